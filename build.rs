@@ -1,0 +1,93 @@
+//! Generates the bindings to `include/pk_guard.h` and, given a server's headers, builds the shim.
+//!
+//! `PK_GUARD_SERVER_VENDOR` (`mariadb` or `mysql`) and `PK_GUARD_SERVER_INCLUDE` (a path list) name
+//! the server. Without them there is no shim, which is enough for clippy and the unit tests.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    generate_bindings(&out)?;
+
+    let vendor = setting("PK_GUARD_SERVER_VENDOR").unwrap_or_else(|| "mariadb".into());
+    println!(r#"cargo::rustc-check-cfg=cfg(vendor, values("mariadb", "mysql"))"#);
+    println!(r#"cargo::rustc-cfg=vendor="{vendor}""#);
+    if let Some(includes) = setting("PK_GUARD_SERVER_INCLUDE") {
+        build_shim(&vendor, &includes, &out)?;
+    }
+    Ok(())
+}
+
+fn setting(name: &str) -> Option<String> {
+    println!("cargo::rerun-if-env-changed={name}");
+    env::var(name).ok()
+}
+
+fn generate_bindings(out: &Path) -> Result {
+    println!("cargo::rerun-if-changed=include");
+    let bindings = bindgen::builder()
+        .header("include/pk_guard.h")
+        .allowlist_item("(pkg|PKG)_.*")
+        .prepend_enum_name(false)
+        .derive_default(true)
+        .generate_comments(false)
+        .generate()?;
+    fs::write(out.join("bindings.rs"), bindings.to_string())?;
+    Ok(())
+}
+
+fn build_shim(vendor: &str, includes: &str, out: &Path) -> Result {
+    println!("cargo::rerun-if-changed=shim");
+    let mut build = cc::Build::new();
+    build
+        .cpp(true)
+        .std("c++17")
+        .debug(false)
+        .opt_level(2)
+        .extra_warnings(true)
+        .warnings_into_errors(setting("PK_GUARD_DENY_WARNINGS").is_some())
+        // The hooks read protected members of the server's classes.
+        .flag("-fno-access-control")
+        .flag("-fno-strict-aliasing")
+        .flag("-fvisibility=hidden")
+        .includes(["include", "shim"]);
+    for name in ["MYSQL_SERVER", "DBUG_OFF", "NDEBUG", "PFS_THREAD_PROVIDER_H"] {
+        build.define(name, None);
+    }
+    for directory in env::split_paths(includes) {
+        build.flag("-isystem").flag(directory);
+    }
+    for folder in ["common", vendor] {
+        for entry in walkdir::WalkDir::new(Path::new("shim").join(folder)).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.extension().is_some_and(|extension| extension == "cc") {
+                build.file(path);
+            }
+        }
+    }
+
+    // One object whose server symbols are all weak: the library then opens in any server, and can
+    // say that it is the wrong one instead of failing on the first symbol that is missing.
+    let shim = out.join("shim.o");
+    let objects = build.try_compile_intermediates()?;
+    run(Command::new("ld").arg("-r").args(objects).arg("-o").arg(&shim))?;
+    run(Command::new("objcopy").arg("--weaken").arg(&shim))?;
+    println!("cargo::rustc-link-arg-cdylib={}", shim.display());
+    println!("cargo::rustc-link-arg-cdylib=-Wl,--no-as-needed,-lstdc++");
+    // A call that is in flight during UNINSTALL must still find its code.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    Ok(())
+}
+
+fn run(command: &mut Command) -> Result {
+    let status = command.status()?;
+    if !status.success() {
+        return Err(format!("{command:?} failed: {status}").into());
+    }
+    Ok(())
+}

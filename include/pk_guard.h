@@ -1,0 +1,24 @@
+/*
+  The only contract between the C++ shim and Rust. It is plain C and names no server type.
+
+  Rust calls the functions declared here. The shim calls Rust only through the tables of callbacks
+  that it is handed when a hook is installed. Nothing unwinds in either direction.
+*/
+#ifndef PK_GUARD_H
+#define PK_GUARD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "pk_guard/server.h"
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,62 @@
+// Hooks as swapped function pointers, under the Itanium C++ ABI.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace pkg
+{
+
+// Where a class's first virtual function stands in its exported `_ZTV` symbol: after the offset
+// to the top of the object and the type information.
+constexpr size_t VTABLE_HEADER= 2;
+
+// The vtable slot of a virtual member function, as the compiler lays it out from the headers.
+template <typename Member> size_t slot_of(Member member)
+{
+  struct
+  {
+    uintptr_t offset, adjustment;
+  } parts;
+  static_assert(sizeof parts == sizeof member);
+  memcpy(&parts, &member, sizeof parts);
+  // The flag for "virtual" is the low bit of one word or the other, by architecture.
+  return parts.offset / sizeof(void *);
+}
+
+inline void **&vtable_of(void *object) { return *static_cast<void ***>(object); }
+
+// Stores a pointer atomically, also into memory that the loader has made read-only.
+bool overwrite(void **slot, void *value);
+
+// One swapped slot. The original stays callable after remove(), for calls in flight.
+template <typename Function> class Hook
+{
+public:
+  bool install(void **slot, Function *replacement)
+  {
+    if (m_slot)
+      return true;
+    original= reinterpret_cast<Function *>(*slot);
+    m_replacement= reinterpret_cast<void *>(replacement);
+    if (overwrite(slot, m_replacement))
+      m_slot= slot;
+    return m_slot;
+  }
+
+  // If another plugin has hooked the slot on top of ours, it calls us, so ours stays in place.
+  void remove()
+  {
+    if (m_slot && *m_slot == m_replacement && overwrite(m_slot, reinterpret_cast<void *>(original)))
+      m_slot= nullptr;
+  }
+
+  Function *original= nullptr;
+
+private:
+  void **m_slot= nullptr;
+  void *m_replacement= nullptr;
+};
+
+} // namespace pkg

@@ -1,0 +1,23 @@
+// The server's core headers, and conversions between its types and those of pk_guard.h.
+#pragma once
+
+#include <my_global.h>
+
+#include <sql_class.h>
+
+#include "pk_guard.h"
+
+namespace pkg
+{
+
+inline pkg_text text(const LEX_CSTRING &string) { return {string.str, string.length}; }
+
+inline pkg_table_name name_of(const TABLE_SHARE *share)
+{
+  return {text(share->db), text(share->table_name)};
+}
+
+inline pkg_session *session_of(THD *thd) { return reinterpret_cast<pkg_session *>(thd); }
+inline THD *thd_of(pkg_session *session) { return reinterpret_cast<THD *>(session); }
+
+} // namespace pkg

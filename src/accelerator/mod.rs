@@ -1,0 +1,3 @@
+//! The accelerator: row bytes in, positions out.
+
+pub mod settings;

@@ -1,0 +1,10 @@
+//! The values of the accelerator's system variables.
+
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+pub const DEFAULT_INDEX_MEMORY: u64 = 256 << 20;
+
+/// `pk_guard_accelerate`
+pub static ACCELERATE: AtomicBool = AtomicBool::new(true);
+/// `pk_guard_index_memory`
+pub static INDEX_MEMORY: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_MEMORY);

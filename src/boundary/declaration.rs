@@ -1,0 +1,45 @@
+//! The three symbols through which the server finds the plugin.
+
+use std::ffi::{c_int, c_uint};
+
+use super::plugin_api::{self, Plugin, ServerOwned};
+use super::{lifecycle, sys, variables};
+
+const fn number(digits: &str) -> c_uint {
+    match c_uint::from_str_radix(digits, 10) {
+        Ok(number) => number,
+        Err(_) => panic!("a version is made of numbers"),
+    }
+}
+
+/// What all of the library's plugins have in common.
+const COMMON: Plugin = Plugin {
+    author: c"The pk_guard developers".as_ptr(),
+    license: plugin_api::LICENSE_GPL,
+    version: number(env!("CARGO_PKG_VERSION_MAJOR")) << 8 | number(env!("CARGO_PKG_VERSION_MINOR")),
+    version_text: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+    maturity: plugin_api::MATURITY_GAMMA,
+    ..Plugin::END
+};
+
+const DAEMON: Plugin = Plugin {
+    kind: plugin_api::DAEMON_PLUGIN,
+    info: &raw const sys::pkg_daemon_interface_version,
+    name: c"pk_guard".as_ptr(),
+    description: c"Refuses keyless DDL, and applies row events to keyless tables quickly".as_ptr(),
+    init: Some(lifecycle::init),
+    deinit: Some(lifecycle::deinit),
+    status_variables: variables::STATUS.address(),
+    system_variables: variables::SYSTEM.address(),
+    ..COMMON
+};
+
+#[unsafe(no_mangle)]
+static _maria_plugin_interface_version_: c_int = plugin_api::PLUGIN_INTERFACE_VERSION;
+
+#[unsafe(no_mangle)]
+static _maria_sizeof_struct_st_plugin_: c_int = size_of::<Plugin>() as c_int;
+
+#[unsafe(no_mangle)]
+static _maria_plugin_declarations_: ServerOwned<[Plugin; 2]> =
+    ServerOwned::new([DAEMON, Plugin::END]);

@@ -1,0 +1,34 @@
+//! INSTALL and UNINSTALL of the daemon plugin, which owns every hook.
+
+use std::ffi::{c_int, c_void};
+
+use super::{logger, panic};
+use crate::{faults, status};
+
+/// After a panic: no hook is left, and the server reports that the plugin failed to start.
+pub extern "C" fn init(_plugin: *mut c_void) -> c_int {
+    match panic::contain("init", start) {
+        Some(Ok(())) => return 0,
+        Some(Err(cause)) => log::error!("not loaded: {cause}"),
+        None => {}
+    }
+    panic::contain("deinit", stop);
+    1
+}
+
+/// After a panic: the plugin is unloaded all the same.
+pub extern "C" fn deinit(_plugin: *mut c_void) -> c_int {
+    panic::contain("deinit", stop);
+    0
+}
+
+fn start() -> Result<(), String> {
+    logger::install();
+    panic::report_to_error_log();
+    faults::read_environment();
+    status::reset();
+    Ok(())
+}
+
+/// Also runs after a `start` that failed half-way, or never ran.
+fn stop() {}

@@ -1,0 +1,17 @@
+//! All of the plugin's `unsafe`: what the server and the shim call, and what calls them.
+//! The rules are in `docs/safety.md`.
+
+mod declaration;
+mod lifecycle;
+mod logger;
+mod panic;
+mod plugin_api;
+mod text;
+mod variables;
+
+/// `include/pk_guard.h`, as bindgen reads it.
+#[allow(dead_code, non_camel_case_types, non_upper_case_globals)]
+#[allow(clippy::undocumented_unsafe_blocks)]
+mod sys {
+    include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
+}

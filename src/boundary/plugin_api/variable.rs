@@ -1,0 +1,108 @@
+//! System variables, laid out as the `MYSQL_SYSVAR_*` macros do.
+//!
+//! Each points at an atomic. The server writes it directly while it reads options, before `init`;
+//! after that, `SET GLOBAL` goes through the update function.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::ServerOwned;
+use crate::boundary::panic;
+use crate::boundary::sys::pkg_session;
+
+const BOOL: c_int = 0x0001;
+const LONGLONG: c_int = 0x0004;
+const UNSIGNED: c_int = 0x0080;
+const OPTIONAL_ARGUMENT: c_int = 0x2000;
+
+type Check = unsafe extern "C" fn(*mut pkg_session, *mut c_void, *mut c_void, *mut c_void) -> c_int;
+type Update = unsafe extern "C" fn(*mut pkg_session, *mut c_void, *mut c_void, *const c_void);
+
+#[repr(C)]
+struct Header {
+    flags: c_int,
+    name: *const c_char,
+    help: *const c_char,
+    check: Option<Check>,
+    update: Option<Update>,
+}
+
+impl Header {
+    const fn new(flags: c_int, name: &'static CStr, help: &'static CStr, update: Update) -> Self {
+        Self { flags, name: name.as_ptr(), help: help.as_ptr(), check: None, update: Some(update) }
+    }
+}
+
+/// A global ON or OFF. The server does not read past `default`.
+#[repr(C)]
+pub struct Switch {
+    header: Header,
+    value: &'static AtomicBool,
+    default: bool,
+    changed: fn(),
+}
+
+impl Switch {
+    pub const fn new(
+        name: &'static CStr,
+        help: &'static CStr,
+        value: &'static AtomicBool,
+        default: bool,
+        changed: fn(),
+    ) -> ServerOwned<Self> {
+        let header = Header::new(BOOL | OPTIONAL_ARGUMENT, name, help, Self::update);
+        ServerOwned::new(Self { header, value, default, changed })
+    }
+
+    /// After a panic: the new value holds.
+    unsafe extern "C" fn update(
+        _: *mut pkg_session,
+        variable: *mut c_void,
+        _: *mut c_void,
+        checked: *const c_void,
+    ) {
+        // SAFETY: the server passes this variable back, with the byte that its check produced.
+        let (variable, value) = unsafe { (&*variable.cast::<Self>(), *checked.cast::<u8>()) };
+        variable.value.store(value != 0, Relaxed);
+        panic::contain("variable_changed", variable.changed);
+    }
+}
+
+/// A global number of bytes. The server does not read past `block`.
+#[repr(C)]
+pub struct Size {
+    header: Header,
+    value: &'static AtomicU64,
+    default: u64,
+    minimum: u64,
+    maximum: u64,
+    block: u64,
+    changed: fn(),
+}
+
+impl Size {
+    pub const fn new(
+        name: &'static CStr,
+        help: &'static CStr,
+        value: &'static AtomicU64,
+        default: u64,
+        changed: fn(),
+    ) -> ServerOwned<Self> {
+        let header = Header::new(LONGLONG | UNSIGNED, name, help, Self::update);
+        let (minimum, maximum, block) = (0, i64::MAX as u64, 0);
+        ServerOwned::new(Self { header, value, default, minimum, maximum, block, changed })
+    }
+
+    /// After a panic: the new value holds.
+    unsafe extern "C" fn update(
+        _: *mut pkg_session,
+        variable: *mut c_void,
+        _: *mut c_void,
+        checked: *const c_void,
+    ) {
+        // SAFETY: the server passes this variable back, with the number that its check produced.
+        let (variable, value) = unsafe { (&*variable.cast::<Self>(), *checked.cast::<u64>()) };
+        variable.value.store(value, Relaxed);
+        panic::contain("variable_changed", variable.changed);
+    }
+}

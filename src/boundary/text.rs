@@ -1,0 +1,34 @@
+//! Text on its way across the boundary.
+
+use std::borrow::Cow;
+use std::slice;
+
+use super::sys::{pkg_table_name, pkg_text};
+use crate::table_name::TableName;
+
+impl From<&str> for pkg_text {
+    fn from(text: &str) -> Self {
+        Self { data: text.as_ptr().cast(), length: text.len() }
+    }
+}
+
+impl pkg_text {
+    /// # Safety
+    /// The text came from the shim during the current call.
+    pub unsafe fn read(&self) -> Cow<'_, str> {
+        if self.length == 0 {
+            return Cow::Borrowed("");
+        }
+        // SAFETY: the shim lends `length` bytes at `data` for the call.
+        String::from_utf8_lossy(unsafe { slice::from_raw_parts(self.data.cast(), self.length) })
+    }
+}
+
+impl pkg_table_name {
+    /// # Safety
+    /// The name came from the shim during the current call.
+    pub unsafe fn read(&self) -> TableName {
+        // SAFETY: the caller's promise covers both parts.
+        unsafe { TableName::new(self.schema.read(), self.table.read()) }
+    }
+}

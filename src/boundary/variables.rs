@@ -1,0 +1,47 @@
+//! The lists of system and status variables. The server puts `pk_guard_` before each setting.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use super::plugin_api::variable::{Size, Switch};
+use super::plugin_api::{ServerOwned, StatusVariable};
+use crate::accelerator::settings as accelerator;
+use crate::status;
+
+static ACCELERATE: ServerOwned<Switch> = Switch::new(
+    c"accelerate",
+    c"Find the rows of row events through an in-memory index when a table has no usable key",
+    &accelerator::ACCELERATE,
+    true,
+    || {},
+);
+
+static INDEX_MEMORY: ServerOwned<Size> = Size::new(
+    c"index_memory",
+    c"The most memory, in bytes, that the accelerator's indexes may take together",
+    &accelerator::INDEX_MEMORY,
+    accelerator::DEFAULT_INDEX_MEMORY,
+    || {},
+);
+
+macro_rules! system_variables {
+    ($($variable:expr,)*) => {
+        pub static SYSTEM: ServerOwned<[*mut c_void; [$(stringify!($variable)),*].len() + 1]> =
+            ServerOwned::new([$($variable.address(),)* ptr::null_mut()]);
+    };
+}
+
+system_variables! {
+    ACCELERATE,
+    INDEX_MEMORY,
+}
+
+pub static STATUS: ServerOwned<[StatusVariable; status::ALL.len() + 1]> = {
+    let mut list = [StatusVariable::END; status::ALL.len() + 1];
+    let mut at = 0;
+    while at < status::ALL.len() {
+        list[at] = StatusVariable::new(status::ALL[at].0, status::ALL[at].1);
+        at += 1;
+    }
+    ServerOwned::new(list)
+};

@@ -1,0 +1,1 @@
+//! The guard: facts about a DDL statement in, a verdict out.

@@ -1,0 +1,16 @@
+//! pk_guard refuses DDL that leaves a table without a primary key, and lets a replica find rows in
+//! keyless tables through an index of its own. `docs/architecture.md` has the map.
+//!
+//! Everything outside `boundary` is safe Rust that knows no server type and is tested without one.
+
+pub mod accelerator;
+pub mod faults;
+pub mod guard;
+pub mod logging;
+pub mod status;
+pub mod table_name;
+
+// It links against the shim, which unit tests do not have.
+#[cfg(not(test))]
+#[allow(unsafe_code)]
+mod boundary;

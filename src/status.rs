@@ -1,0 +1,55 @@
+//! The numbers in `SHOW GLOBAL STATUS LIKE 'Pk_guard%'`.
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A number that the server reads in place.
+#[repr(transparent)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn increment(&self) {
+        self.add(1);
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Relaxed);
+    }
+
+    pub fn subtract(&self, amount: u64) {
+        self.0.fetch_sub(amount, Relaxed);
+    }
+
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+macro_rules! counters {
+    ($($counter:ident = $name:literal,)*) => {
+        $(pub static $counter: Counter = Counter(AtomicU64::new(0));)*
+        pub const ALL: &[(&CStr, &Counter)] = &[$(($name, &$counter),)*];
+    };
+}
+
+counters! {
+    REFUSED = c"Pk_guard_refused",
+    WARNED = c"Pk_guard_warned",
+
+    PANICS = c"Pk_guard_panics",
+
+    LOOKUPS = c"Pk_guard_lookups",
+    FALLBACK_SCANS = c"Pk_guard_fallback_scans",
+    INDEX_BYTES = c"Pk_guard_index_bytes",
+}
+
+/// The library stays mapped after UNINSTALL, so a new INSTALL has to start the numbers again.
+pub fn reset() {
+    for (_, counter) in ALL {
+        counter.set(0);
+    }
+}
