@@ -1,0 +1,88 @@
+//! Choosing how a server starts.
+
+use crate::{Install, Server, Snapshot};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plugin {
+    /// A stock server: the library is not in its plugin directory.
+    Absent,
+    /// Ready for INSTALL PLUGIN.
+    Available,
+    /// Loaded at start-up, by `plugin-load-add`.
+    Loaded,
+}
+
+#[derive(Clone)]
+#[must_use]
+pub struct Builder {
+    pub(crate) install: Install,
+    pub(crate) plugin: Plugin,
+    pub(crate) options: Vec<String>,
+    pub(crate) environment: Vec<(String, String)>,
+    pub(crate) data: Option<PathBuf>,
+}
+
+impl Server {
+    /// The server under test, with the plugin loaded and no binary log.
+    pub fn builder() -> Builder {
+        Builder {
+            install: Install::current(),
+            plugin: Plugin::Loaded,
+            options: Vec::new(),
+            environment: Vec::new(),
+            data: None,
+        }
+    }
+}
+
+impl Builder {
+    /// Another server, or another build of the plugin.
+    pub fn install(mut self, install: Install) -> Self {
+        self.install = install;
+        self
+    }
+
+    pub fn plugin(mut self, plugin: Plugin) -> Self {
+        self.plugin = plugin;
+        self
+    }
+
+    /// A server option such as `--read-only`. It overrides those given before.
+    pub fn option(mut self, option: impl Into<String>) -> Self {
+        self.options.push(option.into());
+        self
+    }
+
+    pub fn options(self, options: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        options.into_iter().fold(self, Self::option)
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    /// Writes a binary log in row format, replicated changes included.
+    pub fn binlog(self) -> Self {
+        self.options(["--log-bin=binlog", "--binlog-format=ROW", "--log-slave-updates"])
+    }
+
+    /// Starts from a copy of `snapshot` rather than from a fresh installation.
+    pub fn data_from(mut self, snapshot: &Snapshot) -> Self {
+        self.data = Some(snapshot.path().to_owned());
+        self
+    }
+
+    /// Lays out the server's directories, and leaves it stopped.
+    pub fn prepare(self) -> Server {
+        Server::prepare(self)
+    }
+
+    #[track_caller]
+    pub fn start(self) -> Server {
+        let mut server = self.prepare();
+        server.start();
+        server
+    }
+}

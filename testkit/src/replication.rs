@@ -1,0 +1,164 @@
+//! A replication connection between two servers.
+
+use crate::{Connection, Server, SqlError, quote_text, wait_until};
+use std::collections::HashMap;
+
+/// Holds a session on each side, so after a restart take a new one from `Server::link`.
+pub struct Link {
+    source: Connection,
+    replica: Connection,
+    source_port: u16,
+    /// Quoted. The default connection's name is empty.
+    name: String,
+}
+
+impl Server {
+    /// Replicates all of `source`'s binary log, from its start.
+    #[track_caller]
+    pub fn replicate_from(&self, source: &Server) -> Link {
+        let mut link = self.link(source, "");
+        link.configure("").start();
+        link
+    }
+
+    /// A handle on the connection `name` ("" for the default one). It changes nothing by itself.
+    #[track_caller]
+    pub fn link(&self, source: &Server, name: &str) -> Link {
+        Link {
+            source: source.connect(),
+            replica: self.connect(),
+            source_port: source.port(),
+            name: quote_text(name),
+        }
+    }
+}
+
+impl Link {
+    /// CHANGE MASTER, by file and position unless `extra` says otherwise: `MASTER_USE_GTID=slave_pos`.
+    #[track_caller]
+    pub fn configure(&mut self, extra: &str) -> &mut Self {
+        let (name, port) = (&self.name, self.source_port);
+        self.replica.run(format!(
+            "CHANGE MASTER {name} TO MASTER_HOST='127.0.0.1', MASTER_PORT={port}, MASTER_USER='root', \
+             MASTER_CONNECT_RETRY=1, MASTER_SSL=0, MASTER_SSL_VERIFY_SERVER_CERT=0, MASTER_USE_GTID=no"
+        ));
+        if !extra.is_empty() {
+            self.replica.run(format!("CHANGE MASTER {name} TO {extra}"));
+        }
+        self
+    }
+
+    #[track_caller]
+    fn control(&mut self, verb: &str, thread: &str) -> &mut Self {
+        self.replica.run(format!("{verb} SLAVE {} {thread}", self.name));
+        self
+    }
+
+    #[track_caller]
+    pub fn start(&mut self) -> &mut Self {
+        self.control("START", "")
+    }
+
+    #[track_caller]
+    pub fn stop(&mut self) -> &mut Self {
+        self.control("STOP", "")
+    }
+
+    #[track_caller]
+    pub fn start_io(&mut self) -> &mut Self {
+        self.control("START", "IO_THREAD")
+    }
+
+    #[track_caller]
+    pub fn start_sql(&mut self) -> &mut Self {
+        self.control("START", "SQL_THREAD")
+    }
+
+    #[track_caller]
+    pub fn stop_sql(&mut self) -> &mut Self {
+        self.control("STOP", "SQL_THREAD")
+    }
+
+    /// SHOW SLAVE STATUS, by column name.
+    #[track_caller]
+    pub fn status(&mut self) -> HashMap<String, String> {
+        self.replica
+            .records(format!("SHOW SLAVE {} STATUS", self.name))
+            .pop()
+            .expect("replication is configured")
+    }
+
+    /// The end of the source's binary log, as file and offset.
+    #[track_caller]
+    pub fn source_position(&mut self) -> (String, u64) {
+        let row =
+            self.source.rows("SHOW MASTER STATUS").pop().expect("the source writes a binary log");
+        (row[0].clone(), row[1].parse().expect("an offset"))
+    }
+
+    /// Waits until the relay log holds all that the source has logged.
+    #[track_caller]
+    pub fn wait_for_relay_log(&mut self) -> &mut Self {
+        let end = self.source_position();
+        wait_until("the relay log is complete", || {
+            let status = self.status();
+            assert_receiving(&status);
+            (
+                status["Master_Log_File"].clone(),
+                status["Read_Master_Log_Pos"].parse().expect("an offset"),
+            ) >= end
+        });
+        self
+    }
+
+    /// Waits up to `seconds` for the applier to reach `position`, and tells whether it has.
+    /// It returns the moment that happens, so it can be timed.
+    #[track_caller]
+    pub fn try_reach(&mut self, position: &(String, u64), seconds: f64) -> Result<bool, SqlError> {
+        let (file, offset) = position;
+        let waited = self.replica.scalar(format!(
+            "SELECT MASTER_POS_WAIT('{file}', {offset}, {seconds}, {})",
+            self.name
+        ));
+        if waited != "NULL" && waited != "-1" {
+            return Ok(true);
+        }
+        let status = self.status();
+        if status["Slave_SQL_Running"] == "No" {
+            let code = status["Last_SQL_Errno"].parse().expect("an error code");
+            return Err(SqlError { code, message: status["Last_SQL_Error"].clone() });
+        }
+        if (
+            status["Master_Log_File"].clone(),
+            status["Read_Master_Log_Pos"].parse().expect("an offset"),
+        ) < *position
+        {
+            assert_receiving(&status);
+        }
+        Ok(false)
+    }
+
+    /// Waits until all that the source has logged is applied, or returns the error that stopped the applier.
+    #[track_caller]
+    pub fn try_sync(&mut self) -> Result<(), SqlError> {
+        let end = self.source_position();
+        let mut outcome = Ok(false);
+        wait_until("the replica catches up", || {
+            outcome = self.try_reach(&end, 1.0);
+            outcome != Ok(false)
+        });
+        outcome.map(drop)
+    }
+
+    #[track_caller]
+    pub fn sync(&mut self) -> &mut Self {
+        self.try_sync().expect("the applier keeps running");
+        self
+    }
+}
+
+#[track_caller]
+fn assert_receiving(status: &HashMap<String, String>) {
+    let failed = status["Slave_IO_Running"] == "No" && status["Last_IO_Errno"] != "0";
+    assert!(!failed, "the receiver stopped: {}", status["Last_IO_Error"]);
+}

@@ -1,0 +1,168 @@
+//! An apt with its own sources, lists and cache, which leaves the system's alone.
+
+use crate::host;
+use crate::process::Run;
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const MIRROR_SETTING: &str = "PK_GUARD_DEBIAN_MIRROR";
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+
+pub struct Apt {
+    state: PathBuf,
+}
+
+impl Apt {
+    /// Fetches the package lists of a Debian release, updates included, into `state`.
+    pub fn for_suite(suite: &str, state: &Path) -> Result<Self> {
+        let mut sources = String::new();
+        for (mirror, suite) in repositories(suite)? {
+            for kind in ["deb", "deb-src"] {
+                sources += &format!("{kind} [signed-by={KEYRING}] {mirror} {suite} main\n");
+            }
+        }
+        for directory in ["lists/partial", "cache/archives/partial", "empty"] {
+            fs::create_dir_all(state.join(directory))?;
+        }
+        fs::write(state.join("sources.list"), sources)?;
+        // With nothing installed, apt resolves a whole root's worth of dependencies.
+        fs::write(state.join("status"), "")?;
+        // Read before apt.conf.d, so that only the last word can switch off the system's hooks.
+        fs::write(
+            state.join("apt.conf"),
+            "#clear APT::Update;\n#clear Acquire::IndexTargets::deb::DEP-11;\n",
+        )?;
+        let apt = Self { state: state.to_owned() };
+        // Not every mirror carries the sources of updates. What is needed and missing fails later.
+        if let Err(error) = apt.command("apt-get").args(["update", "-qq"]).read() {
+            let reasons = error.to_string();
+            reasons
+                .lines()
+                .filter(|line| line.starts_with("E: Failed"))
+                .for_each(|line| eprintln!("warning: {line}"));
+        }
+        Ok(apt)
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env("LC_ALL", "C").arg("-c").arg(self.state.join("apt.conf"));
+        for (option, path) in [
+            ("Dir::Etc::sourcelist", "sources.list"),
+            ("Dir::Etc::sourceparts", "empty"),
+            ("Dir::Etc::preferencesparts", "empty"),
+            ("Dir::State::lists", "lists"),
+            ("Dir::State::status", "status"),
+            ("Dir::State::extended_states", "extended_states"),
+            ("Dir::Cache", "cache"),
+            ("Dir::Cache::pkgcache", "cache/pkgcache.bin"),
+            ("Dir::Cache::srcpkgcache", "cache/srcpkgcache.bin"),
+        ] {
+            command.arg(format!("-o{option}={}", self.state.join(path).display()));
+        }
+        command.args(["-oDebug::NoLocking=1", "-oAcquire::Retries=3", "-oAPT::Default-Release="]);
+        command
+    }
+
+    /// The versions of a binary package, newest first.
+    pub fn versions(&self, package: &str) -> Result<Vec<String>> {
+        let table = self.command("apt-cache").args(["madison", package]).read()?;
+        let mut versions: Vec<_> = table
+            .lines()
+            .filter(|line| line.ends_with("Packages"))
+            .filter_map(|line| Some(line.split('|').nth(1)?.trim().to_owned()))
+            .collect();
+        versions.dedup();
+        Ok(versions)
+    }
+
+    /// Unpacks and patches a source package as the new directory `into`.
+    pub fn unpack_source(&self, package: &str, version: &str, into: &Path) -> Result<()> {
+        let downloads = tempfile::tempdir_in(&self.state)?;
+        self.command("apt-get")
+            .args([
+                "source",
+                "-qq",
+                "--download-only",
+                "--only-source",
+                &format!("{package}={version}"),
+            ])
+            .current_dir(&downloads)
+            .read()?;
+        let description =
+            files_in(downloads.path(), "dsc")?.pop().context("apt fetched no .dsc file")?;
+        Command::new("dpkg-source")
+            .args(["--no-copy", "--extract"])
+            .arg(description)
+            .arg(into)
+            .read()?;
+        Ok(())
+    }
+
+    /// Unpacks exactly these packages (`name` or `name=version`) under `root`.
+    pub fn unpack(&self, packages: &[String], root: &Path) -> Result<()> {
+        let downloads = tempfile::tempdir_in(&self.state)?;
+        self.command("apt-get")
+            .args(["download", "-qq"])
+            .args(packages)
+            .current_dir(&downloads)
+            .read()?;
+        extract_all(downloads.path(), root)
+    }
+
+    /// Unpacks these packages and all that they depend on, the C library included.
+    pub fn unpack_with_dependencies(&self, packages: &[String], root: &Path) -> Result<()> {
+        self.command("apt-get")
+            .args(["install", "-qq", "--download-only", "--no-install-recommends"])
+            .args(packages)
+            .read()?;
+        extract_all(&self.state.join("cache/archives"), root)
+    }
+}
+
+fn extract_all(downloads: &Path, root: &Path) -> Result<()> {
+    for package in files_in(downloads, "deb")? {
+        Command::new("dpkg-deb").arg("--extract").arg(package).arg(root).read()?;
+    }
+    Ok(())
+}
+
+fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        files.push(entry?.path());
+    }
+    files.retain(|path| path.extension().is_some_and(|found| found == extension));
+    Ok(files)
+}
+
+/// The (mirror, suite) pairs that make up a release.
+pub fn repositories(suite: &str) -> Result<Vec<(String, String)>> {
+    let main = match std::env::var(MIRROR_SETTING) {
+        Ok(mirror) => mirror,
+        Err(_) => {
+            if system_mirror("Debian")?.is_none() {
+                host::refresh_package_lists()?;
+            }
+            system_mirror("Debian")?.with_context(|| {
+                format!("this machine's apt has no Debian mirror: name one in {MIRROR_SETTING}")
+            })?
+        }
+    };
+    let mut repositories = vec![(main, suite.to_owned())];
+    if suite != "sid"
+        && let Some(security) = system_mirror("Debian-Security")?
+    {
+        repositories.push((security, format!("{suite}-security")));
+    }
+    Ok(repositories)
+}
+
+fn system_mirror(label: &str) -> Result<Option<String>> {
+    let mirrors = Command::new("apt-get")
+        .args(["indextargets", "--format", "$(REPO_URI)", &format!("Label: {label}")])
+        .read()?;
+    Ok(mirrors.lines().next().map(str::to_owned))
+}

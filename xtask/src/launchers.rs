@@ -1,0 +1,65 @@
+//! `<root>/launch`: a view of an unpacked `usr` whose programs start on this machine.
+//!
+//! A server from another Debian release needs that release's C library. Its launchers run it
+//! through the root's own dynamic loader, which unlike chroot needs no privileges. The unpacked
+//! files stay as Debian built them.
+
+use anyhow::Result;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+/// Everything else, such as the root's perl or sed, is better taken from this machine.
+const PROGRAM_PREFIXES: &[&str] = &[
+    "maria", "my", "aria_", "wsrep_", "galera_", "garb", "inno", "mbstream", "perror", "replace",
+    "resolve",
+];
+
+pub fn create(root: &Path) -> Result<()> {
+    let launch = root.join("launch");
+    let has_own_loader = root.join("usr/bin/ld.so").is_symlink();
+    if !has_own_loader {
+        return Ok(symlink("usr", launch)?);
+    }
+    for directory in ["bin", "sbin"] {
+        fs::create_dir_all(launch.join(directory))?;
+        for entry in fs::read_dir(root.join("usr").join(directory))? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            if PROGRAM_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+                add_launcher(root, &format!("{directory}/{name}"))?;
+            }
+        }
+    }
+    for directory in ["lib", "share"] {
+        symlink(format!("../usr/{directory}"), launch.join(directory))?;
+    }
+    // With these the root also works under chroot.
+    for directory in ["bin", "sbin", "lib", "lib64"] {
+        if !root.join(directory).exists() {
+            symlink(format!("usr/{directory}"), root.join(directory))?;
+        }
+    }
+    Ok(())
+}
+
+fn add_launcher(root: &Path, program: &str) -> Result<()> {
+    let launcher = root.join("launch").join(program);
+    let mut magic = [0; 4];
+    let header =
+        File::open(root.join("usr").join(program)).and_then(|mut file| file.read_exact(&mut magic));
+    if header.is_err() || &magic != b"\x7fELF" {
+        return Ok(symlink(format!("../../usr/{program}"), launcher)?);
+    }
+    let arch = std::env::consts::ARCH;
+    let script = format!(
+        r#"#!/bin/sh
+self=$(readlink -f "$0")
+root=${{self%/launch/*}}
+libraries=$root/usr/lib/{arch}-linux-gnu
+exec "$libraries"/ld-linux-*.so.? --library-path "$libraries" "$root/usr/{program}" "$@"
+"#
+    );
+    fs::write(&launcher, script)?;
+    Ok(fs::set_permissions(launcher, fs::Permissions::from_mode(0o755))?)
+}

@@ -1,0 +1,35 @@
+//! `cargo xtask`: each command does its own set-up, down to the server it runs on.
+
+mod apt;
+mod build;
+mod host;
+mod launchers;
+mod process;
+mod provision;
+mod servers;
+mod test;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+/// Builds, tests and packages pk_guard against real servers, which it unpacks under target/.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the plugin for one server
+    Build(build::Args),
+    /// Run the unit tests, the integration tests and the mysql-test suite
+    Test(test::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Build(args) => build::run(&args),
+        Task::Test(args) => test::run(&args),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,94 @@
+//! Unpacks a Debian server, with the source of exactly that version, under target/servers.
+
+use crate::apt::Apt;
+use crate::process::announce;
+use crate::servers::Server;
+use crate::{host, launchers};
+use anyhow::{Result, bail};
+use std::fs::{self, File};
+use std::path::Path;
+
+/// Lists the root's packages, as `name=version` or `name`. It is written last.
+const MANIFEST: &str = "packages.txt";
+
+/// Does nothing if the server is there already. Safe to run from several processes at once.
+pub fn ensure(server: &Server) -> Result<()> {
+    let native = host::suite()? == server.suite;
+    let libraries = if native { server.host_libraries } else { &[] };
+    host::install(
+        &[host::BUILD_PACKAGES, &["dpkg-dev", "debian-archive-keyring", "xz-utils"], libraries]
+            .concat(),
+    )?;
+
+    let root = server.install().root;
+    let servers = testkit::target_dir().join("servers");
+    fs::create_dir_all(&servers)?;
+    let lock = File::create(servers.join(format!(".{}.lock", server.name)))?;
+    lock.lock()?;
+    if is_complete(server, &root) {
+        return Ok(());
+    }
+
+    announce(format!(
+        "Fetching {} and its source from Debian {} into {}",
+        server.name,
+        server.suite,
+        root.display()
+    ));
+    let work = tempfile::tempdir_in(&servers)?;
+    let staged = work.path().join("root");
+    fs::create_dir(&staged)?;
+    let apt = Apt::for_suite(server.suite, &work.path().join("apt"))?;
+    let version = unpack_newest_source(&apt, server, &staged.join("source"))?;
+    let mut packages: Vec<_> =
+        server.packages.iter().map(|name| format!("{name}={version}")).collect();
+    packages.extend(server.companions.iter().map(|name| name.to_string()));
+    if native {
+        apt.unpack(&packages, &staged)?;
+    } else {
+        apt.unpack_with_dependencies(&packages, &staged)?;
+    }
+    launchers::create(&staged)?;
+    fs::write(staged.join(MANIFEST), packages.join("\n") + "\n")?;
+    if root.exists() {
+        fs::rename(&root, work.path().join("outdated"))?;
+    }
+    Ok(fs::rename(staged, root)?)
+}
+
+fn is_complete(server: &Server, root: &Path) -> bool {
+    let manifest = fs::read_to_string(root.join(MANIFEST)).unwrap_or_default();
+    let present: Vec<_> = manifest.lines().filter_map(|line| line.split('=').next()).collect();
+    server.packages.iter().chain(server.companions).all(|name| present.contains(name))
+}
+
+/// Returns the version taken: a mirror may serve a binary whose source it lacks.
+fn unpack_newest_source(apt: &Apt, server: &Server, into: &Path) -> Result<String> {
+    let mut failures = String::new();
+    for version in apt.versions(server.packages[0])? {
+        match apt.unpack_source(server.source_package, &version, into) {
+            Ok(()) => {
+                complete_headers(into)?;
+                return Ok(version);
+            }
+            Err(error) => {
+                eprintln!("    passing over {version}: its source cannot be had");
+                failures += &format!("\n{error:#}");
+            }
+        }
+    }
+    bail!(
+        "apt has no version of {} in Debian {} with both binary and source{failures}",
+        server.packages[0],
+        server.suite
+    )
+}
+
+/// Makes the one header that neither MariaDB's source nor its -dev package has ready.
+fn complete_headers(source: &Path) -> Result<()> {
+    let template = source.join("include/probes_mysql_nodtrace.h.in");
+    if template.exists() {
+        fs::copy(&template, template.with_extension(""))?;
+    }
+    Ok(())
+}
