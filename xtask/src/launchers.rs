@@ -18,7 +18,7 @@ const PROGRAM_PREFIXES: &[&str] = &[
 
 pub fn create(root: &Path) -> Result<()> {
     let launch = root.join("launch");
-    let has_own_loader = root.join("usr/bin/ld.so").is_symlink();
+    let has_own_loader = root.join("usr/share/doc/libc6").exists();
     if !has_own_loader {
         return Ok(symlink("usr", launch)?);
     }
