@@ -21,6 +21,7 @@ pub struct Builder {
     pub(crate) options: Vec<String>,
     pub(crate) environment: Vec<(String, String)>,
     pub(crate) data: Option<PathBuf>,
+    pub(crate) wrapper: Vec<String>,
 }
 
 impl Server {
@@ -32,6 +33,7 @@ impl Server {
             options: Vec::new(),
             environment: Vec::new(),
             data: None,
+            wrapper: Vec::new(),
         }
     }
 }
@@ -60,6 +62,12 @@ impl Builder {
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    /// Runs the server under another program, such as `["valgrind", "--quiet"]`.
+    pub fn wrapper(mut self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.wrapper = words.into_iter().map(Into::into).collect();
         self
     }
 

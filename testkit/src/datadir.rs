@@ -7,8 +7,13 @@ use std::process::Command;
 use tempfile::TempDir;
 
 /// Small files make a copy of the template quick. Servers start with the same sizes.
-pub const SMALL_FILES: &[&str] =
-    &["--innodb-log-file-size=16M", "--innodb-data-file-path=ibdata1:6M:autoextend"];
+pub fn small_files(install: &Install) -> [&'static str; 2] {
+    if install.is_mariadb() {
+        ["--innodb-log-file-size=16M", "--innodb-data-file-path=ibdata1:6M:autoextend"]
+    } else {
+        ["--innodb-redo-log-capacity=16M", "--innodb-data-file-path=ibdata1:12M:autoextend"]
+    }
+}
 
 /// A copy of a stopped server's data directory, binary and relay logs included.
 pub struct Snapshot(TempDir);
@@ -33,7 +38,8 @@ pub fn copy(from: &Path, to: &Path) {
 
 /// A freshly installed data directory, in which root has no password and `test` exists.
 pub fn template(install: &Install) -> PathBuf {
-    let mut bootstrap = install.program("mariadb-install-db");
+    let mut bootstrap =
+        install.program(if install.is_mariadb() { "mariadb-install-db" } else { "mysqld" });
     let template = install.root.join("datadir-template");
     let lock = File::create(template.with_extension("lock")).expect("create the template's lock");
     lock.lock().expect("lock the template");
@@ -42,16 +48,24 @@ pub fn template(install: &Install) -> PathBuf {
         let work = tempfile::tempdir().expect("create a temporary directory");
         let (basedir, data) = (work.path().join("base"), work.path().join("data"));
         std::os::unix::fs::symlink(install.basedir(), &basedir).expect("link the base directory");
-        output_of(
-            bootstrap
-                .args(["--no-defaults", "--force", "--skip-name-resolve", "--skip-test-db"])
-                .arg("--auth-root-authentication-method=normal")
-                .arg(format!("--basedir={}", basedir.display()))
-                .arg(format!("--datadir={}", data.display()))
-                .arg(format!("--tmpdir={}", work.path().display()))
-                .args(SMALL_FILES),
-        );
-        fs::create_dir(data.join("test")).expect("create the test schema");
+        bootstrap
+            .arg("--no-defaults")
+            .arg(format!("--basedir={}", basedir.display()))
+            .arg(format!("--datadir={}", data.display()))
+            .arg(format!("--tmpdir={}", work.path().display()))
+            .args(small_files(install));
+        if install.is_mariadb() {
+            bootstrap.args(["--force", "--skip-name-resolve", "--skip-test-db"]);
+            output_of(bootstrap.arg("--auth-root-authentication-method=normal"));
+            fs::create_dir(data.join("test")).expect("create the test schema");
+        } else {
+            let script = work.path().join("init.sql");
+            fs::write(&script, "CREATE DATABASE test;\n").expect("write the script");
+            bootstrap.args(["--initialize-insecure", "--user=root"]);
+            output_of(bootstrap.arg(format!("--init-file={}", script.display())));
+            // Each copy must make up a server_uuid of its own.
+            fs::remove_file(data.join("auto.cnf")).expect("remove the server's identity");
+        }
         let staged = template.with_extension("new");
         copy(&data, &staged);
         fs::rename(staged, &template).expect("keep the template");

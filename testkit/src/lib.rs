@@ -17,6 +17,7 @@ mod datadir;
 mod install;
 mod janitor;
 mod replication;
+mod saved;
 mod server;
 
 pub use builder::{Builder, Plugin};

@@ -10,6 +10,7 @@ pub struct Link {
     source_port: u16,
     /// Quoted. The default connection's name is empty.
     name: String,
+    is_mariadb: bool,
 }
 
 impl Server {
@@ -29,6 +30,7 @@ impl Server {
             replica: self.connect(),
             source_port: source.port(),
             name: quote_text(name),
+            is_mariadb: self.install().is_mariadb(),
         }
     }
 }
@@ -38,20 +40,39 @@ impl Link {
     #[track_caller]
     pub fn configure(&mut self, extra: &str) -> &mut Self {
         let (name, port) = (&self.name, self.source_port);
-        self.replica.run(format!(
-            "CHANGE MASTER {name} TO MASTER_HOST='127.0.0.1', MASTER_PORT={port}, MASTER_USER='root', \
-             MASTER_CONNECT_RETRY=1, MASTER_SSL=0, MASTER_SSL_VERIFY_SERVER_CERT=0, MASTER_USE_GTID=no"
-        ));
-        if !extra.is_empty() {
-            self.replica.run(format!("CHANGE MASTER {name} TO {extra}"));
+        let basics = if self.is_mariadb {
+            format!(
+                "MASTER_HOST='127.0.0.1', MASTER_PORT={port}, MASTER_USER='root', \
+                 MASTER_CONNECT_RETRY=1, MASTER_SSL=0, MASTER_SSL_VERIFY_SERVER_CERT=0, MASTER_USE_GTID=no"
+            )
+        } else {
+            format!(
+                "SOURCE_HOST='127.0.0.1', SOURCE_PORT={port}, SOURCE_USER='root', \
+                 SOURCE_CONNECT_RETRY=1, SOURCE_SSL=0, SOURCE_AUTO_POSITION=0"
+            )
+        };
+        for settings in [&basics, extra].into_iter().filter(|settings| !settings.is_empty()) {
+            self.replica.run(if self.is_mariadb {
+                format!("CHANGE MASTER {name} TO {settings}")
+            } else {
+                format!("CHANGE REPLICATION SOURCE TO {settings} FOR CHANNEL {name}")
+            });
         }
         self
     }
 
     #[track_caller]
     fn control(&mut self, verb: &str, thread: &str) -> &mut Self {
-        self.replica.run(format!("{verb} SLAVE {} {thread}", self.name));
+        self.replica.run(self.statement(verb, thread));
         self
+    }
+
+    fn statement(&self, verb: &str, object: &str) -> String {
+        if self.is_mariadb {
+            format!("{verb} SLAVE {} {object}", self.name)
+        } else {
+            format!("{verb} REPLICA {object} FOR CHANNEL {}", self.name)
+        }
     }
 
     #[track_caller]
@@ -79,20 +100,21 @@ impl Link {
         self.control("STOP", "SQL_THREAD")
     }
 
-    /// SHOW SLAVE STATUS, by column name.
+    /// SHOW SLAVE STATUS, by MariaDB's column names.
     #[track_caller]
     pub fn status(&mut self) -> HashMap<String, String> {
-        self.replica
-            .records(format!("SHOW SLAVE {} STATUS", self.name))
-            .pop()
-            .expect("replication is configured")
+        let status = self.replica.records(self.statement("SHOW", "STATUS")).pop();
+        let rename =
+            |name: String| name.replace("Source_", "Master_").replace("Replica_", "Slave_");
+        let columns = status.expect("replication is configured").into_iter();
+        columns.map(|(name, value)| (rename(name), value)).collect()
     }
 
     /// The end of the source's binary log, as file and offset.
     #[track_caller]
     pub fn source_position(&mut self) -> (String, u64) {
-        let row =
-            self.source.rows("SHOW MASTER STATUS").pop().expect("the source writes a binary log");
+        let show = if self.is_mariadb { "SHOW MASTER STATUS" } else { "SHOW BINARY LOG STATUS" };
+        let row = self.source.rows(show).pop().expect("the source writes a binary log");
         (row[0].clone(), row[1].parse().expect("an offset"))
     }
 
@@ -116,10 +138,10 @@ impl Link {
     #[track_caller]
     pub fn try_reach(&mut self, position: &(String, u64), seconds: f64) -> Result<bool, SqlError> {
         let (file, offset) = position;
-        let waited = self.replica.scalar(format!(
-            "SELECT MASTER_POS_WAIT('{file}', {offset}, {seconds}, {})",
-            self.name
-        ));
+        let wait = if self.is_mariadb { "MASTER_POS_WAIT" } else { "SOURCE_POS_WAIT" };
+        let waited = self
+            .replica
+            .scalar(format!("SELECT {wait}('{file}', {offset}, {seconds}, {})", self.name));
         if waited != "NULL" && waited != "-1" {
             return Ok(true);
         }

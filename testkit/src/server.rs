@@ -71,7 +71,12 @@ impl Server {
 
     fn command(&self) -> Command {
         let path = |option: &str, path: PathBuf| format!("--{option}={}", path.display());
-        let mut command = self.install().program("mariadbd");
+        let is_mariadb = self.install().is_mariadb();
+        let mut command = self.install().program(if is_mariadb { "mariadbd" } else { "mysqld" });
+        if let [wrapper, arguments @ ..] = &self.settings.wrapper[..] {
+            let server = std::mem::replace(&mut command, Command::new(wrapper));
+            command.args(arguments).arg(server.get_program());
+        }
         command
             .arg("--no-defaults")
             .arg(path("basedir", self.install().basedir()))
@@ -94,7 +99,8 @@ impl Server {
                 "--innodb-buffer-pool-load-at-startup=0",
                 "--innodb-buffer-pool-dump-at-shutdown=0",
             ])
-            .args(datadir::SMALL_FILES)
+            .args(datadir::small_files(self.install()))
+            .args(if is_mariadb { &[][..] } else { &["--loose-mysqlx=OFF", "--skip-log-bin"] })
             .args(
                 (self.settings.plugin == Plugin::Loaded).then_some("--plugin-load-add=pk_guard.so"),
             )
