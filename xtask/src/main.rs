@@ -1,7 +1,9 @@
 //! `cargo xtask`: each command does its own set-up, down to the server it runs on.
 
 mod apt;
+mod bench;
 mod build;
+mod demo;
 mod host;
 mod launchers;
 mod process;
@@ -20,12 +22,18 @@ enum Task {
     Build(build::Args),
     /// Run the unit tests, the integration tests and the mysql-test suite
     Test(test::Args),
+    /// Show the guard and the accelerator at work on real servers
+    Demo(demo::Args),
+    /// Time replicas with and without the plugin, and print the figures as Markdown
+    Bench(bench::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Build(args) => build::run(&args),
         Task::Test(args) => test::run(&args),
+        Task::Demo(args) => demo::run(&args),
+        Task::Bench(args) => bench::run(args),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

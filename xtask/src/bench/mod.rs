@@ -1,0 +1,168 @@
+//! `cargo xtask bench`: the figures of docs/performance.md, as Markdown on standard output.
+
+mod chart;
+mod comparison;
+mod index;
+mod overhead;
+mod peer;
+pub mod recording;
+pub mod replay;
+pub mod report;
+mod speed;
+pub mod workload;
+
+use crate::build;
+use crate::process::Run;
+use crate::servers::Choice;
+use anyhow::{Context, Result, anyhow};
+use clap::{ValueEnum, value_parser};
+use replay::Variant;
+use std::path::PathBuf;
+use std::process::Command;
+use testkit::Install;
+use workload::Workload;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// What to measure, separated by commas
+    #[arg(long, value_delimiter = ',', ignore_case = true, default_value = "workloads")]
+    measure: Vec<Measure>,
+    /// Run only these of the workloads
+    #[arg(long, value_delimiter = ',', value_name = "NAME")]
+    workload: Vec<String>,
+    /// Take the workloads from a file like xtask/workloads.toml
+    #[arg(long, value_name = "FILE")]
+    workloads_from: Option<PathBuf>,
+    /// Time only these variants
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_name = "VARIANT")]
+    only: Vec<Variant>,
+    /// Repetitions of each variant. With 0, only set up what later runs reuse from target/bench
+    #[arg(long, default_value_t = 5)]
+    runs: usize,
+    /// Stop a replica that has not caught up by then
+    #[arg(long, default_value_t = 10, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..))]
+    time_limit: u64,
+    /// Divide the workloads' sizes by this, to try the benchmark itself
+    #[arg(long, default_value_t = 1, value_name = "FACTOR", value_parser = value_parser!(u64).range(1..))]
+    shrink: u64,
+    /// Where the servers keep their files while they run
+    #[arg(long, default_value = "/dev/shm", value_name = "DIR")]
+    directory: PathBuf,
+    /// Write the workloads' chart to this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Run `perf record` over each timed part, into DIR/<workload>-<variant>.perf
+    #[arg(long, value_name = "DIR")]
+    perf: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Measure {
+    /// Every workload: stock, MySQL, cold, warm and keyed
+    Workloads,
+    /// Ten million rows against one million
+    Scale,
+    /// Index bytes per row
+    Memory,
+    /// A table four times the buffer pool
+    Pool,
+    /// One change to a cold table, against stock's single scan
+    OneChange,
+    /// Four optimistic workers
+    Parallel,
+    /// A table too large for the budget, against MySQL
+    Budget,
+    /// The time to interrupt a build
+    Interrupt,
+    /// Instructions added to keyed replication and to sysbench
+    Overhead,
+    /// All of the above
+    All,
+}
+
+type Section = fn(&Bench) -> Result<()>;
+
+const SECTIONS: [(Measure, Section); 9] = [
+    (Measure::Workloads, speed::workloads),
+    (Measure::Scale, speed::scale),
+    (Measure::Memory, index::memory),
+    (Measure::Pool, speed::pool),
+    (Measure::OneChange, speed::one_change),
+    (Measure::Parallel, speed::parallel),
+    (Measure::Budget, speed::budget),
+    (Measure::Interrupt, index::interrupt),
+    (Measure::Overhead, overhead::overhead),
+];
+
+struct Bench {
+    args: Args,
+    install: Install,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let bench = Bench { install: args.choice.server.install(), args };
+    bench.chosen_workloads()?;
+    let directory = &bench.args.directory;
+    let directory =
+        directory.canonicalize().with_context(|| format!("--directory {directory:?}"))?;
+    build::for_server(bench.args.choice.server)?;
+    tempfile::env::override_temp_dir(&directory).map_err(|set| anyhow!("{set:?} is in use"))?;
+    println!("{}", bench.conditions()?);
+    for (measure, section) in SECTIONS {
+        if bench.args.measure.iter().any(|chosen| [measure, Measure::All].contains(chosen)) {
+            section(&bench)?;
+        }
+    }
+    Ok(())
+}
+
+impl Bench {
+    fn wants(&self, variant: Variant) -> bool {
+        self.args.only.is_empty() || self.args.only.contains(&variant)
+    }
+
+    fn chosen_workloads(&self) -> Result<Vec<Workload>> {
+        let mut workloads = Workload::parse(&match &self.args.workloads_from {
+            Some(path) => {
+                std::fs::read_to_string(path).with_context(|| format!("read {path:?}"))?
+            }
+            None => workload::BUILT_IN.into(),
+        })?;
+        if !self.args.workload.is_empty() {
+            let named = self.args.workload.iter().map(|name| Workload::find(&workloads, name));
+            workloads = named.collect::<Result<_>>()?;
+        }
+        Ok(workloads.into_iter().map(|workload| workload.shrunk(self.args.shrink)).collect())
+    }
+
+    fn workload(&self, name: &str) -> Result<Workload> {
+        Ok(Workload::built_in(name)?.shrunk(self.args.shrink))
+    }
+
+    fn ten_million_rows(&self) -> Result<Workload> {
+        let million = self.workload("blog-x20")?;
+        Ok(Workload { name: "blog-x200".into(), rows: million.rows * 10, ..million })
+    }
+
+    fn conditions(&self) -> Result<String> {
+        let Args { runs, shrink, directory, .. } = &self.args;
+        let packages = std::fs::read_to_string(self.install.root.join("packages.txt"))?;
+        let server = packages.lines().next().unwrap_or_default();
+        let cpus = std::fs::read_to_string("/proc/cpuinfo")?;
+        let model = cpus.lines().find_map(|line| line.strip_prefix("model name\t: "));
+        let files = Command::new("stat").args(["-f", "-c", "%T"]).arg(directory).read()?;
+        Ok(format!(
+            "{server} on {} cores of {}, files on {}. Medians of {runs} runs.{}",
+            std::thread::available_parallelism()?,
+            model.unwrap_or(std::env::consts::ARCH),
+            files.trim(),
+            if *shrink > 1 {
+                format!(" **All sizes divided by {shrink}.**")
+            } else {
+                String::new()
+            },
+        ))
+    }
+}

@@ -1,0 +1,101 @@
+//! What the loaded plugin costs work that does not need it. One percent is below the noise of a
+//! clock, so callgrind counts the instructions of the thread that does the work.
+
+use super::Bench;
+use super::recording::{self, Recording};
+use super::replay::{Replay, Variant};
+use super::report::{self, count, verdict};
+use crate::host;
+use crate::process::{Run, announce};
+use anyhow::{Context, Result, ensure};
+use std::process::Command;
+use testkit::{Builder, Plugin, Server};
+
+/// Callgrind is about fifty times slower than the machine.
+const SHRINK: u64 = 10;
+
+pub fn overhead(bench: &Bench) -> Result<()> {
+    host::install(&["valgrind", "sysbench"])?;
+    let mut rows = Vec::new();
+    for name in ["blog", "single-row-transactions", "insert-heavy"] {
+        let workload = bench.workload(name)?.shrunk(if name == "blog" { 1 } else { SHRINK });
+        let recording = Recording::cached(&bench.install, &workload, true)?;
+        if bench.args.runs > 0 {
+            let replica = recording.replica(&bench.install);
+            rows.push(compare(
+                &format!("Replica, keyed {name}"),
+                replica,
+                "*handle_slave_*",
+                |it| {
+                    let mut replay = Replay::start(&recording, it, Variant::Keyed);
+                    replay.time(f64::INFINITY, |_, _| ())?;
+                    replay.ensure_rows_agree()?;
+                    Ok(replay.server)
+                },
+            )?);
+        }
+    }
+    if bench.args.runs > 0 {
+        rows.push(oltp(bench)?);
+    }
+    let header = ["Work", "Stock instructions", "With the plugin", "Cost"];
+    report::table("Overhead on tables with a key", &header, &rows);
+    Ok(())
+}
+
+fn oltp(bench: &Bench) -> Result<Vec<String>> {
+    let primary = recording::server(&bench.install).binlog();
+    let mut loader = primary.clone().start();
+    sysbench(&loader).arg("prepare").read()?;
+    loader.stop();
+    let tables = loader.snapshot();
+    let events = format!("--events={}", 1000u64.div_ceil(bench.args.shrink));
+    let work = "Primary, sysbench oltp_read_write";
+    compare(work, primary.data_from(&tables), "do_command(*", |primary| {
+        let primary = primary.start();
+        sysbench(&primary).args([&events, "--time=0", "run"]).read()?;
+        Ok(primary)
+    })
+}
+
+fn sysbench(server: &Server) -> Command {
+    let mut sysbench = Command::new("sysbench");
+    sysbench
+        .args(["oltp_read_write", "--table-size=10000", "--rand-seed=1", "--db-driver=mysql"])
+        .args(["--mysql-host=localhost", "--mysql-user=root", "--mysql-db=test"])
+        .arg(format!("--mysql-socket={}", server.socket().display()));
+    sysbench
+}
+
+/// Counts the instructions inside `function` while `run` starts `server` and works on it.
+fn compare(
+    work: &str,
+    server: Builder,
+    function: &str,
+    run: impl Fn(Builder) -> Result<Server>,
+) -> Result<Vec<String>> {
+    announce(format!("Counting instructions: {work}"));
+    let instructions = |plugin| -> Result<u64> {
+        let profile = tempfile::NamedTempFile::new()?;
+        let callgrind = [
+            "valgrind".into(),
+            "--tool=callgrind".into(),
+            // Some servers start through a script.
+            "--trace-children=yes".into(),
+            format!("--toggle-collect={function}"),
+            format!("--callgrind-out-file={}", profile.path().display()),
+        ];
+        // Spinning on a latch would count as work.
+        let options = ["--innodb-buffer-pool-size=128M", "--innodb-sync-spin-loops=0"];
+        run(server.clone().plugin(plugin).options(options).wrapper(callgrind))?.stop();
+        let profile = std::fs::read_to_string(profile.path())?;
+        let total = profile.lines().find_map(|line| line.strip_prefix("totals: "));
+        let total = total.context("callgrind wrote no total")?.trim().parse()?;
+        ensure!(total > 0, "the server ran no function named {function}");
+        Ok(total)
+    };
+    let (stock, loaded) = (instructions(Plugin::Absent)?, instructions(Plugin::Loaded)?);
+    let percent = (loaded as f64 / stock as f64 - 1.0) * 100.0;
+    let cost = format!("{percent:+.2}% (≤ 1%: {})", verdict(percent <= 1.0));
+    Ok(vec![work.into(), count(stock), count(loaded), cost])
+}

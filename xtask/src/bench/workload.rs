@@ -1,0 +1,92 @@
+//! The workloads of xtask/workloads.toml, as SQL.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Workload {
+    pub name: String,
+    /// The most that a cold index may take, as a multiple of the keyed twin's time.
+    pub target: f64,
+    pub rows: u64,
+    pub repeat: Option<u64>,
+    pub setup: Vec<String>,
+    pub work: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    workload: Vec<Workload>,
+}
+
+pub const BUILT_IN: &str = include_str!("../../workloads.toml");
+
+impl Workload {
+    pub fn parse(text: &str) -> Result<Vec<Self>> {
+        Ok(toml::from_str::<File>(text)?.workload)
+    }
+
+    pub fn built_in(name: &str) -> Result<Self> {
+        Self::find(&Self::parse(BUILT_IN)?, name)
+    }
+
+    pub fn find(all: &[Self], name: &str) -> Result<Self> {
+        let names: Vec<_> = all.iter().map(|workload| workload.name.as_str()).collect();
+        let found = all.iter().find(|workload| workload.name.eq_ignore_ascii_case(name.trim()));
+        found.cloned().with_context(|| format!("no workload {name:?} among: {}", names.join(", ")))
+    }
+
+    pub fn shrunk(mut self, factor: u64) -> Self {
+        self.rows = self.rows.div_ceil(factor);
+        self.repeat = self.repeat.map(|repeat| repeat.div_ceil(factor));
+        self
+    }
+
+    /// Fills `n` by doubling. Only the primary needs it.
+    pub fn numbers(&self) -> Vec<String> {
+        let sizes = (0..).map(|power| 1 << power).take_while(|size: &u64| *size < self.rows);
+        let doublings = sizes.map(|size| {
+            format!("INSERT INTO n SELECT id + {size} FROM n WHERE id <= {}", self.rows - size)
+        });
+        let create = "CREATE TABLE n (id INT PRIMARY KEY); INSERT INTO n VALUES (1)";
+        let before = ["SET sql_log_bin = 0".into(), create.into()];
+        before.into_iter().chain(doublings).chain(["SET sql_log_bin = 1".into()]).collect()
+    }
+
+    pub fn setup_sql(&self, keyed: bool) -> Vec<String> {
+        let key = if keyed { ", PRIMARY KEY (id)" } else { "" };
+        let expand = |sql: &String| sql.replace("{key}", key);
+        self.setup.iter().map(expand).map(|sql| self.with_rows(&sql)).collect()
+    }
+
+    pub fn work_sql(&self) -> Vec<String> {
+        let round = |i: u64| {
+            let id = 1 + i * 7919 % self.rows;
+            self.work.iter().map(move |sql| {
+                self.with_rows(sql).replace("{i}", &i.to_string()).replace("{id}", &id.to_string())
+            })
+        };
+        (1..=self.repeat.unwrap_or(1)).flat_map(round).collect()
+    }
+
+    fn with_rows(&self, sql: &str) -> String {
+        sql.replace("{rows}", &self.rows.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placeholders_are_filled_as_the_file_describes() {
+        let workload = Workload::built_in(" Single-Row-Transactions").unwrap();
+        let work = workload.work_sql();
+        assert_eq!(work.len(), 20_000);
+        assert_eq!(work[4], "UPDATE t SET value = value + 1 WHERE id = 15839");
+        assert_eq!(work[5], "INSERT INTO t VALUES (200000 + 2, 0, 'new')");
+        assert!(workload.setup_sql(true)[0].contains("PRIMARY KEY (id)"));
+        assert!(!workload.setup_sql(false)[0].contains("KEY"));
+    }
+}
