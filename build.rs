@@ -55,6 +55,8 @@ fn build_shim(vendor: &str, includes: &str, out: &Path) -> Result {
         .flag("-fno-access-control")
         .flag("-fno-strict-aliasing")
         .flag("-fvisibility=hidden")
+        // Unique symbols would be shared between builds, and keep a refused library mapped.
+        .flag("-fno-gnu-unique")
         .includes(["include", "shim"]);
     for name in ["MYSQL_SERVER", "DBUG_OFF", "NDEBUG", "PFS_THREAD_PROVIDER_H"] {
         build.define(name, None);
@@ -76,11 +78,11 @@ fn build_shim(vendor: &str, includes: &str, out: &Path) -> Result {
     let shim = out.join("shim.o");
     let objects = build.try_compile_intermediates()?;
     run(Command::new("ld").arg("-r").args(objects).arg("-o").arg(&shim))?;
-    run(Command::new("objcopy").arg("--weaken").arg(&shim))?;
+    // Its static constructors may call the server too, so the loader runs them, after its checks.
+    let defer_constructors = "--rename-section=.init_array=pkg_constructors";
+    run(Command::new("objcopy").args(["--weaken", defer_constructors]).arg(&shim))?;
     println!("cargo::rustc-link-arg-cdylib={}", shim.display());
     println!("cargo::rustc-link-arg-cdylib=-Wl,--no-as-needed,-lstdc++");
-    // A call that is in flight during UNINSTALL must still find its code.
-    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     Ok(())
 }
 

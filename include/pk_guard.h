@@ -17,6 +17,8 @@ extern "C" {
 
 #include "pk_guard/server.h"
 
+#include "pk_guard/loader.h"
+
 #ifdef __cplusplus
 }
 #endif

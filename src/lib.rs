@@ -7,6 +7,7 @@ pub mod accelerator;
 pub mod faults;
 pub mod guard;
 pub mod logging;
+pub mod server_version;
 pub mod status;
 pub mod table_name;
 

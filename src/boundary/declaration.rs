@@ -1,9 +1,9 @@
 //! The three symbols through which the server finds the plugin.
 
-use std::ffi::{c_int, c_uint};
+use std::ffi::{CStr, c_int, c_uint};
 
 use super::plugin_api::{self, Plugin, ServerOwned};
-use super::{lifecycle, sys, variables};
+use super::{lifecycle, loader, sys, variables};
 
 const fn number(digits: &str) -> c_uint {
     match c_uint::from_str_radix(digits, 10) {
@@ -40,6 +40,9 @@ static _maria_plugin_interface_version_: c_int = plugin_api::PLUGIN_INTERFACE_VE
 #[unsafe(no_mangle)]
 static _maria_sizeof_struct_st_plugin_: c_int = size_of::<Plugin>() as c_int;
 
-#[unsafe(no_mangle)]
-static _maria_plugin_declarations_: ServerOwned<[Plugin; 2]> =
-    ServerOwned::new([DAEMON, Plugin::END]);
+pub const DECLARATIONS_SYMBOL: &CStr = c"_maria_plugin_declarations_";
+
+/// The daemon comes first. In a server that we were not built for, the loader replaces them all.
+#[unsafe(export_name = "_maria_plugin_declarations_")]
+pub static DECLARATIONS: ServerOwned<loader::Declarations> =
+    ServerOwned::new(loader::declare(&[DAEMON]));

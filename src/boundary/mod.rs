@@ -3,6 +3,7 @@
 
 mod declaration;
 mod lifecycle;
+mod loader;
 mod logger;
 mod panic;
 mod plugin_api;

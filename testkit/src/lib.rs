@@ -16,6 +16,7 @@ mod connection;
 mod datadir;
 mod install;
 mod janitor;
+pub mod label;
 mod replication;
 mod saved;
 mod server;

@@ -78,7 +78,7 @@ impl Server {
             command.args(arguments).arg(server.get_program());
         }
         command
-            .arg("--no-defaults")
+            .arg(self.option_file().map_or("--no-defaults".into(), |it| path("defaults-file", it)))
             .arg(path("basedir", self.install().basedir()))
             .arg(path("datadir", self.datadir()))
             .arg(path("tmpdir", self.directory.join("tmp")))
@@ -254,6 +254,11 @@ impl Server {
     /// Holds all of the server's files, and is removed with it.
     pub fn directory(&self) -> &Path {
         &self.directory
+    }
+
+    /// A server reads no option file but `my.cnf` in its directory, if a test has put one there.
+    fn option_file(&self) -> Option<PathBuf> {
+        Some(self.directory.join("my.cnf")).filter(|file| file.exists())
     }
 
     pub fn datadir(&self) -> PathBuf {

@@ -2,7 +2,7 @@
 
 use crate::build;
 use crate::process::{Run, announce, cargo};
-use crate::servers::Choice;
+use crate::servers::{self, Choice};
 use anyhow::Result;
 
 #[derive(clap::Args)]
@@ -24,8 +24,13 @@ pub fn run(args: &Args) -> Result<()> {
         Some("unit") => vec!["--lib", "--bins"],
         Some(area) => vec!["--test", area],
     };
-    if args.only.as_deref() != Some("unit") {
-        build::for_server(server)?;
+    match args.only.as_deref() {
+        Some("unit") => {}
+        Some("versions") => servers::ALL
+            .iter()
+            .filter(|it| it.vendor == "mariadb")
+            .try_for_each(|it| build::for_server(it).map(drop))?,
+        _ => drop(build::for_server(server)?),
     }
     announce(format!("Testing on {}", server.name));
     cargo()

@@ -35,6 +35,7 @@ pub type LifecycleFunction = extern "C" fn(*mut c_void) -> c_int;
 
 /// `st_maria_plugin`
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct Plugin {
     pub kind: c_int,
     pub info: *const c_int,

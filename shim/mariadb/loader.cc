@@ -1,0 +1,89 @@
+#include "mariadb/server.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <log.h>
+#include <mysqld_suffix.h>
+
+// Declared weak, so that the compiler lets us ask whether this process has them.
+extern char *set_server_version(char *, size_t) __attribute__((weak));
+extern "C" char server_version[SERVER_VERSION_LENGTH] __attribute__((weak));
+
+extern "C"
+{
+  void *thd_mdl_context(THD *thd);
+  LEX_STRING *thd_query_string(THD *thd);
+  unsigned long long thd_query_id(const THD *thd);
+  int wsrep_thd_retry_counter(const THD *thd) __attribute__((weak));
+}
+
+namespace
+{
+
+// pk-guard-check and the packaging find the version in the file by this label.
+#define LABEL "pk_guard built for "
+__attribute__((used, retain)) const char labelled_version[]=
+    LABEL MYSQL_SERVER_VERSION MYSQL_SERVER_SUFFIX_STR;
+
+template <typename T> bool has_our_size(const T &exported)
+{
+  Dl_info object;
+  void *symbol= nullptr;
+  return dladdr1(&exported, &object, &symbol, RTLD_DL_SYMENT) && symbol &&
+         static_cast<const ElfW(Sym) *>(symbol)->st_size == sizeof(T);
+}
+
+// There is no session at start-up, so the server's accessors get a blank one, with room to spare.
+// None of them follows a pointer.
+bool session_has_our_layout()
+{
+  alignas(THD) static char blank[2 * sizeof(THD)];
+  THD *thd= reinterpret_cast<THD *>(blank);
+  thd->query_id= 0x0123456789abcdef;
+#ifdef WITH_WSREP
+  // Galera's members come last, so this one moves when anything before it does.
+  thd->wsrep_retry_counter= 0x01234567;
+  if (!wsrep_thd_retry_counter || wsrep_thd_retry_counter(thd) != 0x01234567)
+    return false;
+#endif
+  return thd_query_id(thd) == 0x0123456789abcdef && thd_mdl_context(thd) == &thd->mdl_context &&
+         static_cast<void *>(thd_query_string(thd)) == &thd->query_string;
+}
+
+} // namespace
+
+pkg_text pkg_built_for(void)
+{
+  return {labelled_version + strlen(LABEL), sizeof labelled_version - sizeof LABEL};
+}
+
+pkg_running_server pkg_identify_server(void)
+{
+  pkg_running_server server{};
+  server.same_vendor= set_server_version;
+  if (server.same_vendor)
+    set_server_version(server.version, sizeof server.version);
+  else if (server_version)
+    strncpy(server.version, server_version, sizeof server.version - 1);
+  return server;
+}
+
+void pkg_fail_install(pkg_text message)
+{
+  // The function, since the inline `current_thd` differs between versions.
+  if (_current_thd())
+    my_printf_error(ER_CANT_INITIALIZE_UDF, "%.*s", MYF(0), int(message.length), message.data);
+}
+
+pkg_text pkg_foreign_layout(void)
+{
+  if (!session_has_our_layout())
+    return {STRING_WITH_LEN("THD")};
+  if (!has_our_size(global_system_variables))
+    return {STRING_WITH_LEN("system_variables")};
+  if (!has_our_size(global_status_var))
+    return {STRING_WITH_LEN("system_status_var")};
+  if (!has_our_size(mysql_bin_log))
+    return {STRING_WITH_LEN("MYSQL_BIN_LOG")};
+  return {};
+}

@@ -1,0 +1,100 @@
+//! What the server finds when it opens the library.
+//!
+//! The server reads the plugin declarations right after `dlopen`, and rejects those of another
+//! version without naming any. So a library constructor settles them first:
+//!
+//! - in the server we were built for, they stay as they are;
+//! - in another, they become those of the build for that server, if one is installed beside us;
+//! - failing that, they become one plugin whose `init` says what is wrong, and fails.
+//!
+//! Only in the first case does the library stay mapped. Otherwise the next INSTALL opens the file
+//! afresh, and finds a build that has been installed since.
+
+mod library;
+mod refusal;
+
+use std::ffi::CStr;
+use std::path::Path;
+
+use super::declaration::{DECLARATIONS, DECLARATIONS_SYMBOL};
+use super::plugin_api::Plugin;
+use super::{panic, sys};
+use crate::server_version::ServerVersion;
+
+/// The declarations of every build take this many slots, so that any build can stand in for any other.
+pub type Declarations = [Plugin; 16];
+
+pub const fn declare(plugins: &[Plugin]) -> Declarations {
+    let mut slots: Declarations = [Plugin::END; _];
+    assert!(plugins.len() < slots.len(), "the last slot ends the list");
+    slots.split_at_mut(plugins.len()).0.copy_from_slice(plugins);
+    slots
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = on_open;
+
+/// After a panic: the library declares no plugin.
+extern "C" fn on_open() {
+    let declarations = DECLARATIONS.address::<Declarations>();
+    // SAFETY: the server reads the declarations only once `dlopen` has returned.
+    let ours = unsafe { declarations.replace(declare(&[])) };
+    if let Some(chosen) = panic::contain("load", || choose(ours)) {
+        // SAFETY: as above.
+        unsafe { declarations.write(chosen) };
+    }
+}
+
+fn choose(ours: Declarations) -> Declarations {
+    // SAFETY: both calls are safe in any process. The first lends static text, and the second
+    // terminates its string.
+    let (built_for, running, same_vendor) = unsafe {
+        let server = sys::pkg_identify_server();
+        let running =
+            ServerVersion::new(&CStr::from_ptr(server.version.as_ptr()).to_string_lossy());
+        (ServerVersion::new(&sys::pkg_built_for().read()), running, server.same_vendor)
+    };
+    let path = library::own_path();
+    let mismatch =
+        format!("{} was built for {built_for}, but this server is {running}", path.display());
+    if !same_vendor {
+        // A server's standard error is its error log.
+        eprintln!("pk_guard: not loaded: {mismatch}. Install the build for this server.");
+        return declare(&[]);
+    }
+    let build = running.build_beside(&path);
+    let outcome = if running == built_for {
+        settle_in(&path, &running).map(|()| ours)
+    } else if path.ends_with(running.build_beside(Path::new("pk_guard.so"))) {
+        // We are filed as the build for this server, so there is nowhere further to look.
+        Err(format!("it was built for {built_for}"))
+    } else if build.exists() {
+        library::declarations_of(&build, DECLARATIONS_SYMBOL).map_err(|cause| {
+            format!("{mismatch}, and the build staged for it does not load: {cause}")
+        })
+    } else {
+        Err(format!(
+            "{mismatch}. Install the pk_guard package for this server, or put its build at {}, \
+             then run INSTALL SONAME 'pk_guard' or restart",
+            build.display()
+        ))
+    };
+    outcome.unwrap_or_else(|cause| declare(&[refusal::in_place_of(ours[0], &running, cause)]))
+}
+
+fn settle_in(path: &Path, version: &ServerVersion) -> Result<(), String> {
+    // SAFETY: the server is of the version that the shim was compiled for, and lends static text.
+    let structure = unsafe { sys::pkg_foreign_layout().read().into_owned() };
+    if !structure.is_empty() {
+        return Err(format!(
+            "{} was built for {version}, and so is this server, but with other patches or options: \
+             {structure} differs. Build pk_guard from this server's own source and headers",
+            path.display()
+        ));
+    }
+    library::keep_mapped(path)?;
+    // SAFETY: this runs once for each mapping of the library, before any other use of the shim.
+    unsafe { sys::pkg_construct_statics() };
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Real builds in each other's servers. It needs both, so it runs only when asked for:
+//! `cargo xtask test --only versions`.
+
+#[path = "../loading/checks.rs"]
+mod checks;
+
+use checks::{assert_guarded, assert_refusal_logged, assert_stock, stage};
+use std::fs;
+use testkit::{Install, Plugin, Server, label};
+
+const INSTALL: &str = "INSTALL SONAME 'pk_guard'";
+
+fn stock(name: &str) -> Server {
+    Server::builder().install(Install::named(name)).plugin(Plugin::Absent).start()
+}
+
+fn refuses_and_then_forwards(server: &str, build: &str) {
+    let (mut server, foreign) = (stock(server), Install::named(build).plugin);
+    let own = server.install().plugin.clone();
+    fs::copy(&foreign, server.plugin_dir().join("pk_guard.so")).unwrap();
+    server.connect().fails(INSTALL, 1123);
+    assert_refusal_logged(&server, &label::built_for(&foreign), &label::built_for(&own));
+    assert_stock(&server);
+
+    stage(&server, &label::built_for(&own), &own);
+    server.connect().run(INSTALL);
+    assert_guarded(&server);
+    server.restart();
+    assert_guarded(&server);
+}
+
+#[test]
+fn an_older_build_in_a_newer_server() {
+    refuses_and_then_forwards("mariadb-11.8", "mariadb-10.11");
+}
+
+#[test]
+fn a_newer_build_in_an_older_server() {
+    refuses_and_then_forwards("mariadb-10.11", "mariadb-11.8");
+}
+
+#[test]
+fn the_right_version_with_another_layout_is_refused() {
+    let server = stock("mariadb-10.11");
+    let version = label::built_for(&server.install().plugin);
+    label::relabel(
+        &Install::named("mariadb-11.8").plugin,
+        &version,
+        &server.plugin_dir().join("pk_guard.so"),
+    );
+    let message = server.connect().fails(INSTALL, 1123);
+    assert!(message.contains("THD differs"), "{message}");
+    assert_stock(&server);
+}
