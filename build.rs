@@ -4,6 +4,7 @@
 //! the server. Without them there is no shim, which is enough for clippy and the unit tests.
 
 use std::error::Error;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -18,7 +19,7 @@ fn main() -> Result {
     println!(r#"cargo::rustc-check-cfg=cfg(vendor, values("mariadb", "mysql"))"#);
     println!(r#"cargo::rustc-cfg=vendor="{vendor}""#);
     if let Some(includes) = setting("PK_GUARD_SERVER_INCLUDE") {
-        build_shim(&vendor, &includes, &out)?;
+        link_shim(&vendor, &includes, &out)?;
     }
     Ok(())
 }
@@ -41,8 +42,37 @@ fn generate_bindings(out: &Path) -> Result {
     Ok(())
 }
 
-fn build_shim(vendor: &str, includes: &str, out: &Path) -> Result {
-    println!("cargo::rerun-if-changed=shim");
+/// Cargo runs this script again whenever the server changes, so each server's shim is kept.
+fn link_shim(vendor: &str, includes: &str, out: &Path) -> Result {
+    let mut server = DefaultHasher::new();
+    includes.hash(&mut server);
+    let shim = out.join(format!("shim-{:016x}.o", server.finish()));
+    let (stamp, inputs) = (shim.with_extension("inputs"), fingerprint_inputs(includes)?);
+    if fs::read_to_string(&stamp).ok().as_ref() != Some(&inputs) {
+        fs::write(&stamp, "")?;
+        build_shim(vendor, includes, &shim)?;
+        fs::write(&stamp, inputs)?;
+    }
+    println!("cargo::rustc-link-arg-cdylib={}", shim.display());
+    println!("cargo::rustc-link-arg-cdylib=-Wl,--no-as-needed,-lstdc++");
+    Ok(())
+}
+
+fn fingerprint_inputs(includes: &str) -> Result<String> {
+    let mut inputs = DefaultHasher::new();
+    ["PK_GUARD_DENY_WARNINGS", "CXX", "CXXFLAGS"].map(setting).hash(&mut inputs);
+    let ours = ["build.rs", "include", "shim"].map(PathBuf::from);
+    for path in ours.into_iter().chain(env::split_paths(includes)).filter(|path| path.exists()) {
+        println!("cargo::rerun-if-changed={}", path.display());
+        for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
+            let entry = entry?;
+            (entry.path(), entry.metadata()?.modified()?).hash(&mut inputs);
+        }
+    }
+    Ok(format!("{:016x}", inputs.finish()))
+}
+
+fn build_shim(vendor: &str, includes: &str, shim: &Path) -> Result {
     let mut build = cc::Build::new();
     build
         .cpp(true)
@@ -62,8 +92,14 @@ fn build_shim(vendor: &str, includes: &str, out: &Path) -> Result {
         build.define(name, None);
     }
     for directory in env::split_paths(includes) {
+        // MariaDB's build makes this header by copying, and its -dev package leaves it out.
+        let probes = directory.join("probes_mysql_nodtrace.h.in");
+        if probes.exists() {
+            fs::write(shim.with_file_name("probes_mysql_nodtrace.h"), fs::read(probes)?)?;
+        }
         build.flag("-isystem").flag(directory);
     }
+    build.flag("-isystem").flag(env::var("OUT_DIR")?);
     for folder in ["common", vendor] {
         for entry in walkdir::WalkDir::new(Path::new("shim").join(folder)).sort_by_file_name() {
             let path = entry?.into_path();
@@ -75,15 +111,11 @@ fn build_shim(vendor: &str, includes: &str, out: &Path) -> Result {
 
     // One object whose server symbols are all weak: the library then opens in any server, and can
     // say that it is the wrong one instead of failing on the first symbol that is missing.
-    let shim = out.join("shim.o");
     let objects = build.try_compile_intermediates()?;
-    run(Command::new("ld").arg("-r").args(objects).arg("-o").arg(&shim))?;
+    run(Command::new("ld").arg("-r").args(objects).arg("-o").arg(shim))?;
     // Its static constructors may call the server too, so the loader runs them, after its checks.
     let defer_constructors = "--rename-section=.init_array=pkg_constructors";
-    run(Command::new("objcopy").args(["--weaken", defer_constructors]).arg(&shim))?;
-    println!("cargo::rustc-link-arg-cdylib={}", shim.display());
-    println!("cargo::rustc-link-arg-cdylib=-Wl,--no-as-needed,-lstdc++");
-    Ok(())
+    run(Command::new("objcopy").args(["--weaken", defer_constructors]).arg(shim))
 }
 
 fn run(command: &mut Command) -> Result {
