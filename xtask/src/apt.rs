@@ -23,13 +23,34 @@ impl Apt {
                 sources += &format!("{kind} [signed-by={KEYRING}] {mirror} {suite} main\n");
             }
         }
+        fs::create_dir_all(state.join("sources"))?;
+        fs::write(state.join("sources/debian.list"), sources)?;
+        Self::update(state)
+    }
+
+    /// The same with this machine's own repositories, and their source packages.
+    pub fn like_system(state: &Path) -> Result<Self> {
+        fs::create_dir_all(state.join("sources"))?;
+        let parts = Path::new("/etc/apt/sources.list.d");
+        let files =
+            [vec![parts.with_extension("")], files_in(parts, "list")?, files_in(parts, "sources")?];
+        for (number, file) in files.concat().iter().filter(|file| file.exists()).enumerate() {
+            let name = format!("{number}-{}", file.file_name().unwrap_or_default().display());
+            fs::write(
+                state.join("sources").join(name),
+                with_source_packages(&fs::read_to_string(file)?),
+            )?;
+        }
+        Self::update(state)
+    }
+
+    fn update(state: &Path) -> Result<Self> {
         for directory in ["lists/partial", "cache/archives/partial", "empty"] {
             fs::create_dir_all(state.join(directory))?;
         }
-        fs::write(state.join("sources.list"), sources)?;
         // With nothing installed, apt resolves a whole root's worth of dependencies.
         fs::write(state.join("status"), "")?;
-        // Read before apt.conf.d, so that only the last word can switch off the system's hooks.
+        // The system's hooks would act on the system's lists.
         fs::write(
             state.join("apt.conf"),
             "#clear APT::Update;\n#clear Acquire::IndexTargets::deb::DEP-11;\n",
@@ -50,8 +71,8 @@ impl Apt {
         let mut command = Command::new(program);
         command.env("LC_ALL", "C").arg("-c").arg(self.state.join("apt.conf"));
         for (option, path) in [
-            ("Dir::Etc::sourcelist", "sources.list"),
-            ("Dir::Etc::sourceparts", "empty"),
+            ("Dir::Etc::sourcelist", "none.list"),
+            ("Dir::Etc::sourceparts", "sources"),
             ("Dir::Etc::preferencesparts", "empty"),
             ("Dir::State::lists", "lists"),
             ("Dir::State::status", "status"),
@@ -120,6 +141,16 @@ impl Apt {
             .read()?;
         extract_all(&self.state.join("cache/archives"), root)
     }
+}
+
+/// Adds `deb-src` to a list of repositories, in either of apt's formats.
+fn with_source_packages(list: &str) -> String {
+    let line = |line: &str| match line.trim_start().strip_prefix("deb ") {
+        Some(repository) => format!("{line}\ndeb-src {repository}\n"),
+        None if line.starts_with("Types:") => "Types: deb deb-src\n".into(),
+        None => format!("{line}\n"),
+    };
+    list.lines().map(line).collect()
 }
 
 fn extract_all(downloads: &Path, root: &Path) -> Result<()> {

@@ -4,11 +4,11 @@
 //! through the root's own dynamic loader, which unlike chroot needs no privileges. The unpacked
 //! files stay as Debian built them.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Everything else, such as the root's perl or sed, is better taken from this machine.
 const PROGRAM_PREFIXES: &[&str] = &[
@@ -16,10 +16,13 @@ const PROGRAM_PREFIXES: &[&str] = &[
     "resolve",
 ];
 
+pub fn are_needed(root: &Path) -> bool {
+    root.join("usr/share/doc/libc6").exists()
+}
+
 pub fn create(root: &Path) -> Result<()> {
     let launch = root.join("launch");
-    let has_own_loader = root.join("usr/share/doc/libc6").exists();
-    if !has_own_loader {
+    if !are_needed(root) {
         return Ok(symlink("usr", launch)?);
     }
     for directory in ["bin", "sbin"] {
@@ -51,15 +54,30 @@ fn add_launcher(root: &Path, program: &str) -> Result<()> {
     if header.is_err() || &magic != b"\x7fELF" {
         return Ok(symlink(format!("../../usr/{program}"), launcher)?);
     }
+    write(&launcher, &format!("usr/{program}"))
+}
+
+/// A launcher for a program that lies outside `bin` and `sbin`.
+pub fn for_helper(root: &Path, program: &str) -> Result<PathBuf> {
+    let name = Path::new(program).file_name().context("the program has no name")?;
+    let launcher = root.join("launch").join(name);
+    if !launcher.exists() {
+        write(&launcher, program)?;
+    }
+    Ok(launcher)
+}
+
+/// Writes a launcher, anywhere under `<root>/launch`, for the program at `<root>/<program>`.
+fn write(launcher: &Path, program: &str) -> Result<()> {
     let arch = std::env::consts::ARCH;
     let script = format!(
         r#"#!/bin/sh
 self=$(readlink -f "$0")
 root=${{self%/launch/*}}
 libraries=$root/usr/lib/{arch}-linux-gnu
-exec "$libraries"/ld-linux-*.so.? --library-path "$libraries" "$root/usr/{program}" "$@"
+exec "$libraries"/ld-linux-*.so.? --library-path "$libraries" "$root/{program}" "$@"
 "#
     );
-    fs::write(&launcher, script)?;
+    fs::write(launcher, script)?;
     Ok(fs::set_permissions(launcher, fs::Permissions::from_mode(0o755))?)
 }

@@ -6,10 +6,13 @@ mod build;
 mod demo;
 mod host;
 mod launchers;
+mod mysql_test;
+mod package;
 mod process;
 mod provision;
 mod servers;
 mod test;
+mod test_install;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -22,6 +25,10 @@ enum Task {
     Build(build::Args),
     /// Run the unit tests, the integration tests and the mysql-test suite
     Test(test::Args),
+    /// Build a Debian package and a tarball
+    Package(build::Args),
+    /// Prove the ways to install: the package in a clean root, --installed, --source and CMake
+    TestInstall(test_install::Args),
     /// Show the guard and the accelerator at work on real servers
     Demo(demo::Args),
     /// Time replicas with and without the plugin, and print the figures as Markdown
@@ -30,7 +37,9 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Build(args) => build::run(&args),
+        Task::Build(args) => build::run(&args).map(drop),
+        Task::Package(args) => package::run(&args),
+        Task::TestInstall(args) => test_install::run(&args),
         Task::Test(args) => test::run(&args),
         Task::Demo(args) => demo::run(&args),
         Task::Bench(args) => bench::run(args),

@@ -4,9 +4,11 @@ use crate::apt::Apt;
 use crate::process::announce;
 use crate::servers::Server;
 use crate::{host, launchers};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
 use std::path::Path;
+
+pub const UNPACK_PACKAGES: &[&str] = &["dpkg-dev", "debian-archive-keyring", "xz-utils"];
 
 /// Lists the root's packages, as `name=version` or `name`. It is written last.
 const MANIFEST: &str = "packages.txt";
@@ -15,10 +17,7 @@ const MANIFEST: &str = "packages.txt";
 pub fn ensure(server: &Server) -> Result<()> {
     let native = host::suite()? == server.suite;
     let libraries = if native { server.host_libraries } else { &[] };
-    host::install(
-        &[host::BUILD_PACKAGES, &["dpkg-dev", "debian-archive-keyring", "xz-utils"], libraries]
-            .concat(),
-    )?;
+    host::install(&[host::BUILD_PACKAGES, UNPACK_PACKAGES, libraries].concat())?;
 
     let root = server.install().root;
     let servers = testkit::target_dir().join("servers");
@@ -67,10 +66,7 @@ fn unpack_newest_source(apt: &Apt, server: &Server, into: &Path) -> Result<Strin
     let mut failures = String::new();
     for version in apt.versions(server.packages[0])? {
         match apt.unpack_source(server.source_package, &version, into) {
-            Ok(()) => {
-                complete_headers(into)?;
-                return Ok(version);
-            }
+            Ok(()) => return Ok(version),
             Err(error) => {
                 eprintln!("    passing over {version}: its source cannot be had");
                 failures += &format!("\n{error:#}");
@@ -84,11 +80,12 @@ fn unpack_newest_source(apt: &Apt, server: &Server, into: &Path) -> Result<Strin
     )
 }
 
-/// Makes the one header that neither MariaDB's source nor its -dev package has ready.
-fn complete_headers(source: &Path) -> Result<()> {
-    let template = source.join("include/probes_mysql_nodtrace.h.in");
-    if template.exists() {
-        fs::copy(&template, template.with_extension(""))?;
-    }
-    Ok(())
+/// The Debian version of the server unpacked at `root`.
+pub fn package_version(root: &Path) -> Result<String> {
+    let manifest = fs::read_to_string(root.join(MANIFEST))?;
+    let (_, version) = manifest
+        .lines()
+        .find_map(|line| line.split_once('='))
+        .context("the manifest names no version")?;
+    Ok(version.to_owned())
 }

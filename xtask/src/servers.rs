@@ -16,11 +16,15 @@ pub struct Server {
     pub companions: &'static [&'static str],
     /// What its programs need from a machine that runs `suite` itself.
     pub host_libraries: &'static [&'static str],
-    /// Header directories inside the unpacked root, in search order.
-    pub include: &'static [&'static str],
+    /// Where the unpacked root has the headers that the server's build generated.
+    pub generated_headers: &'static str,
+    /// The header directories of its vendor's source trees, in search order.
+    pub source_headers: &'static [&'static str],
+    /// Where the unpacked root has mysql-test-run.
+    pub test_suite: &'static str,
 }
 
-const MARIADB_10_11: Server = Server {
+pub const MARIADB_10_11: Server = Server {
     name: "mariadb-10.11",
     vendor: "mariadb",
     suite: "bookworm",
@@ -46,17 +50,12 @@ const MARIADB_10_11: Server = Server {
         "libpcre2-posix3",
         "liburing2",
     ],
-    include: &[
-        "usr/include/mariadb/server",
-        "source/include",
-        "source/sql",
-        "source/tpool",
-        "source/wsrep-lib/include",
-        "source/wsrep-lib/wsrep-API/v26",
-    ],
+    generated_headers: "usr/include/mariadb/server",
+    source_headers: &["include", "sql", "tpool", "wsrep-lib/include", "wsrep-lib/wsrep-API/v26"],
+    test_suite: "usr/share/mysql/mysql-test",
 };
 
-const MARIADB_11_8: Server = Server {
+pub const MARIADB_11_8: Server = Server {
     name: "mariadb-11.8",
     suite: "trixie",
     host_libraries: &[
@@ -67,6 +66,7 @@ const MARIADB_11_8: Server = Server {
         "libpcre2-posix3",
         "liburing2",
     ],
+    test_suite: "usr/share/mariadb/mariadb-test",
     ..MARIADB_10_11
 };
 

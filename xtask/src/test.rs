@@ -1,15 +1,15 @@
 //! `cargo xtask test`: every layer of tests, on one server.
 
-use crate::build;
 use crate::process::{Run, announce, cargo};
 use crate::servers::{self, Choice};
+use crate::{build, mysql_test};
 use anyhow::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     choice: Choice,
-    /// Run one part: `unit`, or a directory of tests/
+    /// Run one part: `unit`, `mysql-test`, or a directory of tests/
     #[arg(long, value_name = "PART")]
     only: Option<String>,
     /// Passed to the test programs, such as a name to filter by
@@ -19,25 +19,34 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let server = args.choice.server;
-    let selection = match args.only.as_deref() {
-        None => vec!["--lib", "--bins", "--tests"],
-        Some("unit") => vec!["--lib", "--bins"],
-        Some(area) => vec!["--test", area],
+    let cargo_test = |selection: &[&str]| {
+        announce(format!("Testing on {}", server.name));
+        cargo()
+            .args(["test", "--workspace", "--no-fail-fast"])
+            .args(selection)
+            .arg("--")
+            .args(&args.filter)
+            .env(testkit::SERVER_SETTING, server.name)
+            .run()
     };
     match args.only.as_deref() {
-        Some("unit") => {}
-        Some("versions") => servers::ALL
-            .iter()
-            .filter(|it| it.vendor == "mariadb")
-            .try_for_each(|it| build::for_server(it).map(drop))?,
-        _ => drop(build::for_server(server)?),
+        Some("unit") => cargo_test(&["--lib", "--bins"]),
+        Some("mysql-test") => mysql_test::run(server, &build::for_server(server)?, &args.filter),
+        Some("versions") => {
+            for server in servers::ALL.iter().filter(|server| server.vendor == "mariadb") {
+                build::for_server(server)?;
+            }
+            cargo_test(&["--test", "versions"])
+        }
+        Some(area) => build::for_server(server).and_then(|_| cargo_test(&["--test", area])),
+        None => {
+            let install = build::for_server(server)?;
+            let rust_tests = cargo_test(&["--tests"]);
+            // A filter names Rust tests.
+            if args.filter.is_empty() {
+                mysql_test::run(server, &install, &[])?;
+            }
+            rust_tests
+        }
     }
-    announce(format!("Testing on {}", server.name));
-    cargo()
-        .args(["test", "--workspace", "--no-fail-fast"])
-        .args(selection)
-        .arg("--")
-        .args(&args.filter)
-        .env(testkit::SERVER_SETTING, server.name)
-        .run()
 }

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Installs this build of pk_guard, beside any that are there for other servers.
+set -eu
+
+if [ $# -ne 1 ] || [ ! -d "$1" ]; then
+  echo "Usage: $0 PLUGIN_DIR   (the directory that SELECT @@plugin_dir names)" >&2
+  exit 2
+fi
+here=$(dirname "$0")
+umask 022
+for library in "$1/pk_guard/@SERVER_VERSION@/pk_guard.so" "$1/pk_guard.so"; do
+  # Overwriting a library in place would crash a server that has it loaded.
+  install -D -m 644 "$here/pk_guard.so" "$library.new"
+  mv -f "$library.new" "$library"
+done
+echo "Installed pk_guard for @SERVER_VERSION@. To load it, run INSTALL SONAME 'pk_guard',"
+echo "or add $here/pk_guard.cnf to the server's option files and restart."

@@ -1,0 +1,93 @@
+//! `cargo xtask build`: the plugin for one server.
+
+mod installed;
+pub mod source_tree;
+
+use crate::process::{Run, announce, cargo};
+use crate::servers::{Choice, Server};
+use crate::{host, provision};
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+use testkit::{Install, label};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// Build for the server that is installed on this machine
+    #[arg(long, conflicts_with_all = ["server", "source"])]
+    installed: bool,
+    /// Build for the server whose source tree is DIR
+    #[arg(long, value_name = "DIR", conflicts_with = "server")]
+    source: Option<PathBuf>,
+    /// The headers generated when that server was built: the directory that holds my_config.h
+    #[arg(long, value_name = "DIR", requires = "source")]
+    headers: Option<PathBuf>,
+    /// An option that server was configured with, if the tree has yet to be configured
+    #[arg(
+        long,
+        value_name = "OPTION",
+        requires = "source",
+        conflicts_with = "headers",
+        allow_hyphen_values = true
+    )]
+    cmake_option: Vec<String>,
+}
+
+pub struct Built {
+    pub vendor: &'static str,
+    pub plugin: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<Built> {
+    let built = if args.installed {
+        from_tree("installed", &installed::fetch_tree()?)?
+    } else if let Some(source) = &args.source {
+        from_tree(
+            "source",
+            &source_tree::open(source, args.headers.as_deref(), &args.cmake_option)?,
+        )?
+    } else {
+        Built { vendor: args.choice.server.vendor, plugin: for_server(args.choice.server)?.plugin }
+    };
+    announce(format!("Built {} for {}", built.plugin.display(), label::built_for(&built.plugin)));
+    Ok(built)
+}
+
+/// Unpacks `server` if need be, and builds the plugin for it.
+pub fn for_server(server: &Server) -> Result<Install> {
+    provision::ensure(server)?;
+    let install = server.install();
+    let root = install.root.canonicalize()?;
+    announce(format!("Building the plugin for {}", server.name));
+    let tree = source_tree::Tree::new(&root.join("source"), root.join(server.generated_headers))?;
+    compile(&tree, &install.plugin)?;
+    Ok(install)
+}
+
+fn from_tree(name: &str, tree: &source_tree::Tree) -> Result<Built> {
+    host::install(host::BUILD_PACKAGES)?;
+    announce("Building the plugin");
+    let plugin = Install::named(name).plugin;
+    compile(tree, &plugin)?;
+    Ok(Built { vendor: tree.vendor, plugin })
+}
+
+fn compile(tree: &source_tree::Tree, plugin: &Path) -> Result<()> {
+    let target = testkit::target_dir();
+    fs::create_dir_all(plugin.parent().context("the plugin's path has no directory")?)?;
+    // Builds for all servers share cargo's one output file.
+    let lock = fs::File::create(target.join(".plugin.lock"))?;
+    lock.lock()?;
+    cargo()
+        .args(["build", "--release", "--package", "pk_guard", "--target-dir"])
+        .arg(&target)
+        .env("PK_GUARD_SERVER_VENDOR", tree.vendor)
+        .env("PK_GUARD_SERVER_INCLUDE", std::env::join_paths(&tree.include)?)
+        .run()?;
+    // Overwriting a library in place would crash a server that has it loaded.
+    let staged = plugin.with_extension("new");
+    fs::copy(target.join("release/libpk_guard.so"), &staged)?;
+    Ok(fs::rename(staged, plugin)?)
+}

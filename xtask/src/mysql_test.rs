@@ -1,0 +1,62 @@
+//! Runs mysql-test/ under the server's own mysql-test-run.
+
+use crate::process::{Run, announce};
+use crate::servers::Server;
+use crate::{host, launchers};
+use anyhow::{Context, Result};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+use testkit::Install;
+
+/// `arguments` go to mysql-test-run, and may name another suite: the server's own are there too.
+pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<()> {
+    host::install(&["perl"])?;
+    announce(format!("Running mysql-test-run on {}", server.name));
+    // mysql-test-run finds programs, plugins and suites relative to itself. So it gets a base
+    // directory of links, and the unpacked server stays as it is.
+    let base = tempfile::Builder::new().prefix("pk_guard-mtr-").tempdir()?;
+    for directory in ["bin", "sbin", "share"] {
+        symlink(install.basedir().join(directory), base.path().join(directory))?;
+    }
+    let plugins = base.path().join("lib/mysql/plugin");
+    link_entries(&install.stock_plugin_dir(), &plugins)?;
+    symlink(&install.plugin, plugins.join("pk_guard.so"))?;
+
+    let tests = base.path().join("mysql-test");
+    link_files(&install.root.join(server.test_suite), &tests)?;
+    link_entries(&testkit::project_dir().join("mysql-test"), &tests.join("suite"))?;
+    if launchers::are_needed(&install.root) {
+        let helper = "lib/My/SafeProcess/my_safe_process";
+        fs::remove_file(tests.join(helper))?;
+        symlink(
+            launchers::for_helper(&install.root, &format!("{}/{helper}", server.test_suite))?,
+            tests.join(helper),
+        )?;
+    }
+
+    let names_a_suite = arguments.iter().any(|argument| argument.starts_with("--suite"));
+    Command::new("perl")
+        .arg("mysql-test-run.pl")
+        .args((!names_a_suite).then_some("--suite=pk_guard"))
+        .args(["--force", "--retry=0", "--mysqld=--bind-address=127.0.0.1"])
+        .arg(format!("--vardir={}", base.path().join("var").display()))
+        .args(arguments)
+        .current_dir(tests)
+        .run()
+        .with_context(|| format!("the logs are kept in {}", base.keep().join("var/log").display()))
+}
+
+fn link_files(tree: &Path, copy: &Path) -> Result<()> {
+    Command::new("cp").args(["--recursive", "--symbolic-link"]).args([tree, copy]).run()
+}
+
+fn link_entries(from: &Path, into: &Path) -> Result<()> {
+    fs::create_dir_all(into)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        symlink(entry.path(), into.join(entry.file_name()))?;
+    }
+    Ok(())
+}

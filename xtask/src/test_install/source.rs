@@ -1,0 +1,86 @@
+//! Builds from a source tree, each loaded into the real server of that version.
+
+use super::{assert_contains, clone_project, xtask};
+use crate::build::source_tree;
+use crate::process::{Run, announce};
+use crate::servers::MARIADB_10_11;
+use crate::{build, servers};
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use testkit::{Install, Server, label};
+
+pub fn prove_source_option() -> Result<()> {
+    let install = build::for_server(&MARIADB_10_11)?;
+    let build_from = |source: &Path| {
+        let mut command = xtask(&testkit::project_dir());
+        command.args(["build", "--source"]).arg(source);
+        command
+    };
+    let (source, plugin) = (install.root.join("source"), Install::named("source").plugin);
+
+    announce("Debian's tree, with the headers of Debian's build");
+    build_from(&source).run()?;
+    assert_guards(&install, &plugin);
+
+    announce("A tree that has to be configured");
+    build_from(&source)
+        .args(debian_options(&install)?.map(|option| format!("--cmake-option={option}")))
+        .run()?;
+    assert_guards(&install, &plugin);
+
+    announce("Another version's headers, and a directory that is no server, are refused");
+    let other = &servers::MARIADB_11_8;
+    crate::provision::ensure(other)?;
+    let mixed = build_from(&source)
+        .arg("--headers")
+        .arg(other.install().root.join(other.generated_headers))
+        .read();
+    assert_contains(&mixed.expect_err("the versions differ").to_string(), "but the headers in");
+    assert_contains(
+        &build_from(&install.root).read().expect_err("no source").to_string(),
+        "is not a server's source tree",
+    );
+    Ok(())
+}
+
+pub fn prove_cmake() -> Result<()> {
+    let install = build::for_server(&MARIADB_10_11)?;
+    let work = tempfile::tempdir()?;
+    let (source, build) = (work.path().join("server"), work.path().join("build"));
+    Command::new("cp").arg("-a").arg(install.root.join("source")).arg(&source).run()?;
+    clone_project(&source.join("plugin/pk_guard"))?;
+    source_tree::configure(&source, &build, &debian_options(&install)?)?;
+    Command::new("cmake").arg("--build").arg(&build).args(["--target", "pk_guard"]).run()?;
+    assert_guards(&install, &build.join("plugin/pk_guard/pk_guard.so"));
+
+    let prefix = work.path().join("prefix");
+    Command::new("cmake")
+        .arg("--install")
+        .arg(build.join("plugin/pk_guard"))
+        .arg("--prefix")
+        .arg(&prefix)
+        .read()?;
+    assert!(
+        fs::exists(prefix.join("lib/plugin/pk_guard.so"))?,
+        "the library is installed with the server"
+    );
+    Ok(())
+}
+
+/// Enough of Debian's configuration for a build to fit Debian's server, so that we need not compile one.
+fn debian_options(install: &Install) -> Result<[String; 2]> {
+    let version = label::built_for(&install.plugin);
+    let (_, suffix) = version.split_once("-MariaDB").context("not a MariaDB version")?;
+    Ok([format!("-DMYSQL_SERVER_SUFFIX={suffix}"), "-DWITH_WSREP=ON".into()])
+}
+
+fn assert_guards(install: &Install, plugin: &Path) {
+    let server =
+        Server::builder().install(Install { plugin: plugin.to_owned(), ..install.clone() }).start();
+    server
+        .connect()
+        .run("CREATE TABLE t (a INT PRIMARY KEY)")
+        .fails("ALTER TABLE t DROP PRIMARY KEY", 1173);
+}
