@@ -19,6 +19,7 @@ mod janitor;
 pub mod label;
 mod replication;
 mod saved;
+pub mod scale;
 mod server;
 
 pub use builder::{Builder, Plugin};

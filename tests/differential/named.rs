@@ -1,0 +1,160 @@
+//! Histories written out, most of which have broken a real applier.
+
+use crate::history::Place::{Replicas, Source};
+use crate::history::{Delivery, History};
+use crate::rig::Rig;
+
+/// A name, how many errors a stock applier stops on, and a statement a line. `replica:` marks those
+/// run on the replicas. `{filler}` selects rows that put the interesting ones deep in the table.
+const CASES: &[(&str, u64, &str)] = &[
+    (
+        "one of two different rows changes, which share a hash when collisions are forced",
+        0,
+        "CREATE TABLE t (a INT, b VARCHAR(9)) ENGINE={engine}
+         INSERT INTO t SELECT seq, 'same' FROM seq_1_to_300
+         UPDATE t SET b = 'other' WHERE a % 7 = 0 ORDER BY a DESC
+         DELETE FROM t WHERE a IN (299, 7, 8)",
+    ),
+    (
+        "one row goes A, B, A, C within one event, through a nullable unique key",
+        0,
+        "CREATE TABLE t (k INT, v CHAR(1), UNIQUE (k)) ENGINE={engine}
+         INSERT INTO t SELECT NULL, CHAR(97 + seq % 20) {filler}
+         INSERT INTO t VALUES (1, 'A'), (NULL, 'A')
+         INSERT INTO t VALUES (1, 'B'), (1, 'A'), (1, 'C') ON DUPLICATE KEY UPDATE v = VALUES(v)
+         CREATE FUNCTION cycle() RETURNS INT DETERMINISTIC BEGIN \
+           UPDATE t SET v = '2' WHERE BINARY v = 'A'; UPDATE t SET v = 'A' WHERE v = '2'; \
+           UPDATE t SET v = '3' WHERE BINARY v = 'A'; RETURN 0; END
+         DO cycle()
+         DELETE FROM t WHERE v IN ('3', 't')",
+    ),
+    (
+        "REPLACE hits one value twice",
+        0,
+        "CREATE TABLE t (k INT, v INT, UNIQUE (k), UNIQUE (v)) ENGINE={engine}
+         INSERT INTO t SELECT NULL, NULL {filler}
+         INSERT INTO t VALUES (1, 1), (NULL, 2), (3, NULL)
+         DELETE FROM t WHERE k IS NULL AND v IS NULL LIMIT 150
+         REPLACE INTO t VALUES (1, 5), (1, 2), (1, NULL), (NULL, 2), (3, 2), (3, 2)
+         DELETE FROM t WHERE k IS NULL OR v IS NULL",
+    ),
+    (
+        "several NULLs in a unique key",
+        0,
+        "CREATE TABLE t (k INT, l INT, v INT, UNIQUE (k, l)) ENGINE={engine}
+         INSERT INTO t SELECT NULL, IF(seq % 9, NULL, 1), seq % 100 {filler}
+         UPDATE t SET v = v + 1 WHERE v > 80 ORDER BY v DESC
+         UPDATE IGNORE t SET k = v WHERE v % 4 = 0
+         DELETE FROM t WHERE v % 3 = 0",
+    ),
+    (
+        "a drifted row is still found through its unique key, unless that is NULL",
+        1,
+        "CREATE TABLE t (k INT, v INT, UNIQUE (k))
+         INSERT INTO t SELECT IF(seq > 290, seq, NULL), seq {filler}
+         DELETE FROM t WHERE v BETWEEN 200 AND 280
+         replica: UPDATE t SET v = -v WHERE v IN (290, 300)
+         DELETE FROM t WHERE v = 300
+         DELETE FROM t WHERE v = 290",
+    ),
+    (
+        "BIT columns from MyISAM to another engine",
+        0,
+        "CREATE TABLE t (a BIT(1), b BIT(5) NOT NULL, c BIT(11), d INT) ENGINE=MyISAM
+         replica: ALTER TABLE t ENGINE={engine}
+         INSERT INTO t SELECT NULLIF(seq % 3, 2), seq % 32, IF(seq % 5, seq * 6, NULL), 1 {filler}
+         UPDATE t SET b = 31 - b, a = NULL WHERE b > 20
+         DELETE FROM t WHERE c IS NULL OR a = 1",
+    ),
+    (
+        "0 beside -0, and FLOATs that print alike",
+        0,
+        "CREATE TABLE t (f FLOAT, d DOUBLE) ENGINE={engine}
+         INSERT INTO t SELECT seq + 1, seq {filler}
+         INSERT INTO t VALUES (0, 0), (-1e-60, '-0e0'), (0, '-0e0'), (1.0000001, 1), (1.0000002, 1)
+         DELETE FROM t WHERE d > 280
+         UPDATE t SET d = 7 WHERE ATAN2(f, -1) < 0
+         DELETE FROM t WHERE f > 1.00000015 AND f < 2
+         DELETE FROM t WHERE ATAN2(d, -1) < 0",
+    ),
+    (
+        "'a', 'A' and 'a ' under a case-insensitive collation",
+        0,
+        "CREATE TABLE t (s VARCHAR(4) COLLATE utf8mb4_general_ci) ENGINE={engine}
+         CREATE TABLE u (s VARCHAR(4) COLLATE utf8mb4_general_ci, KEY (s)) ENGINE={engine}
+         INSERT INTO t SELECT ELT(1 + seq DIV 101, 'a', 'A', 'a ') {filler}
+         INSERT INTO u SELECT * FROM t
+         DELETE FROM t WHERE BINARY s = 'a ' LIMIT 50
+         DELETE FROM u WHERE BINARY s = 'a ' LIMIT 50
+         UPDATE t SET s = 'a ' WHERE BINARY s = 'A' LIMIT 30
+         UPDATE u SET s = 'a ' WHERE BINARY s = 'A' LIMIT 30",
+    ),
+    (
+        "duplicates partly deleted, then numbered",
+        0,
+        "CREATE TABLE t (a INT) ENGINE={engine}
+         INSERT INTO t SELECT seq % 4 {filler}
+         INSERT INTO t VALUES (9)
+         DELETE FROM t WHERE a = 9
+         DELETE FROM t WHERE a = 1 LIMIT 30
+         UPDATE t SET a = 3 WHERE a = 2 LIMIT 10
+         DELETE FROM t WHERE a = 3 LIMIT 15
+         ALTER TABLE t ADD id INT AUTO_INCREMENT PRIMARY KEY",
+    ),
+    (
+        "a local write makes an earlier row the first of its kind",
+        0,
+        "CREATE TABLE t (a INT) ENGINE={engine}
+         INSERT INTO t SELECT seq {filler}
+         DELETE FROM t WHERE a > 290
+         replica: UPDATE t SET a = 200 WHERE a = 5
+         DELETE FROM t WHERE a = 200",
+    ),
+    (
+        "a row arrives by a statement event, and leaves by a row event",
+        0,
+        "CREATE TABLE t (a INT) ENGINE={engine}
+         INSERT INTO t SELECT seq {filler}
+         DELETE FROM t WHERE a > 290
+         SET STATEMENT binlog_format = STATEMENT FOR INSERT INTO t VALUES (1000)
+         DELETE FROM t WHERE a = 1000",
+    ),
+    (
+        "a table cascades into itself",
+        0,
+        "CREATE TABLE t (a INT, up INT, KEY (a), FOREIGN KEY (up) REFERENCES t (a) ON DELETE SET NULL)
+         INSERT INTO t VALUES (0, NULL), (1, NULL), (2, NULL)
+         INSERT INTO t SELECT 3, seq % 3 {filler}
+         replica: ALTER TABLE t ADD KEY (up, a)
+         DELETE FROM t WHERE a = 3 AND up = 2
+         DELETE FROM t WHERE a = 1
+         DELETE FROM t WHERE a = 3 AND up IS NULL LIMIT 40",
+    ),
+];
+
+fn history(script: &str, engine: &str) -> History {
+    let mut history = History::new(Delivery::Serial);
+    let script = script.replace("{engine}", engine).replace("{filler}", "FROM seq_1_to_300");
+    for line in script.lines().map(str::trim) {
+        match line.strip_prefix("replica: ") {
+            Some(sql) => history.push(Replicas, [sql]),
+            None => history.push(Source, [line]),
+        }
+    }
+    history
+}
+
+pub fn check_all(rig: &mut Rig) {
+    for (name, errors, script) in CASES {
+        let lookups = rig.counter("Pk_guard_lookups");
+        for engine in ["InnoDB", "MyISAM", "Aria", "MEMORY"] {
+            let history = history(script, engine);
+            let agreement = rig.play(&history).unwrap_or_else(|difference| {
+                panic!("{name}: the replicas differ in {difference}\n{history}")
+            });
+            assert_eq!(agreement.rejected_statements, 0, "{name}\n{history}");
+            assert_eq!(agreement.applier_errors, *errors, "{name}\n{history}");
+        }
+        assert!(rig.counter("Pk_guard_lookups") > lookups, "no lookup was served in: {name}");
+    }
+}

@@ -1,0 +1,78 @@
+//! A server's tables as text that shows every difference between two values.
+
+use std::collections::BTreeMap;
+use testkit::Connection;
+
+/// Each table's rows in scan order.
+#[derive(PartialEq)]
+pub struct Tables(BTreeMap<String, Vec<String>>);
+
+impl Tables {
+    pub fn read(session: &mut Connection, ordered: bool) -> Self {
+        let mut columns = BTreeMap::<String, Vec<String>>::new();
+        for column in session.rows(
+            "SELECT table_name, column_name, data_type FROM information_schema.columns \
+             WHERE table_schema = 'test' ORDER BY table_name, ordinal_position",
+        ) {
+            columns.entry(column[0].clone()).or_default().push(exactly(&column[1], &column[2]));
+        }
+        let mut tables = BTreeMap::new();
+        for table in session.rows("SHOW FULL TABLES") {
+            let name = &table[0];
+            let row = columns[name].join(", ");
+            let is_versioned =
+                session.try_run(format!("SELECT 1 FROM {name} FOR SYSTEM_TIME ALL LIMIT 0"));
+            let select = match is_versioned {
+                Ok(()) => format!(
+                    "SELECT CONCAT_WS(' ', {row}) FROM {name} FOR SYSTEM_TIME ALL USE INDEX () \
+                     UNION ALL SELECT CONCAT_WS(' ', 'current:', {row}) FROM {name} USE INDEX ()"
+                ),
+                Err(_) => format!("SELECT CONCAT_WS(' ', {row}) FROM {name} USE INDEX ()"),
+            };
+            let mut rows = session.column(select);
+            if !ordered {
+                rows.sort();
+            }
+            tables.insert(name.clone(), rows);
+        }
+        Self(tables)
+    }
+
+    /// The first thing that tells `stock` from `self`.
+    pub fn difference_from(&self, stock: &Self) -> Option<String> {
+        if !self.0.keys().eq(stock.0.keys()) {
+            return Some(format!("tables {:?}, on stock {:?}", self.0.keys(), stock.0.keys()));
+        }
+        let ((name, ours), theirs) =
+            self.0.iter().zip(stock.0.values()).find(|(a, b)| a.1 != *b)?;
+        let at = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
+        let sorted = |rows: &[String]| {
+            let mut rows = rows.to_vec();
+            rows.sort();
+            rows
+        };
+        let what = if sorted(ours) == sorted(theirs) { "the order" } else { "the rows" };
+        Some(format!(
+            "{what} of {name} from row {at} on\n  stock,  of {}: {:?}\n  plugin, of {}: {:?}",
+            theirs.len(),
+            &theirs[at..theirs.len().min(at + 3)],
+            ours.len(),
+            &ours[at..ours.len().min(at + 3)],
+        ))
+    }
+}
+
+fn exactly(column: &str, data_type: &str) -> String {
+    let is_readable = ["int", "decimal", "date", "time", "year", "inet", "uuid"];
+    let text = match data_type {
+        // The angle tells 0 from -0.
+        "float" | "double" => {
+            format!("CONCAT(IF(ATAN2({column}, -1) < 0, '-', '+'), ABS(CAST({column} AS DOUBLE)))")
+        }
+        _ if data_type != "point" && is_readable.iter().any(|it| data_type.contains(it)) => {
+            format!("CONCAT({column})")
+        }
+        _ => format!("CONCAT('x', IF(LENGTH({column}) > 16, MD5({column}), HEX({column})))"),
+    };
+    format!("IFNULL({text}, 'NULL')")
+}
