@@ -16,6 +16,7 @@ extern "C" {
 #endif
 
 #include "pk_guard/server.h"
+#include "pk_guard/guard.h"
 
 #include "pk_guard/loader.h"
 

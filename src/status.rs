@@ -39,6 +39,8 @@ macro_rules! counters {
 counters! {
     REFUSED = c"Pk_guard_refused",
     WARNED = c"Pk_guard_warned",
+    BYPASSED = c"Pk_guard_bypassed",
+    GENERATED = c"Pk_guard_generated",
 
     PANICS = c"Pk_guard_panics",
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{logger, panic};
+use super::{guard, logger, panic};
 use crate::{faults, status};
 
 /// After a panic: no hook is left, and the server reports that the plugin failed to start.
@@ -27,8 +27,11 @@ fn start() -> Result<(), String> {
     panic::report_to_error_log();
     faults::read_environment();
     status::reset();
+    guard::install()?;
     Ok(())
 }
 
 /// Also runs after a `start` that failed half-way, or never ran.
-fn stop() {}
+fn stop() {
+    guard::remove();
+}

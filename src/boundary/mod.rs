@@ -2,6 +2,7 @@
 //! The rules are in `docs/safety.md`.
 
 mod declaration;
+mod guard;
 mod lifecycle;
 mod loader;
 mod logger;

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use super::guard::variables as guard;
 use super::plugin_api::variable::{Size, Switch};
 use super::plugin_api::{ServerOwned, StatusVariable};
 use crate::accelerator::settings as accelerator;
@@ -32,6 +33,11 @@ macro_rules! system_variables {
 }
 
 system_variables! {
+    guard::MODE,
+    guard::REPLICATED_DDL,
+    guard::EXEMPT,
+    guard::BYPASS,
+    guard::ACCEPT_UNIQUE,
     ACCELERATE,
     INDEX_MEMORY,
 }

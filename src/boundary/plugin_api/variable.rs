@@ -3,6 +3,10 @@
 //! Each points at an atomic. The server writes it directly while it reads options, before `init`;
 //! after that, `SET GLOBAL` goes through the update function.
 
+pub mod choice;
+pub mod session;
+pub mod text;
+
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 

@@ -1,0 +1,209 @@
+// The hooks on statements that change a table: ALTER TABLE, CREATE and DROP INDEX, RENAME TABLE.
+#include "mariadb/guard/hooks.h"
+#include "mariadb/guard/rewrite.h"
+
+#include <sql_base.h>
+#include <sql_show.h>
+
+extern "C" void *_ZTV31Alter_table_prelocking_strategy[], *_ZTVN5wsrep18wsrep_provider_v26E[];
+
+namespace pkg::guard
+{
+namespace
+{
+
+// The other commands behind ALTER TABLE, such as EXCHANGE PARTITION, change no definition.
+bool changes_definition(LEX *lex)
+{
+  if (lex->sql_command != SQLCOM_ALTER_TABLE)
+    return lex->sql_command == SQLCOM_CREATE_INDEX || lex->sql_command == SQLCOM_DROP_INDEX;
+  return lex->m_sql_cmd->option_storage_engine_name() &&
+         !(lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_IN);
+}
+
+void alter_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  // The locks stay, so that what was judged is what is altered.
+  close_thread_tables(thd);
+  thd->lex->query_tables->table= nullptr;
+  give_note(thd, verdict);
+  Substitute statement(thd);
+  if (!statement.parse(text, verdict) && !statement.execute())
+  {
+    if (verdict.action == PKG_GENERATE)
+      rust->generated();
+  }
+  else if (verdict.action == PKG_GENERATE || !thd->is_error())
+    explain_failure(ddl);
+}
+
+// Of the index statements, only DROP INDEX `PRIMARY` is ever rewritten.
+void drop_primary_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  const TABLE_LIST *target= thd->lex->query_tables;
+  const Plain_syntax syntax(thd);
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
+  text.append(STRING_WITH_LEN("ALTER TABLE "));
+  if (qualifier(thd, target))
+  {
+    append_identifier(thd, &text, &target->db);
+    text.append('.');
+  }
+  append_identifier(thd, &text, &target->table_name);
+  text.append(STRING_WITH_LEN(" DROP PRIMARY KEY"));
+  alter_with_clauses(ddl, verdict, text.to_lex_cstring());
+}
+
+Hook<bool(Prelocking_strategy *, THD *)> opening;
+
+// Privileges are checked, and the table is open and locked against other DDL. True ends the
+// statement, with the error or with the OK of the statement that ran in its place.
+bool after_opening(Prelocking_strategy *strategy, THD *thd)
+{
+  if (opening.original(strategy, thd))
+    return true;
+  LEX *lex= thd->lex;
+  TABLE *table= changes_definition(lex) ? lex->query_tables->table : nullptr;
+  if (!table || table->s->tmp_table != NO_TMP_TABLE || !attends(thd))
+    return false;
+
+  // A table can get a new name without its engine seeing a new definition.
+  const bool names_table= (lex->alter_info.flags & ALTER_RENAME) ||
+                          (lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_OUT);
+  const pkg_ddl ddl=
+      describe_alter(thd, names_table ? PKG_LAST_CALL : PKG_PREVIEW, table->s, table);
+  const pkg_ddl_verdict verdict= judge(ddl);
+  switch (verdict.action)
+  {
+  case PKG_ALLOW:
+    expect_table(thd, PKG_DDL_ALTER, PKG_LAST_CALL);
+    return false;
+  case PKG_TOLERATE:
+    return false;
+  case PKG_GENERATE:
+  case PKG_REPLACE:
+    if (lex->sql_command == SQLCOM_DROP_INDEX)
+      drop_primary_with_clauses(ddl, verdict);
+    else
+      alter_with_clauses(ddl, verdict, current_text(thd));
+    return true;
+  default:
+    return true;
+  }
+}
+
+bool same_table(const TABLE_LIST *left, const TABLE_LIST *right)
+{
+  return left->mdl_request.key.is_equal(&right->mdl_request.key);
+}
+
+// RENAME TABLE lists old and new names in turn, and a later pair may move a table on.
+const TABLE_LIST *last_name(const TABLE_LIST *from)
+{
+  const TABLE_LIST *name= from->next_local;
+  for (const TABLE_LIST *later= name->next_local; later; later= later->next_local->next_local)
+    if (same_table(later, name))
+      name= later->next_local;
+  return name;
+}
+
+// Whether this name stands for a table that an earlier pair has moved, or has moved away.
+bool is_mentioned_before(const TABLE_LIST *first, const TABLE_LIST *from)
+{
+  for (const TABLE_LIST *earlier= first; earlier != from; earlier= earlier->next_local)
+    if (!earlier->table && same_table(earlier, from))
+      return true;
+  return false;
+}
+
+#ifdef WITH_WSREP
+
+// The server reports any failure to broadcast as a time-out, and would later put that in the
+// place of the guard's error.
+class Failed_broadcast : public Internal_error_handler
+{
+  bool handle_condition(THD *thd, uint error, const char *, Sql_condition::enum_warning_level *,
+                        const char *, Sql_condition **) override
+  {
+    thd->pop_internal_handler();
+    thd->wsrep_cs().reset_error();
+    return error == ER_LOCK_WAIT_TIMEOUT;
+  }
+};
+
+bool refuses_broadcast(THD *thd)
+{
+  LEX *lex= thd->lex;
+  if (lex->sql_command == SQLCOM_RENAME_TABLE)
+    return refuses_rename(thd, PKG_PREVIEW);
+  if (!changes_definition(lex) || lex->query_tables->table || !attends(thd))
+    return false;
+  Private_share old(thd, lex->query_tables->db, lex->query_tables->table_name);
+  return old.read() &&
+         judge(describe_alter(thd, PKG_PREVIEW, &old.share, nullptr)).action == PKG_REFUSE;
+}
+
+using Status= enum wsrep::provider::status;
+Hook<Status(wsrep::provider *, wsrep::client_id, const wsrep::key_array &,
+            const wsrep::const_buffer &, wsrep::ws_meta &, int)>
+    broadcasting;
+
+Status broadcast(wsrep::provider *provider, wsrep::client_id client, const wsrep::key_array &keys,
+                 const wsrep::const_buffer &statement, wsrep::ws_meta &order, int flags)
+{
+  THD *thd= current_thd;
+  if (!thd || !refuses_broadcast(thd))
+    return broadcasting.original(provider, client, keys, statement, order, flags);
+  if (void *memory= alloc_root(thd->mem_root, sizeof(Failed_broadcast)))
+    thd->push_internal_handler(new (memory) Failed_broadcast);
+  return wsrep::provider::error_not_allowed;
+}
+
+#endif
+
+} // namespace
+
+bool refuses_rename(THD *thd, pkg_ddl_stage stage)
+{
+  if (!attends(thd))
+    return false;
+  const TABLE_LIST *first= thd->lex->query_tables;
+  for (const TABLE_LIST *from= first; from; from= from->next_local->next_local)
+  {
+    Private_share moved(thd, from->db, from->table_name);
+    // Only a temporary table is open.
+    if (from->table || is_mentioned_before(first, from) || !moved.read())
+      continue;
+    const TABLE_LIST *to= last_name(from);
+    pkg_ddl ddl= about(thd, PKG_DDL_ALTER, stage, to->db, to->table_name);
+    ddl.old_name= name_of(&moved.share);
+    ddl.before= ddl.after= describe(thd, &moved.share);
+    if (judge(ddl).action == PKG_REFUSE)
+      return true;
+  }
+  return false;
+}
+
+bool hook_alter()
+{
+#ifdef WITH_WSREP
+  void **slot= slot_in(_ZTVN5wsrep18wsrep_provider_v26E, &wsrep::provider::enter_toi);
+  if (!broadcasting.install(slot, broadcast))
+    return false;
+#endif
+  return opening.install(
+      slot_in(_ZTV31Alter_table_prelocking_strategy, &Prelocking_strategy::handle_end),
+      after_opening);
+}
+
+void unhook_alter()
+{
+  opening.remove();
+#ifdef WITH_WSREP
+  broadcasting.remove();
+#endif
+}
+
+} // namespace pkg::guard

@@ -1,0 +1,305 @@
+// The hooks on CREATE TABLE, which act before OR REPLACE drops a table or a cluster hears of it.
+#include "mariadb/guard/hooks.h"
+#include "mariadb/guard/rehearsal.h"
+#include "mariadb/guard/rewrite.h"
+
+#include <slave.h>
+#include <sql_base.h>
+#include <sql_db.h>
+#include <sql_parse.h>
+#include <sql_show.h>
+
+extern "C" void *_ZTV20Sql_cmd_create_table[], *_ZTV13select_create[];
+
+namespace pkg::guard
+{
+namespace
+{
+
+Hook<bool(Sql_cmd *, THD *)> execution;
+Hook<int(select_create *, List<Item> &, SELECT_LEX_UNIT *)> selection;
+
+// What a preview leaves for the server to do.
+enum class Outcome
+{
+  PROCEED,
+  DONE,
+  FAILED
+};
+
+bool declares_primary_key(const Alter_info &clauses)
+{
+  for (const Key &key : clauses.key_list)
+    if (key.type == Key::PRIMARY)
+      return true;
+  return false;
+}
+
+bool needs_preview(const pkg_ddl &ddl, const Table_specification_st &options,
+                   const Alter_info &clauses)
+{
+  return ddl.stage == PKG_PREVIEW && !options.sequence && !declares_primary_key(clauses) &&
+         rust->intervenes(&ddl.actor, &ddl.name);
+}
+
+pkg_ddl_verdict judge_as(pkg_ddl &ddl, const TABLE_SHARE *result, const TABLE *open= nullptr)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  pkg_ddl_definition *definition= describe(thd, result, open);
+  if (definition && thd->lex->part_info)
+    definition->partitioned= true;
+  ddl.after= definition;
+  ddl.rewritable= true;
+  return judge(ddl);
+}
+
+// The locks stay, so that what was judged is what the server finds.
+void close_tables(THD *thd, TABLE_LIST *target)
+{
+  close_thread_tables(thd);
+  for (TABLE_LIST *table= target; table; table= table->next_global)
+  {
+    table->table= nullptr;
+    table->mdl_request.ticket= nullptr;
+  }
+}
+
+// Printing loses characters that the server's own character set lacks, in an ENUM for one.
+bool copies_faithfully(const TABLE *source, const TABLE_SHARE *copy)
+{
+  for (uint i= 0; i < source->s->fields && i + 1 < copy->fields; i++)
+  {
+    const Field *original= source->field[i], *copied= copy->field[i + 1];
+    if (original->cmp_type() != STRING_RESULT || (original->flags & BLOB_FLAG))
+      continue;
+    const bool has_constant= !original->is_real_null() && !original->default_value &&
+                             !original->vcol_info && !(original->flags & NO_DEFAULT_VALUE_FLAG);
+    if (!original->eq_def(copied) ||
+        (has_constant && original->cmp_binary(original->ptr, copied->ptr)))
+      return false;
+  }
+  return true;
+}
+
+Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text,
+                        const TABLE *model)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  TABLE_LIST *outer_target= thd->lex->query_tables;
+  Substitute statement(thd);
+  const auto is_invalid= [&]
+  {
+    Rehearsal rehearsal(thd, thd->lex->query_tables, thd->lex->create_info, thd->lex->alter_info);
+    return rehearsal.build_plain() || (model && !copies_faithfully(model, rehearsal.share())) ||
+           rehearsal.try_in_engine();
+  };
+  if (statement.parse(text, verdict) || is_invalid())
+  {
+    explain_failure(ddl);
+    return Outcome::FAILED;
+  }
+  close_tables(thd, outer_target);
+  give_note(thd, verdict);
+  if (statement.execute())
+    return Outcome::FAILED;
+  rust->generated();
+  return Outcome::DONE;
+}
+
+// The CREATE TABLE that a LIKE stands for. An inert handler has no foreign keys, counter or
+// directory to print, and LIKE copies none of those.
+void spell_out_like(THD *thd, TABLE_LIST *target, TABLE_LIST *source, String &text)
+{
+  TABLE *table= source->table;
+  Table_specification_st options;
+  options.init(thd->lex->create_info.create_like_options());
+  options.used_fields= HA_CREATE_USED_ENGINE | HA_CREATE_USED_DEFAULT_CHARSET;
+  Inert_handler inert(table->file->ht, table->s);
+  handler *const real= std::exchange(table->file, &inert);
+  // The share of a temporary table is this session's own.
+  const tmp_table_type type= table->s->tmp_table;
+  if (type != NO_TMP_TABLE)
+    table->s->tmp_table= NO_TMP_TABLE;
+  show_create_table_ex(thd, source, qualifier(thd, target), target->table_name.str, &text, &options,
+                       WITHOUT_DB_NAME);
+  if (type != NO_TMP_TABLE)
+    table->s->tmp_table= type;
+  table->file= real;
+}
+
+Outcome preview_like(pkg_ddl &ddl, TABLE_LIST *target, TABLE_LIST *source)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  Private_share unopened(thd, source->db, source->table_name);
+  if (!source->table && !source->schema_table && !unopened.read())
+    return Outcome::PROCEED;
+  // The server refuses to replace a table by a copy of itself.
+  if (thd->lex->create_info.or_replace() && source->table && unique_table(thd, target, source, 0))
+    return Outcome::PROCEED;
+
+  const pkg_ddl_verdict verdict=
+      judge_as(ddl, source->table ? source->table->s : &unopened.share, source->table);
+  if (verdict.action != PKG_GENERATE)
+    return verdict.action == PKG_REFUSE ? Outcome::FAILED : Outcome::PROCEED;
+  const Plain_syntax syntax(thd, OPTION_EXPLICIT_DEF_TIMESTAMP);
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
+  spell_out_like(thd, target, source, text);
+  return create_with_key(ddl, verdict, text.to_lex_cstring(), source->table);
+}
+
+Outcome preview_columns(pkg_ddl &ddl, TABLE_LIST *target)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  Rehearsal rehearsal(thd, target, thd->lex->create_info, thd->lex->alter_info);
+  if (rehearsal.build_plain())
+  {
+    if (!thd->slave_thread)
+      return Outcome::FAILED;
+    // A source logs a failed CREATE OR REPLACE, so that its replicas drop the table too.
+    thd->clear_error();
+    return Outcome::PROCEED;
+  }
+  const pkg_ddl_verdict verdict= judge_as(ddl, rehearsal.share());
+  if (verdict.action != PKG_GENERATE)
+    return verdict.action == PKG_REFUSE ? Outcome::FAILED : Outcome::PROCEED;
+  return create_with_key(ddl, verdict, current_text(thd), nullptr);
+}
+
+bool exists(THD *thd, const TABLE_LIST *table)
+{
+  return ha_table_exists(thd, &table->db, &table->table_name);
+}
+
+// The server's own objections come first: privileges, locks, and a name that is taken.
+Outcome preview(THD *thd, pkg_ddl &ddl, const DDL_options_st &options)
+{
+  LEX *lex= thd->lex;
+  TABLE_LIST *target= lex->query_tables, *source= target->next_global;
+  if (create_table_precheck(thd, lex->create_last_non_select_table->next_global, target))
+    return Outcome::FAILED;
+  uint opened;
+  // In a cluster, a lock that is held before the broadcast gets the statement killed.
+  if (ddl.actor.clustered)
+  {
+    if (!options.or_replace() && exists(thd, target))
+      return Outcome::PROCEED;
+  }
+  else if (open_tables(thd, options, &lex->query_tables, &opened, 0))
+  {
+    if (thd->is_error())
+      return Outcome::FAILED;
+    my_ok(thd); // IF NOT EXISTS
+    return Outcome::DONE;
+  }
+
+  if (check_db_dir_existence(target->db.str))
+    return Outcome::PROCEED;
+  if (options.like())
+    return preview_like(ddl, target, source);
+  if (ddl.kind != PKG_DDL_DISCOVER)
+    return preview_columns(ddl, target);
+  return exists(thd, target) && judge(ddl).action == PKG_REFUSE ? Outcome::FAILED
+                                                                : Outcome::PROCEED;
+}
+
+bool execute(Sql_cmd *command, THD *thd)
+{
+  LEX *lex= thd->lex;
+  const SELECT_LEX *select= lex->first_select_lex();
+  if (lex->tmp_table() || select->item_list.elements || select->tvc || !attends(thd))
+    return execution.original(command, thd);
+
+  DDL_options_st options= lex->create_info;
+  if (thd->slave_thread && slave_ddl_exec_mode_options == SLAVE_EXEC_MODE_IDEMPOTENT &&
+      !options.if_not_exists())
+    options.add(DDL_options_st::OPT_OR_REPLACE);
+  TABLE_LIST *target= lex->query_tables;
+  const bool discovers= !options.like() && lex->alter_info.create_list.is_empty();
+  pkg_ddl ddl= about(thd, discovers ? PKG_DDL_DISCOVER : PKG_DDL_CREATE, PKG_PREVIEW, target->db,
+                     target->table_name);
+  bool drops_first= options.or_replace();
+  if (needs_preview(ddl, lex->create_info, lex->alter_info))
+  {
+    const Outcome outcome= preview(thd, ddl, options);
+    if (outcome != Outcome::PROCEED)
+      return outcome == Outcome::FAILED;
+    close_tables(thd, target);
+    if (thd->open_temporary_tables(target))
+      return true;
+    drops_first= drops_first && exists(thd, target);
+  }
+  expect_table(thd, ddl.kind, drops_first ? PKG_COMMITTED : PKG_LAST_CALL);
+  return execution.original(command, thd);
+}
+
+// No text is needed here: an AUTO_INCREMENT column makes the server log the definition and rows.
+bool add_key(THD *thd, const pkg_ddl_verdict &verdict, Alter_info &clauses)
+{
+  Substitute donor(thd);
+  if (donor.parse({STRING_WITH_LEN("CREATE TABLE d.t (unused INT)")}, verdict))
+    return true;
+  Alter_info &parsed= thd->lex->alter_info;
+  return clauses.create_list.push_front(parsed.create_list.head(), thd->mem_root) ||
+         clauses.key_list.push_front(parsed.key_list.head(), thd->mem_root);
+}
+
+// The tables are open and the name is locked. `sink` holds this execution's copy of the clauses.
+int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *unit)
+{
+  THD *thd= sink->thd;
+  const Table_specification_st &options= *sink->create_info;
+  if (options.tmp_table() || !attends(thd))
+    return selection.original(sink, values, unit);
+
+  const TABLE_LIST *target= sink->table_list;
+  pkg_ddl ddl= about(thd, PKG_DDL_CREATE_SELECT, PKG_PREVIEW, target->db, target->table_name);
+  const auto proceed= [&]
+  {
+    expect_table(thd, ddl.kind, options.or_replace() ? PKG_COMMITTED : PKG_LAST_CALL);
+    return selection.original(sink, values, unit);
+  };
+  if (!needs_preview(ddl, options, *sink->alter_info) || check_db_dir_existence(target->db.str))
+    return proceed();
+
+  Rehearsal as_given(thd, target, options, *sink->alter_info);
+  if (as_given.build_selected(values))
+    return -1;
+  const pkg_ddl_verdict verdict= judge_as(ddl, as_given.share());
+  if (verdict.action != PKG_GENERATE)
+    return verdict.action == PKG_REFUSE ? -1 : proceed();
+
+  // The definition is logged in the session's syntax, and some dialects hide AUTO_INCREMENT.
+  const Plain_syntax syntax(thd);
+  const auto is_invalid= [&]
+  {
+    Rehearsal with_key(thd, target, options, *sink->alter_info);
+    return with_key.build_selected(values) || with_key.try_in_engine();
+  };
+  if (add_key(thd, verdict, *sink->alter_info) || is_invalid())
+  {
+    explain_failure(ddl);
+    return -1;
+  }
+  give_note(thd, verdict);
+  const int error= proceed();
+  if (!error)
+    rust->generated();
+  return error;
+}
+
+} // namespace
+
+bool hook_create()
+{
+  return execution.install(slot_in(_ZTV20Sql_cmd_create_table, &Sql_cmd::execute), execute) &&
+         selection.install(slot_in(_ZTV13select_create, &select_result::prepare),
+                           prepare_selection);
+}
+
+void unhook_create()
+{
+  execution.remove();
+  selection.remove();
+}
+
+} // namespace pkg::guard

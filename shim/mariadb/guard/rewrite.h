@@ -1,0 +1,53 @@
+// Runs a statement with the guard's clauses added to its text. The server parses, runs and logs
+// that text, so every replica does exactly what the source did.
+#pragma once
+
+#include "mariadb/guard/facts.h"
+
+namespace pkg::guard
+{
+
+// While it lives, the session reads, writes and logs SQL in UTF-8 and with no dialect.
+class Plain_syntax
+{
+public:
+  explicit Plain_syntax(THD *thd, ulonglong more_options= 0);
+  ~Plain_syntax();
+
+private:
+  THD *m_thd;
+  const sql_mode_t m_mode;
+  const ulonglong m_added_options;
+  CHARSET_INFO *const m_client, *const m_connection;
+};
+
+// While it lives, it is the session's current statement. Functions return true on error.
+class Substitute
+{
+public:
+  explicit Substitute(THD *thd);
+  ~Substitute();
+
+  // The text is in the client's character set. If it fails with no error, there was no way in.
+  bool parse(LEX_CSTRING original, const pkg_ddl_verdict &verdict);
+  bool execute();
+
+private:
+  THD *m_thd;
+  LEX *const m_outer_lex;
+  Query_arena *const m_outer_arena;
+  Reprepare_observer *const m_outer_observer;
+  const CSET_STRING m_outer_text;
+};
+
+inline LEX_CSTRING current_text(THD *thd) { return {thd->query(), thd->query_length()}; }
+
+// The schema as it must be written before this table's name: null for the default one.
+const char *qualifier(THD *thd, const TABLE_LIST *table);
+
+void give_note(THD *thd, const pkg_ddl_verdict &verdict);
+
+// Turns a failure that the generated key may have caused into the guard's refusal.
+void explain_failure(const pkg_ddl &ddl);
+
+} // namespace pkg::guard

@@ -1,0 +1,71 @@
+//! What the guard knows about a DDL statement when it judges it.
+
+use super::alteration::Alteration;
+use super::definition::Definition;
+use crate::table_name::TableName;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Client,
+    /// An applier, or a client that replays a binary log.
+    Replication,
+    /// Another node of a cluster, which has run the statement for good.
+    Cluster,
+}
+
+/// Who runs the statement.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub origin: Origin,
+    pub user: String,
+    pub host: String,
+    /// `pk_guard_bypass` is on, and the account holds the privilege for it.
+    pub bypasses: bool,
+    /// Its DDL goes to other nodes before it runs.
+    pub clustered: bool,
+    /// It writes a binary log that cannot hold row events.
+    pub logs_statements: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Create,
+    CreateSelect,
+    /// A CREATE whose columns the engine finds out.
+    Discover,
+    /// A partition becomes a table.
+    Detach,
+    /// An ALTER, a rename, or both.
+    Alter(Box<Alter>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Alter {
+    pub old_name: TableName,
+    pub before: Definition,
+    /// Known until the server has built the new definition.
+    pub clauses: Option<Alteration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Nothing has changed, and the statement will be judged again.
+    Preview,
+    /// Nothing has changed.
+    LastCall,
+    /// A refusal would lose a table or split a cluster.
+    Committed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub actor: Actor,
+    pub kind: Kind,
+    pub stage: Stage,
+    /// Clauses can still be added to it.
+    pub rewritable: bool,
+    /// The table that results.
+    pub name: TableName,
+    /// Its definition, if that can be known yet.
+    pub after: Option<Definition>,
+}

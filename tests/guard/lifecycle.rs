@@ -1,0 +1,98 @@
+//! The guard's hooks come and go with the plugin and with engines, and survive panics.
+
+use testkit::{Connection, Plugin};
+
+use crate::support::*;
+
+const INSTALL: &str = "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'";
+
+/// One statement for each hook.
+fn assert_refusals(session: &mut Connection, expected: bool) {
+    for statement in [
+        "CREATE TABLE t (a INT)",
+        "CREATE OR REPLACE TABLE keyed SELECT 1 a",
+        "DROP INDEX `PRIMARY` ON keyed",
+        "RENAME TABLE mysql.keyless TO t",
+    ] {
+        session.run(
+            "DROP TABLE IF EXISTS t; CREATE OR REPLACE TABLE keyed (id INT PRIMARY KEY); \
+             CREATE OR REPLACE TABLE mysql.keyless (a INT)",
+        );
+        let code = session.try_run(statement).err().map(|error| error.code);
+        assert_eq!(code, expected.then_some(REFUSED), "{statement}");
+    }
+}
+
+#[test]
+fn uninstall_leaves_a_stock_server_and_install_guards_it_again() {
+    for plugin in [Plugin::Loaded, Plugin::Available] {
+        let server = server().plugin(plugin).start();
+        let mut session = server.connect();
+        if plugin == Plugin::Available {
+            session.run(INSTALL);
+        }
+        for _ in 0..2 {
+            assert_refusals(&mut session, true);
+            session.run("SET GLOBAL pk_guard_exempt = 'test.%'; UNINSTALL SONAME 'pk_guard'");
+            assert_refusals(&mut session, false);
+            assert_eq!(session.run(INSTALL).scalar("SELECT @@pk_guard_exempt"), "");
+        }
+    }
+}
+
+#[test]
+fn engines_installed_before_or_after_the_plugin_are_guarded() {
+    let server = server().plugin(Plugin::Available).start();
+    let mut session = server.connect();
+    session.run("INSTALL SONAME 'ha_archive'").run(INSTALL);
+    for _ in 0..2 {
+        session.run("INSTALL SONAME 'ha_blackhole'");
+        for engine in ["ARCHIVE", "BLACKHOLE"] {
+            // Only the hook on the engine can refuse a rename.
+            session.run(format!("CREATE TABLE mysql.t (a INT) ENGINE={engine}"));
+            session.fails("RENAME TABLE mysql.t TO t", REFUSED);
+            session.run("DROP TABLE mysql.t");
+        }
+        assert_eq!(session.run("UNINSTALL SONAME 'ha_blackhole'").warnings(), []);
+    }
+}
+
+#[test]
+fn statements_other_than_ddl_never_reach_the_policy() {
+    let faults = "guard_attends,guard_intervenes,guard_judge";
+    let server = server_in("OFF").env("PK_GUARD_TEST_FAULTS", faults).start();
+    let mut session = server.connect();
+    session.run("CREATE TABLE t (id INT PRIMARY KEY, a TEXT); SET GLOBAL pk_guard_mode = ENFORCE");
+    let panics = session.status("Pk_guard_panics");
+    assert!(panics > 0);
+    session.run(
+        "INSERT INTO t SELECT seq, seq FROM seq_1_to_9; FLUSH TABLES; UPDATE t SET a = 1; \
+         SELECT a FROM t GROUP BY a UNION SELECT table_name FROM information_schema.tables; \
+         DELETE FROM t; OPTIMIZE TABLE t; TRUNCATE t; CREATE TEMPORARY TABLE scratch (a INT)",
+    );
+    assert_eq!(session.status("Pk_guard_panics"), panics);
+}
+
+#[test]
+fn after_a_panic_enforce_refuses_and_warn_allows() {
+    for entry_points in [
+        "guard_attends,guard_intervenes,guard_cannot_generate,guard_place_clauses",
+        "guard_judge,check_exempt",
+    ] {
+        let server = server_in("WARN").binlog().env("PK_GUARD_TEST_FAULTS", entry_points).start();
+        let mut session = server.connect();
+        session.run("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE keyless (a INT)");
+        let before = State::of(&server, &mut session);
+        for mode in ["ENFORCE", "GENERATE"] {
+            session.run(format!("SET GLOBAL pk_guard_mode = {mode}"));
+            session.fails("CREATE OR REPLACE TABLE t (a INT)", REFUSED);
+            session.fails("CREATE OR REPLACE TABLE t LIKE keyless", REFUSED);
+            session.fails("CREATE OR REPLACE TABLE t SELECT 1 a", REFUSED);
+            session.fails("ALTER TABLE t DROP PRIMARY KEY", REFUSED);
+        }
+        assert_eq!(State::of(&server, &mut session), before);
+        let exempted = session.try_run("SET GLOBAL pk_guard_exempt = 'a.b'");
+        assert_eq!(exempted.is_err(), entry_points.contains("check_exempt"));
+        assert!(session.status("Pk_guard_panics") >= 8);
+    }
+}

@@ -1,0 +1,103 @@
+//! What the guard's tests share.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use testkit::{Builder, Connection, Server, quote_name};
+
+pub const REFUSED: u16 = 1173;
+const USER_TABLES: &str =
+    "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')";
+
+/// DDL spends most of its time syncing files, which matters only if the machine itself crashes.
+pub fn server() -> Builder {
+    Server::builder().option("--debug-no-sync")
+}
+
+pub fn server_in(mode: &str) -> Builder {
+    server().option(format!("--pk-guard-mode={mode}"))
+}
+
+fn names(session: &mut Connection, query: String) -> BTreeSet<String> {
+    let quote = |row: &Vec<String>| format!("{}.{}", quote_name(&row[0]), quote_name(&row[1]));
+    session.rows(query).iter().map(quote).collect()
+}
+
+fn tables(session: &mut Connection) -> BTreeSet<String> {
+    let kinds = "table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')";
+    let from = "FROM information_schema.tables";
+    names(
+        session,
+        format!("SELECT table_schema, table_name {from} WHERE {kinds} AND {USER_TABLES}"),
+    )
+}
+
+pub fn keyless_tables(session: &mut Connection) -> BTreeSet<String> {
+    let from = "FROM information_schema.statistics WHERE index_name = 'PRIMARY'";
+    let keyed = names(session, format!("SELECT table_schema, table_name {from} AND {USER_TABLES}"));
+    &tables(session) - &keyed
+}
+
+/// Each table's definition, then its rows with their invisible columns.
+pub fn contents(session: &mut Connection) -> BTreeMap<String, Vec<String>> {
+    let all = tables(session);
+    let read = |table: String| {
+        let mut lines = vec![definition(session, &table)];
+        let columns = session.column(format!("SHOW COLUMNS FROM {table}"));
+        let columns: Vec<_> = columns.iter().map(|name| quote_name(name)).collect();
+        let rows = session.rows(format!("SELECT {} FROM {table}", columns.join(", ")));
+        lines.extend(rows.iter().map(|row| row.join("|")));
+        lines[1..].sort();
+        (table, lines)
+    };
+    all.into_iter().map(read).collect()
+}
+
+#[track_caller]
+pub fn assert_same_contents(left: &mut Connection, right: &mut Connection) {
+    let (left, right) = (contents(left), contents(right));
+    for table in left.keys().chain(right.keys()) {
+        assert_eq!(left.get(table), right.get(table), "{table} differs");
+    }
+}
+
+/// Without the AUTO_INCREMENT counter, which a stock server too leaves different on a replica.
+pub fn definition(session: &mut Connection, table: &str) -> String {
+    let text = session.rows(format!("SHOW CREATE TABLE {table}")).remove(0).remove(1);
+    let words = text.split(' ').filter(|word| !word.starts_with("AUTO_INCREMENT="));
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// All that a refused statement must leave as it was.
+#[derive(Debug, PartialEq)]
+pub struct State {
+    pub contents: BTreeMap<String, Vec<String>>,
+    pub files: BTreeSet<String>,
+    pub innodb_tables: Vec<String>,
+    pub binlog: Vec<Vec<String>>,
+}
+
+impl State {
+    pub fn of(server: &Server, session: &mut Connection) -> Self {
+        let files = ["test", "other"].into_iter().flat_map(|schema| {
+            let entries = fs::read_dir(server.datadir().join(schema)).into_iter().flatten();
+            entries.map(move |entry| format!("{schema}/{}", entry.unwrap().file_name().display()))
+        });
+        // InnoDB removes the remains of a dropped full-text index in the background.
+        let innodb = "SELECT name FROM information_schema.innodb_sys_tables \
+                      WHERE name NOT LIKE '%#sql-ib%' ORDER BY 1";
+        Self {
+            contents: contents(session),
+            files: files.filter(|name| !name.contains("#sql-ib")).collect(),
+            innodb_tables: session.column(innodb),
+            binlog: session.rows("SHOW MASTER STATUS"),
+        }
+    }
+}
+
+pub fn reset_schemas(session: &mut Connection) {
+    session.run(
+        "SET STATEMENT foreign_key_checks = OFF FOR DROP DATABASE IF EXISTS other; \
+         DROP DATABASE IF EXISTS test; CREATE DATABASE test; CREATE DATABASE other; USE test",
+    );
+}
