@@ -134,4 +134,27 @@ fn generate_leaves_no_keyless_table_and_a_stock_replica_follows() {
     assert_eq!(refused, NO_KEY_CAN_BE_GENERATED);
 }
 
-const NO_KEY_CAN_BE_GENERATED: &[&str] = &["create-csv", "create-serial-only", "create-auto-increment-plain-index", "drop-pk-algorithm-nocopy", "drop-pk-algorithm-instant", "drop-pk-system-versioned", "drop-user-column-of-versioned-pk", "sequence-turned-into-table", "sequence-turned-into-myisam-table", "partitioned-range", "partitioned-key-unique-not-null", "partitioned-create-select", "partitioned-like", "drop-pk-and-partition", "drop-pk-and-remove-partitioning", "convert-keyless-partition-to-table", "convert-unique-partition-to-other-schema", "create-merge", "replace-by-partitioned", "like-server-table", "drop-pk-aria-to-innodb", "drop-pk-keeping-auto-increment"];
+const NO_KEY_CAN_BE_GENERATED: &[&str] = &[
+    "create-csv",
+    "create-serial-only",
+    "create-auto-increment-plain-index",
+    "drop-pk-algorithm-nocopy",
+    "drop-pk-algorithm-instant",
+    "drop-pk-system-versioned",
+    "drop-user-column-of-versioned-pk",
+    "sequence-turned-into-table",
+    "sequence-turned-into-myisam-table",
+    "partitioned-range",
+    "partitioned-key-unique-not-null",
+    "partitioned-create-select",
+    "partitioned-like",
+    "drop-pk-and-partition",
+    "drop-pk-and-remove-partitioning",
+    "convert-keyless-partition-to-table",
+    "convert-unique-partition-to-other-schema",
+    "create-merge",
+    "replace-by-partitioned",
+    "like-server-table",
+    "drop-pk-aria-to-innodb",
+    "drop-pk-keeping-auto-increment",
+];

@@ -4,8 +4,6 @@ use testkit::Connection;
 
 use crate::support::*;
 
-const GENERATED: &str = "`my_row_id` bigint(20) unsigned NOT NULL INVISIBLE AUTO_INCREMENT COMMENT 'pk_guard:generated'";
-
 fn key_of(session: &mut Connection, table: &str) -> String {
     session.scalar(format!(
         "SELECT GROUP_CONCAT(column_name ORDER BY seq_in_index) FROM information_schema.statistics \
@@ -19,7 +17,18 @@ fn the_key_is_invisible_to_the_application() {
     let mut session = server.connect();
     let notes = session.run("CREATE TABLE t (a INT, b INT)").warnings();
     assert_eq!((notes.len(), &*notes[0].level, notes[0].code), (1, "Note", REFUSED));
-    assert!(definition(&mut session, "t").contains(GENERATED));
+    let column = &session.records("SHOW FULL COLUMNS FROM t")[0];
+    assert_eq!(
+        ["Field", "Type", "Null", "Key", "Extra", "Comment"].map(|it| &*column[it]),
+        [
+            "my_row_id",
+            "bigint(20) unsigned",
+            "NO",
+            "PRI",
+            "auto_increment, INVISIBLE",
+            "pk_guard:generated"
+        ]
+    );
     session.run("INSERT INTO t VALUES (1, 2), (1, 2)");
     assert_eq!(session.rows("SELECT * FROM t"), [["1", "2"], ["1", "2"]]);
     assert_eq!(session.column("SELECT my_row_id FROM t"), ["1", "2"]);

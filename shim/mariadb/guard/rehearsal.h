@@ -102,7 +102,7 @@ public:
         ha_create_table(thd, path, m_target->db.str, m_target->table_name.str, &m_options, &m_image,
                         true);
     if (!failed)
-      engine->drop_table(engine, path);
+      drop(engine, path);
     ddl_log_complete(&after_crash);
     thd->lex->create_info.set(statement_options);
     return failed;
@@ -111,6 +111,20 @@ public:
   const TABLE_SHARE *share() const { return &m_result.share; }
 
 private:
+  void drop(handlerton *engine, const char *path)
+  {
+    engine->drop_table(engine, path);
+#ifdef HLINDEX_TEMPLATE
+    // A vector index is a hidden table of its own.
+    for (uint i= share()->keys; i < share()->total_keys; i++)
+    {
+      char index_path[FN_REFLEN + HLINDEX_BUF_LEN];
+      my_snprintf(index_path, sizeof index_path, "%s" HLINDEX_TEMPLATE, path, i);
+      engine->drop_table(engine, index_path);
+    }
+#endif
+  }
+
   void promote_timestamp()
   {
     if (!(m_thd->variables.option_bits & OPTION_EXPLICIT_DEF_TIMESTAMP))
