@@ -13,6 +13,11 @@ use testkit::{Builder, Plugin, Server};
 
 /// Callgrind is about fifty times slower than the machine.
 const SHRINK: u64 = 10;
+/// Purge moves the applier's count by several percent, depending on when it runs.
+const HOLD_BACK_PURGE: &str = "START TRANSACTION WITH CONSISTENT SNAPSHOT";
+/// Callgrind counts a `rep` instruction once per byte, which would swell the baseline.
+const NO_REP_INSTRUCTIONS: &str =
+    "glibc.cpu.x86_rep_stosb_threshold=0x7fffffff:glibc.cpu.x86_rep_movsb_threshold=0x7fffffff";
 
 pub fn overhead(bench: &Bench) -> Result<()> {
     host::install(&["valgrind", "sysbench"])?;
@@ -28,6 +33,9 @@ pub fn overhead(bench: &Bench) -> Result<()> {
                 "*handle_slave_*",
                 |it| {
                     let mut replay = Replay::start(&recording, it, Variant::Keyed);
+                    replay.warm_up()?;
+                    let mut reader = replay.server.connect();
+                    reader.run(HOLD_BACK_PURGE);
                     replay.time(f64::INFINITY, |_, _| ())?;
                     replay.ensure_rows_agree()?;
                     Ok(replay.server)
@@ -53,6 +61,8 @@ fn oltp(bench: &Bench) -> Result<Vec<String>> {
     let work = "Primary, sysbench oltp_read_write";
     compare(work, primary.data_from(&tables), "do_command(*", |primary| {
         let primary = primary.start();
+        let mut reader = primary.connect();
+        reader.run("CHECK TABLE sbtest1").run(HOLD_BACK_PURGE);
         sysbench(&primary).args([&events, "--time=0", "run"]).read()?;
         Ok(primary)
     })
@@ -85,9 +95,17 @@ fn compare(
             format!("--toggle-collect={function}"),
             format!("--callgrind-out-file={}", profile.path().display()),
         ];
-        // Spinning on a latch would count as work.
-        let options = ["--innodb-buffer-pool-size=128M", "--innodb-sync-spin-loops=0"];
-        run(server.clone().plugin(plugin).options(options).wrapper(callgrind))?.stop();
+        let options = [
+            "--innodb-buffer-pool-size=128M",
+            // Valgrind cannot reserve the terabytes of address space that are the default.
+            "--loose-innodb-buffer-pool-size-max=128M",
+            // Background threads would change how much there is to do, and spinning would count.
+            "--innodb-stats-auto-recalc=0",
+            "--loose-gtid-cleanup-batch-size=1000000",
+            "--innodb-sync-spin-loops=0",
+        ];
+        let server = server.clone().plugin(plugin).env("GLIBC_TUNABLES", NO_REP_INSTRUCTIONS);
+        run(server.options(options).wrapper(callgrind))?.stop();
         let profile = std::fs::read_to_string(profile.path())?;
         let total = profile.lines().find_map(|line| line.strip_prefix("totals: "));
         let total = total.context("callgrind wrote no total")?.trim().parse()?;

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
-use testkit::{Builder, Connection, Plugin, Server, wait_until};
+use testkit::{Builder, Connection, Plugin, Server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Variant {
@@ -70,7 +70,10 @@ impl<'a> Replay<'a> {
         self.session.run(format!(
             "START REPLICA SQL_THREAD UNTIL {source}_LOG_FILE = '{file}', {source}_LOG_POS = {offset}"
         ));
-        wait_until("the warm-up is applied", || self.applier("_SQL_Running") == "No");
+        while !self.reaches(&self.recording.warm_up_end, 1.0)?
+            && self.applier("_SQL_Running") == "Yes"
+        {}
+        self.session.run("STOP REPLICA SQL_THREAD");
         self.ensure_no_error()?;
         if self.variant == Variant::Cold {
             self.session.run("SET GLOBAL pk_guard_accelerate = ON");
@@ -93,7 +96,7 @@ impl<'a> Replay<'a> {
         self.session.run("START REPLICA SQL_THREAD");
         while !self.reaches(&self.recording.end, limit.min(1.0))? {
             let done = recording::changes(&mut self.session) - changes;
-            let share = (done as f64 / self.recording.changes as f64).min(1.0);
+            let share = (done as f64 / self.recording.changes.max(1) as f64).min(1.0);
             progress(start.elapsed().as_secs_f64(), share);
             if start.elapsed().as_secs_f64() >= limit {
                 stopped_at = Some(share);
