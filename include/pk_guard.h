@@ -18,6 +18,7 @@ extern "C" {
 #include "pk_guard/server.h"
 #include "pk_guard/guard.h"
 
+#include "pk_guard/accelerator.h"
 #include "pk_guard/loader.h"
 
 #ifdef __cplusplus

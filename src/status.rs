@@ -46,6 +46,13 @@ counters! {
 
     LOOKUPS = c"Pk_guard_lookups",
     FALLBACK_SCANS = c"Pk_guard_fallback_scans",
+    FALLBACK_SCANS_MISS = c"Pk_guard_fallback_scans_miss",
+    FALLBACK_SCANS_MEMORY = c"Pk_guard_fallback_scans_memory",
+    FALLBACK_SCANS_UNSUPPORTED = c"Pk_guard_fallback_scans_unsupported",
+    FALLBACK_SCANS_PANIC = c"Pk_guard_fallback_scans_panic",
+    INDEX_BUILDS = c"Pk_guard_index_builds",
+    INDEX_EVICTIONS = c"Pk_guard_index_evictions",
+    TABLES_OVER_BUDGET = c"Pk_guard_tables_over_budget",
     INDEX_BYTES = c"Pk_guard_index_bytes",
 }
 

@@ -3,8 +3,11 @@
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub const DEFAULT_INDEX_MEMORY: u64 = 256 << 20;
+pub const DEFAULT_INDEX_IDLE_SECONDS: u64 = 600;
 
 /// `pk_guard_accelerate`
 pub static ACCELERATE: AtomicBool = AtomicBool::new(true);
 /// `pk_guard_index_memory`
 pub static INDEX_MEMORY: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_MEMORY);
+/// `pk_guard_index_idle_seconds`
+pub static INDEX_IDLE_SECONDS: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_IDLE_SECONDS);

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{guard, logger, panic};
+use super::{accelerator, guard, logger, panic};
 use crate::{faults, status};
 
 /// After a panic: no hook is left, and the server reports that the plugin failed to start.
@@ -28,10 +28,12 @@ fn start() -> Result<(), String> {
     faults::read_environment();
     status::reset();
     guard::install()?;
+    accelerator::start()?;
     Ok(())
 }
 
 /// Also runs after a `start` that failed half-way, or never ran.
 fn stop() {
     guard::remove();
+    accelerator::stop();
 }

@@ -1,6 +1,8 @@
 //! All of the plugin's `unsafe`: what the server and the shim call, and what calls them.
 //! The rules are in `docs/safety.md`.
 
+mod accelerator;
+mod allocator;
 mod declaration;
 mod guard;
 mod lifecycle;

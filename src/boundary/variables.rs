@@ -14,7 +14,7 @@ static ACCELERATE: ServerOwned<Switch> = Switch::new(
     c"Find the rows of row events through an in-memory index when a table has no usable key",
     &accelerator::ACCELERATE,
     true,
-    || {},
+    super::accelerator::switch_changed,
 );
 
 static INDEX_MEMORY: ServerOwned<Size> = Size::new(
@@ -22,6 +22,14 @@ static INDEX_MEMORY: ServerOwned<Size> = Size::new(
     c"The most memory, in bytes, that the accelerator's indexes may take together",
     &accelerator::INDEX_MEMORY,
     accelerator::DEFAULT_INDEX_MEMORY,
+    super::accelerator::memory_changed,
+);
+
+static INDEX_IDLE_SECONDS: ServerOwned<Size> = Size::new(
+    c"index_idle_seconds",
+    c"Free an index that no row event has used for this many seconds",
+    &accelerator::INDEX_IDLE_SECONDS,
+    accelerator::DEFAULT_INDEX_IDLE_SECONDS,
     || {},
 );
 
@@ -40,6 +48,7 @@ system_variables! {
     guard::ACCEPT_UNIQUE,
     ACCELERATE,
     INDEX_MEMORY,
+    INDEX_IDLE_SECONDS,
 }
 
 pub static STATUS: ServerOwned<[StatusVariable; status::ALL.len() + 1]> = {

@@ -1,0 +1,273 @@
+// Hooks the applying of one row of an update or delete event.
+//
+// For that one call, the table's handler gets a copy of its vtable in which a scan yields Rust's
+// candidates, and the event's index is hidden. find_row then compares each as it would any row.
+#include "mariadb/accelerator/search.h"
+
+#include <slave.h>
+
+#include "common/vtable.h"
+#include "common/vtable_copy.h"
+#include "mariadb/accelerator/tracking.h"
+#include "mariadb/accelerator/transactions.h"
+
+extern void *UPDATE_VTABLE[] asm("_ZTV21Update_rows_log_event");
+extern void *DELETE_VTABLE[] asm("_ZTV21Delete_rows_log_event");
+extern void *COMPRESSED_UPDATE_VTABLE[] asm("_ZTV32Update_rows_compressed_log_event");
+extern void *COMPRESSED_DELETE_VTABLE[] asm("_ZTV32Delete_rows_compressed_log_event");
+
+const pkg_accelerator_callbacks *pkg::accelerator;
+
+using namespace pkg;
+
+namespace
+{
+
+using Apply= int(Rows_log_event *, rpl_group_info *);
+
+// What a thread keeps between the rows of an event. It starts at any row, so a plugin that is
+// installed in the middle of an event helps from the next one.
+struct Applying
+{
+  const Rows_log_event *event;
+  const uchar *next_row;
+  query_id_t query_id;
+  Cursor cursor;
+  pkg_records records;
+  void **own_vtable, **serving_vtable;
+
+  pkg_search *search;
+  pkg_answer answer;
+  bool was_stopped;
+};
+
+thread_local Applying applying;
+
+bool uses_whole_key([[maybe_unused]] const Rows_log_event *event)
+{
+#if PKG_COMPARES_SUPPLIED_COLUMNS
+  return event->m_usable_key_parts == event->m_key_info->user_defined_key_parts;
+#else
+  return true;
+#endif
+}
+
+bool has_unique_key(const Rows_log_event *event)
+{
+  const KEY *key= event->m_key_info;
+  if (key && (key->flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME && uses_whole_key(event))
+    return true;
+  const TABLE *table= event->m_table;
+  return !PKG_COMPARES_SUPPLIED_COLUMNS && table->s->primary_key < MAX_KEY &&
+         (table->file->ha_table_flags() & HA_PRIMARY_KEY_REQUIRED_FOR_POSITION);
+}
+
+pkg_stock_way stock_way_of(const Rows_log_event *event)
+{
+  const KEY *key= event->m_key_info;
+  if (!key)
+    return PKG_STOCK_SCAN;
+  // Where the server compares whole rows, equal rows have equal keys.
+  const auto lacks= [event](const KEY_PART_INFO &part)
+  {
+    const Field *field= event->m_table->field[part.fieldnr - 1];
+    return PKG_COMPARES_SUPPLIED_COLUMNS && (field->field_index >= event->m_width ||
+                                             !bitmap_is_set(&event->m_cols, field->field_index));
+  };
+  const bool has_own_order=
+      !uses_whole_key(event) ||
+      std::any_of(key->key_part, key->key_part + key->user_defined_key_parts, lacks);
+  return has_own_order ? PKG_STOCK_WALK_IN_OWN_ORDER : PKG_STOCK_WALK;
+}
+
+pkg_row_facts row_facts_of(const pkg_search *search)
+{
+  const TABLE *table= search->table;
+  const KEY *key= search->key;
+  const auto is_null= [table](const KEY_PART_INFO &part)
+  { return table->field[part.fieldnr - 1]->is_null_in_record(table->record[1]); };
+  return {key && (key->flags & HA_NOSAME) &&
+              std::none_of(key->key_part, key->key_part + key->user_defined_key_parts, is_null),
+          search->event->m_vers_from_plain &&
+              is_compared(search->event, table->vers_start_field())};
+}
+
+int begin_candidates(handler *, bool) { return 0; }
+
+int next_candidate(handler *file, uchar *)
+{
+  Applying &state= applying;
+  pkg_search *search= state.search;
+  vtable_of(file)= state.own_vtable;
+  state.answer= accelerator->next_candidate(search, &state.records, row_facts_of(search));
+  vtable_of(file)= state.serving_vtable;
+  search->count_reads(true);
+  if (state.answer != PKG_CANDIDATE)
+    return state.answer == PKG_FAILED ? search->error : HA_ERR_END_OF_FILE;
+  Partitions(search->table).select(state.cursor.partition);
+  return 0;
+}
+
+int end_candidates(handler *) { return 0; }
+
+void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
+{
+  TABLE *table= event->m_table;
+  Engine engine= engine_of(table);
+  state= {};
+  if (engine != Engine::OTHER && track_writes(engine, Partitions(table)[0]))
+  {
+    state.own_vtable= vtable_of(table->file);
+    state.serving_vtable=
+        vtable_with(state.own_vtable,
+                    {{slot_of(&handler::rnd_init), reinterpret_cast<void *>(begin_candidates)},
+                     {slot_of(&handler::rnd_next), reinterpret_cast<void *>(next_candidate)},
+                     {slot_of(&handler::rnd_end), reinterpret_cast<void *>(end_candidates)}});
+  }
+  state.event= event;
+  state.query_id= table->in_use->query_id;
+  state.cursor.engine= engine;
+  state.records= {table->record[0], table->record[1], table->s->reclength};
+
+  // Under LOCK TABLES, this connection could write through a MERGE table between two events.
+  const bool is_unseen= engine == Engine::MYISAM && table->pos_in_locked_tables;
+  // IDEMPOTENT and slave_skip_errors swallow the error that would cause the retry.
+  const bool is_retried= rgi->speculation == rpl_group_info::SPECULATE_OPTIMISTIC &&
+                         event->slave_exec_mode != SLAVE_EXEC_MODE_IDEMPOTENT && !use_slave_mask;
+  const pkg_event_facts facts= {table->s->table_map_id,
+                                transaction_of(table->in_use),
+                                state.serving_vtable && !is_unseen,
+                                engine == Engine::INNODB,
+                                engine == Engine::INNODB,
+                                stock_way_of(event),
+                                bool(event->get_flags(Rows_log_event::COMPLETE_ROWS_F)),
+                                is_retried};
+  accelerator->begin_event(&facts);
+}
+
+int apply_with_candidates(Applying &state, pkg_search &search, Apply *apply)
+{
+  Rows_log_event *event= search.event;
+  handler *file= search.table->file;
+  const uchar *const row= event->m_curr_row, *const row_end= event->m_curr_row_end;
+  SuppliedColumns supplied(search.table);
+
+  state.search= &search;
+  KEY *const key= std::exchange(event->m_key_info, nullptr);
+  vtable_of(file)= state.serving_vtable;
+  const int error= apply(event, search.rgi);
+  vtable_of(file)= state.own_vtable;
+  event->m_key_info= key;
+
+  if (state.cursor.engine != Engine::INNODB)
+    state.cursor.close();
+  if (state.answer == PKG_USE_STOCK)
+  {
+    // Nothing has changed and no error is raised, so the row can be applied from its start.
+    event->m_curr_row= row;
+    event->m_curr_row_end= row_end;
+    supplied.restore();
+  }
+  return error;
+}
+
+int apply_as_stock(Applying &state, pkg_search &search, Apply *apply)
+{
+  state.cursor.close();
+  const auto &walked= search.table->in_use->status_var.ha_read_next_count;
+  const auto before= walked;
+  const int error= apply(search.event, search.rgi);
+  accelerator->stock_searched(walked - before);
+  return error;
+}
+
+int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
+{
+  Applying &state= applying;
+  TABLE *table= event->m_table;
+  if (state.event != event || state.next_row != event->m_curr_row ||
+      event->m_curr_row == event->m_rows_buf || state.query_id != table->in_use->query_id)
+    begin_event(state, event, rgi);
+
+  pkg_search search{event, rgi, table, state.cursor, event->m_key_info};
+  int error= 0;
+  state.answer= PKG_USE_STOCK;
+  if (accelerator->serves_row(&search, &state.records) && state.serving_vtable)
+    error= apply_with_candidates(state, search, apply);
+  if (state.answer == PKG_USE_STOCK)
+    error= apply_as_stock(state, search, apply);
+
+  state.next_row= event->m_curr_row_end;
+  state.was_stopped= search.was_stopped;
+  // After any other error, IDEMPOTENT may go on with the next row.
+  if (state.next_row == event->m_rows_end || state.answer == PKG_FAILED)
+  {
+    state.cursor.close();
+    accelerator->end_event(&search, &state.records);
+    state.event= nullptr;
+  }
+  return error;
+}
+
+template <void **vtable> struct EventHooks
+{
+  static inline Hook<Apply> row_hook, event_hook;
+
+  static int apply_row(Rows_log_event *event, rpl_group_info *rgi)
+  {
+    if (has_unique_key(event))
+      return row_hook.original(event, rgi);
+    return apply_keyless_row(event, rgi, row_hook.original);
+  }
+
+  static int apply_event(Rows_log_event *event, rpl_group_info *rgi)
+  {
+    const int error= event_hook.original(event, rgi);
+    applying.event= nullptr;
+    // A STOP REPLICA that cut a scan short is no failure to leave in the replica's status.
+    if (error && std::exchange(applying.was_stopped, false) &&
+        rgi->rli->last_error().number == ER_QUERY_INTERRUPTED)
+    {
+      rgi->rli->clear_error();
+      rgi->thd->clear_error();
+    }
+    return error;
+  }
+
+  static bool install()
+  {
+    void **slots= vtable + VTABLE_HEADER;
+    return row_hook.install(slots + slot_of(&Rows_log_event::do_exec_row), apply_row) &&
+           event_hook.install(slots + slot_of(&Rows_log_event::do_apply_event), apply_event);
+  }
+
+  static void remove()
+  {
+    row_hook.remove();
+    event_hook.remove();
+  }
+};
+
+template <void **...vtables> struct AllEventHooks
+{
+  static bool install() { return (EventHooks<vtables>::install() && ...); }
+  static void remove() { (EventHooks<vtables>::remove(), ...); }
+};
+
+using Hooks=
+    AllEventHooks<UPDATE_VTABLE, DELETE_VTABLE, COMPRESSED_UPDATE_VTABLE, COMPRESSED_DELETE_VTABLE>;
+
+} // namespace
+
+bool pkg_accelerator_install(const pkg_accelerator_callbacks *callbacks)
+{
+  accelerator= callbacks;
+  allow_tracking();
+  return Hooks::install();
+}
+
+void pkg_accelerator_remove()
+{
+  Hooks::remove();
+  stop_tracking();
+}

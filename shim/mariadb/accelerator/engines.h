@@ -1,0 +1,107 @@
+// How each storage engine's rows get a position: the partition, then a place within it.
+#pragma once
+
+#include "mariadb/server.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <ha_partition.h>
+
+namespace pkg
+{
+
+enum class Engine
+{
+  INNODB,
+  MYISAM,
+  ARIA,
+  MEMORY,
+  OTHER
+};
+
+// A row id, an integer primary key, a file offset, or the number of a MEMORY slot.
+using Place= uint64_t;
+
+constexpr int PLACE_BITS= 48;
+constexpr Place NO_PLACE= UINT64_MAX;
+
+inline bool fits(Place place) { return !(place >> PLACE_BITS); }
+inline pkg_position position_of(uint partition, Place place)
+{
+  return pkg_position(partition) << PLACE_BITS | place;
+}
+inline uint partition_of(pkg_position position) { return uint(position >> PLACE_BITS); }
+inline Place place_of(pkg_position position) { return position & ((Place(1) << PLACE_BITS) - 1); }
+
+// The handlers that hold a table's rows. We call them directly, because ha_partition visits every
+// partition to begin or end a read.
+class Partitions
+{
+public:
+  explicit Partitions(TABLE *table)
+      : m_table(table),
+        m_outer(table->part_info ? static_cast<ha_partition *>(table->file) : nullptr)
+  {
+  }
+
+  uint count() const { return m_outer ? m_outer->m_tot_parts : 1; }
+  handler *operator[](uint number) const
+  {
+    return m_outer ? m_outer->m_file[number] : m_table->file;
+  }
+
+  // Makes the next update or delete go to this partition.
+  void select(uint number) const
+  {
+    if (m_outer)
+      m_outer->m_last_part= number;
+  }
+
+  // count() if the handler is none of the table's own.
+  uint number_of(const handler *file) const
+  {
+    if (!m_outer)
+      return 0;
+    if (m_outer->m_last_part < count() && m_outer->m_file[m_outer->m_last_part] == file)
+      return m_outer->m_last_part;
+    return uint(std::find(m_outer->m_file, m_outer->m_file + count(), file) - m_outer->m_file);
+  }
+
+private:
+  TABLE *m_table;
+  ha_partition *m_outer;
+};
+
+// OTHER also for a table whose rows have no place that fits.
+Engine engine_of(TABLE *table);
+
+// Of the row that the handler read last, whose values are in `record`.
+Place current_place(Engine engine, handler *file, const uchar *record);
+
+// Tells where a write_row put its row. It is made before the call and asked after it.
+class Insertion
+{
+public:
+  Insertion(Engine engine, handler *file);
+  Place place(const uchar *record) const;
+
+private:
+  Engine m_engine;
+  handler *m_file;
+  uint64_t m_first_hole= 0, m_end= 0;
+};
+
+// These follow rnd_init, and return a handler error.
+int read_at(Engine engine, handler *file, uchar *record, Place place);
+int read_from(Engine engine, handler *file, uchar *record, Place place);
+
+inline int read_next(Engine engine, handler *file, uchar *record)
+{
+  // InnoDB's rnd_next would start over after a read by position.
+  if (engine == Engine::INNODB)
+    return file->index_next(record);
+  return file->rnd_next(record);
+}
+
+} // namespace pkg

@@ -1,0 +1,73 @@
+// The search for one row of a row event, as Rust sees it through pk_guard.h.
+#pragma once
+
+#include "mariadb/accelerator/engines.h"
+
+#include <log_event.h>
+#include <rpl_rli.h>
+
+// Since 11.2, find_row compares only the columns that an event supplies, and uses key prefixes.
+#define PKG_COMPARES_SUPPLIED_COLUMNS (MYSQL_VERSION_ID >= 110200)
+
+namespace pkg
+{
+
+// Reads rows from a table's partitions. It lasts for an event, so InnoDB can go on from row to row.
+struct Cursor
+{
+  Engine engine;
+  // The handler on which rnd_init has been called.
+  handler *open;
+  uint partition;
+  bool is_scanning;
+  bool is_on_row;
+
+  void close();
+};
+
+// Restores the server's note of which columns have been unpacked, which decides what it compares.
+class SuppliedColumns
+{
+public:
+  explicit SuppliedColumns([[maybe_unused]] TABLE *table)
+  {
+#if PKG_COMPARES_SUPPLIED_COLUMNS
+    m_bitmap= &table->has_value_set;
+    memcpy(m_saved, m_bitmap->bitmap, bitmap_buffer_size(m_bitmap->n_bits));
+#endif
+  }
+
+  void restore()
+  {
+    if (m_bitmap)
+      memcpy(m_bitmap->bitmap, m_saved, bitmap_buffer_size(m_bitmap->n_bits));
+  }
+
+private:
+  MY_BITMAP *m_bitmap= nullptr;
+  uchar m_saved[bitmap_buffer_size(MAX_FIELDS + 64)];
+};
+
+// Whether the event carries this column and record_compare looks at it.
+bool is_compared(const Rows_log_event *event, const Field *field);
+
+} // namespace pkg
+
+struct pkg_search
+{
+  Rows_log_event *event;
+  rpl_group_info *rgi;
+  TABLE *table;
+  pkg::Cursor &cursor;
+  // The index that the server would have used.
+  const KEY *key;
+
+  const uchar *next_image= nullptr;
+  // Rows read, and not yet counted where the server counts its own.
+  uint64_t scanned= 0, fetched= 0;
+  int error= 0;
+  bool was_stopped= false;
+
+  // Adds our reads to Handler_read_* and performance_schema.
+  void count_reads(bool server_counts_one);
+};

@@ -1,0 +1,224 @@
+#include "mariadb/accelerator/tracking.h"
+
+#include <atomic>
+#include <mutex>
+
+#include <table_cache.h>
+
+#include "common/vtable.h"
+#include "mariadb/accelerator/transactions.h"
+
+namespace pkg
+{
+namespace
+{
+
+uint64_t id_of(const handler *file) { return file->table_share->table_map_id; }
+
+// A handler without a table is only creating or dropping files.
+bool is_watched(const handler *file) { return file->table && accelerator->watches(id_of(file)); }
+
+void report_unknown_change(const handler *file)
+{
+  if (is_watched(file))
+    accelerator->table_changed(id_of(file));
+}
+
+struct Side
+{
+  const uchar *record;
+  Place place;
+};
+
+void report(Engine engine, handler *file, int error, Side old_row, Side new_row)
+{
+  if (error)
+  {
+    // InnoDB undoes a failed write. The others may leave half of one.
+    const bool is_clean= engine == Engine::INNODB || error == HA_ERR_FOUND_DUPP_KEY ||
+                         error == HA_ERR_FOUND_DUPP_UNIQUE || error == HA_ERR_RECORD_IS_THE_SAME;
+    if (!is_clean)
+      report_unknown_change(file);
+    return;
+  }
+  TABLE *table= file->table;
+  const Partitions partitions(table);
+  const uint partition= partitions.number_of(file);
+  const bool is_unplaced= engine == Engine::ARIA && !old_row.record;
+  if (partition == partitions.count() || !fits(old_row.place) ||
+      !(fits(new_row.place) || is_unplaced))
+    return report_unknown_change(file);
+
+  const pkg_change change= {id_of(file),
+                            transaction_of(table->in_use),
+                            table->s->reclength,
+                            {old_row.record, position_of(partition, old_row.place)},
+                            {new_row.record, position_of(partition, new_row.place)}};
+  accelerator->row_changed(&change);
+}
+
+// A virtual function after which no position can be trusted.
+template <Engine engine, auto method> struct Upheaval;
+
+template <Engine engine, typename Result, typename... Arguments,
+          Result (handler::*method)(Arguments...)>
+struct Upheaval<engine, method>
+{
+  static inline Hook<Result(handler *, Arguments...)> hook;
+
+  static Result call(handler *file, Arguments... arguments)
+  {
+    const Result result= hook.original(file, arguments...);
+    report_unknown_change(file);
+    return result;
+  }
+};
+
+// The hooks in one engine's handler class. Partitions pass through them too.
+template <Engine engine> struct Writes
+{
+  static inline Hook<int(handler *, const uchar *)> write_hook, delete_hook;
+  static inline Hook<int(handler *, const uchar *, const uchar *)> update_hook;
+  static inline Hook<int(handler *, THD *, int)> lock_hook;
+  static inline Hook<int(handler *)> close_hook;
+
+  // Each asks after the write whether the table is watched: a scan may have begun meanwhile.
+  static int write_row(handler *file, const uchar *record)
+  {
+    const Insertion insertion(engine, file);
+    const int error= write_hook.original(file, record);
+    if (is_watched(file))
+      report(engine, file, error, {}, {record, error ? 0 : insertion.place(record)});
+    return error;
+  }
+
+  static int update_row(handler *file, const uchar *old_record, const uchar *new_record)
+  {
+    const int error= update_hook.original(file, old_record, new_record);
+    if (is_watched(file))
+      report(engine, file, error, {old_record, current_place(engine, file, old_record)},
+             {new_record, current_place(engine, file, new_record)});
+    return error;
+  }
+
+  static int delete_row(handler *file, const uchar *record)
+  {
+    // The other engines lock the whole table, and lose their place with the row.
+    const bool asks_first= engine != Engine::INNODB;
+    Place place= asks_first && is_watched(file) ? current_place(engine, file, record) : NO_PLACE;
+    const int error= delete_hook.original(file, record);
+    if (is_watched(file))
+    {
+      if (!asks_first)
+        place= current_place(engine, file, record);
+      report(engine, file, error, {record, place}, {});
+    }
+    return error;
+  }
+
+  // Foreign keys and MERGE tables write behind the handler's back, but lock the table first.
+  static int external_lock(handler *file, THD *thd, int type)
+  {
+    const bool is_write= type == F_WRLCK || (type == F_UNLCK && file->m_lock_type == F_WRLCK);
+    if (is_write && is_watched(file))
+    {
+      const TABLE *table= file->table;
+      const TABLE_LIST *use= table->pos_in_table_list;
+      // Under LOCK TABLES, `use` may be gone, and statements take no lock that we would see.
+      const bool is_opaque= table->pos_in_locked_tables || !use;
+      if (engine == Engine::MYISAM && (is_opaque || use->parent_l))
+        accelerator->table_changed(id_of(file));
+      if (engine == Engine::INNODB &&
+          (is_opaque || use->prelocking_placeholder == TABLE_LIST::PRELOCK_FK))
+        accelerator->cascade_expected(id_of(file));
+    }
+    return lock_hook.original(file, thd, type);
+  }
+
+  // DDL and FLUSH mark the definition as outdated, then close its handlers.
+  static int close(handler *file)
+  {
+    if (is_watched(file) && file->table_share->tdc && file->table_share->tdc->flushed)
+      accelerator->table_changed(id_of(file));
+    return close_hook.original(file);
+  }
+
+  template <typename Action> static bool for_each_hook(Action act)
+  {
+    return act(write_hook, slot_of(&handler::write_row), write_row) &&
+           act(update_hook, slot_of(&handler::update_row), update_row) &&
+           act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
+           act(lock_hook, slot_of(&handler::external_lock), external_lock) &&
+           act(close_hook, slot_of(&handler::close), close) &&
+           for_each_upheaval<&handler::delete_all_rows, &handler::truncate, &handler::repair,
+                             &handler::optimize, &handler::check_and_repair,
+                             &handler::enable_indexes, &handler::discard_or_import_tablespace>(act);
+  }
+
+  template <auto... methods, typename Action> static bool for_each_upheaval(Action act)
+  {
+    return (
+        act(Upheaval<engine, methods>::hook, slot_of(methods), Upheaval<engine, methods>::call) &&
+        ...);
+  }
+};
+
+template <typename Action> bool for_each_hook(Engine engine, Action act)
+{
+  switch (engine)
+  {
+  case Engine::INNODB:
+    return Writes<Engine::INNODB>::for_each_hook(act);
+  case Engine::MYISAM:
+    return Writes<Engine::MYISAM>::for_each_hook(act);
+  case Engine::ARIA:
+    return Writes<Engine::ARIA>::for_each_hook(act);
+  case Engine::MEMORY:
+    return Writes<Engine::MEMORY>::for_each_hook(act);
+  default:
+    return false;
+  }
+}
+
+std::mutex hooking;
+bool is_allowed;
+// The vtable that is hooked for each engine.
+std::atomic<void **> hooked[size_t(Engine::OTHER)];
+
+} // namespace
+
+void allow_tracking()
+{
+  const std::lock_guard<std::mutex> lock(hooking);
+  is_allowed= true;
+}
+
+bool track_writes(Engine engine, handler *file)
+{
+  void **vtable= vtable_of(file);
+  std::atomic<void **> &known= hooked[size_t(engine)];
+  if (known.load(std::memory_order_acquire) == vtable)
+    return true;
+
+  const std::lock_guard<std::mutex> lock(hooking);
+  const auto install= [vtable](auto &hook, size_t slot, auto function)
+  { return hook.install(vtable + slot, function); };
+  if (is_allowed && !known && for_each_hook(engine, install) &&
+      (engine != Engine::INNODB || track_transactions(file->ht)))
+    known= vtable;
+  return known == vtable;
+}
+
+void stop_tracking()
+{
+  const std::lock_guard<std::mutex> lock(hooking);
+  is_allowed= false;
+  for (size_t engine= 0; engine < size_t(Engine::OTHER); engine++)
+  {
+    hooked[engine]= nullptr;
+    for_each_hook(Engine(engine), [](auto &hook, size_t, auto) { return hook.remove(), true; });
+  }
+  stop_tracking_transactions();
+}
+
+} // namespace pkg

@@ -1,0 +1,46 @@
+//! Frees the indexes that have gone unused.
+
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::Registry;
+use super::registry::Tick;
+use super::table::TableId;
+
+/// After this long, an index gives back the room that it kept for rows not yet scanned.
+const TRIM_AFTER: Duration = Duration::from_secs(2);
+
+/// Tells idle tables from busy ones by looking now and then, so that no row has to read a clock.
+#[derive(Default)]
+pub struct Housekeeper {
+    seen: HashMap<TableId, Seen>,
+}
+
+#[derive(Clone, Copy)]
+struct Seen {
+    last_used: Tick,
+    since: Instant,
+    is_trimmed: bool,
+}
+
+impl Housekeeper {
+    pub fn sweep(&mut self, registry: &Registry, now: Instant, idle_limit: Duration) {
+        let before = std::mem::take(&mut self.seen);
+        for table in registry.all() {
+            let last_used = table.last_used();
+            let unchanged = before.get(&table.id).filter(|seen| seen.last_used == last_used);
+            let mut seen = *unchanged.unwrap_or(&Seen { last_used, since: now, is_trimmed: false });
+            let idle = now.duration_since(seen.since);
+            if idle >= idle_limit {
+                registry.forget(table.id);
+                continue;
+            }
+            if idle >= TRIM_AFTER && !std::mem::replace(&mut seen.is_trimmed, true) {
+                table.trim(registry);
+            }
+            self.seen.insert(table.id, seen);
+        }
+        registry.enforce_budget();
+    }
+}

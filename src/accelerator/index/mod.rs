@@ -1,0 +1,264 @@
+//! One table's index: where its rows lie, by hash, as far as the table has been scanned.
+//!
+//! The invariant: every row before the frontier has an entry. There may be more entries, for rows
+//! that are gone. So the first entry that the server accepts is the row that a scan would take.
+
+mod entries;
+mod journal;
+
+use entries::{Entries, Size};
+use foldhash::HashMap;
+use journal::Journal;
+
+use super::budget::NoMemory;
+use super::row::{Change, END, Entry, Position, RowHash};
+use super::transactions::{Ending, TransactionId};
+
+/// The next step in the search for a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Advice {
+    Read(Position),
+    ScanFrom(Position),
+    NoSuchRow,
+}
+
+/// Why an index has to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    NoMemory(NoMemory),
+    /// A row changed that the index should have known: the table changed behind it.
+    Outdated,
+}
+
+impl From<NoMemory> for Loss {
+    fn from(cause: NoMemory) -> Self {
+        Self::NoMemory(cause)
+    }
+}
+
+#[derive(Default)]
+pub struct Index {
+    entries: Entries,
+    frontier: Position,
+    /// Scans under way. A row written past the frontier may land behind one of them.
+    scans: usize,
+    has_entries_past_frontier: bool,
+    /// Entries at [`END`] stand for rows that the engine put in an unknown place.
+    has_unplaced_rows: bool,
+    /// How many rows the scan is expected to meet, and has met.
+    expected_rows: usize,
+    scanned_rows: usize,
+    /// At most this many entries are left from rollbacks.
+    debris: usize,
+    journals: HashMap<TransactionId, Journal>,
+    journal_bytes: usize,
+}
+
+impl Index {
+    pub fn new(expected_rows: u64) -> Self {
+        Self { expected_rows: expected_rows as usize, ..Self::default() }
+    }
+
+    /// Forgets the rows, but keeps following the open transactions.
+    pub fn restart(&mut self) {
+        let journals = std::mem::take(&mut self.journals);
+        let expected_rows = self.expected_rows.max(self.entries.len());
+        *self =
+            Self { journals, journal_bytes: self.journal_bytes, expected_rows, ..Self::default() };
+    }
+
+    pub fn rows(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.entries.bytes() + self.journal_bytes
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.frontier == END
+    }
+
+    pub fn is_scanning(&self) -> bool {
+        self.scans > 0
+    }
+
+    /// The share of the table that has been scanned, by the engine's estimate.
+    pub fn progress(&self) -> f64 {
+        let estimate = self.scanned_rows as f64 / self.expected_rows.max(1) as f64;
+        if self.is_complete() { 1.0 } else { estimate.min(0.99) }
+    }
+
+    /// Whether a row with this hash lies in an unknown place, which only a new scan can find.
+    pub fn lacks_place_of(&self, hash: RowHash) -> bool {
+        self.has_unplaced_rows && self.entries.first(hash, END).is_some()
+    }
+
+    /// After [`Advice::ScanFrom`], the caller owes [`Self::end_scan`].
+    #[inline]
+    pub fn advise(&mut self, hash: RowHash, from: Position) -> Advice {
+        match self.entries.first(hash, from) {
+            Some(position) if position < self.frontier => Advice::Read(position),
+            _ if self.is_complete() => Advice::NoSuchRow,
+            _ => {
+                self.scans += 1;
+                Advice::ScanFrom(self.frontier)
+            }
+        }
+    }
+
+    /// Takes in rows that a scan has read, in order and without a gap, up to `frontier`.
+    #[inline]
+    pub fn learn(&mut self, rows: &[Entry], frontier: Position) -> Result<(), NoMemory> {
+        // Another worker's scan may have been here first.
+        let known = rows.iter().take_while(|entry| entry.position < self.frontier).count();
+        for &entry in &rows[known..] {
+            if self.has_entries_past_frontier {
+                self.entries.insert(entry)?;
+            } else {
+                self.entries.insert_new(entry)?;
+            }
+        }
+        self.scanned_rows += rows.len() - known;
+        self.frontier = self.frontier.max(frontier);
+        Ok(())
+    }
+
+    pub fn end_scan(&mut self) {
+        self.scans -= 1;
+    }
+
+    /// Starts to follow a transaction, and tells whether it is new. One that `wrote_unseen` may have
+    /// changed rows that no journal could restore.
+    #[inline]
+    pub fn follow(&mut self, transaction: TransactionId, wrote_unseen: bool) -> bool {
+        let is_new = !self.journals.contains_key(&transaction);
+        if is_new {
+            let journal = Journal { incomplete: wrote_unseen, ..Journal::default() };
+            self.journals.insert(transaction, journal);
+        }
+        is_new
+    }
+
+    #[inline]
+    pub fn apply(&mut self, change: Change<Entry>, by: TransactionId) -> Result<(), Loss> {
+        if change.old == change.new {
+            return Ok(());
+        }
+        if let Some(old) = change.old
+            && !self.discard(old, by)
+            && old.position < self.frontier
+        {
+            return Err(Loss::Outdated);
+        }
+        if let Some(new) = change.new {
+            self.add(new)?;
+            if let Some(journal) = self.journals.get_mut(&by) {
+                journal.added += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes an entry until `by` rolls back, and tells whether it was there.
+    #[inline]
+    pub fn discard(&mut self, entry: Entry, by: TransactionId) -> bool {
+        if let Some(journal) = self.journals.get_mut(&by) {
+            self.journal_bytes -= journal.bytes();
+            journal.record_removal(entry, self.entries.len().max(self.expected_rows));
+            self.journal_bytes += journal.bytes();
+        }
+        self.entries.remove(entry)
+    }
+
+    #[inline]
+    fn add(&mut self, entry: Entry) -> Result<(), NoMemory> {
+        if entry.position == END && self.is_complete() {
+            self.has_unplaced_rows = true;
+        } else if entry.position >= self.frontier {
+            if self.scans == 0 {
+                // A later scan will meet the row.
+                return Ok(());
+            }
+            self.has_entries_past_frontier = true;
+        }
+        self.entries.insert(entry)
+    }
+
+    /// Every position that may hold this hash, also those that other transactions have changed and
+    /// may yet give back.
+    pub fn every_place_of(&self, hash: RowHash, asking: TransactionId) -> Vec<Position> {
+        let first = self.entries.first(hash, 0);
+        let next = |&position: &Position| self.entries.first(hash, position.checked_add(1)?);
+        let others = self.journals.iter().filter(|&(&transaction, _)| transaction != asking);
+        let taken = others.flat_map(|(_, journal)| &journal.removed);
+        let taken = taken.filter(|entry| entry.hash == hash).map(|entry| entry.position);
+        // This is a last resort before a full scan, so a few are enough.
+        taken.chain(std::iter::successors(first, next)).filter(|&it| it != END).take(64).collect()
+    }
+
+    /// Tells whether the index is still good. If not, it needs a [`Self::restart`].
+    pub fn end_transaction(&mut self, id: TransactionId, how: Ending) -> Result<bool, NoMemory> {
+        let Some(mut journal) = self.journals.remove(&id) else { return Ok(true) };
+        self.journal_bytes -= journal.bytes();
+        if how == Ending::Commit {
+            return Ok(true);
+        }
+        for &entry in &journal.removed {
+            self.add(entry)?;
+        }
+        self.debris += std::mem::take(&mut journal.added);
+        let is_whole = !journal.incomplete;
+        if how == Ending::PartialRollback {
+            // Which changes were undone is unknown, so all came back, and may have to again.
+            self.debris += journal.removed.len();
+            self.journal_bytes += journal.bytes();
+            self.journals.insert(id, journal);
+        }
+        Ok(is_whole && self.debris <= 4096.max(self.entries.len() / 4))
+    }
+
+    /// Frees the journals, which only make rollbacks cheap, for the sake of the entries.
+    pub fn give_up_journals(&mut self) {
+        self.journals.values_mut().for_each(Journal::give_up);
+        self.journal_bytes = 0;
+    }
+
+    /// Resizes if that is due. `afford` is asked for the total bytes that growing would take.
+    #[inline]
+    pub fn keep_in_shape(&mut self, afford: impl FnMut(usize) -> bool) -> Result<(), NoMemory> {
+        if self.entries.is_crowded() {
+            self.grow(afford)
+        } else if self.entries.is_sparse() && self.entries.has_earned_resize() && self.is_filled() {
+            self.entries.resize(self.entries.smaller())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Gives back the room that was kept for rows not yet scanned.
+    pub fn trim(&mut self) -> Result<(), NoMemory> {
+        if self.entries.is_sparse() { self.entries.resize(self.entries.smaller()) } else { Ok(()) }
+    }
+
+    fn is_filled(&self) -> bool {
+        self.is_complete() || self.scans == 0 && self.scanned_rows >= self.expected_rows
+    }
+
+    /// Without the memory to grow, new entries spill, which takes no more room but more time.
+    #[cold]
+    fn grow(&mut self, mut afford: impl FnMut(usize) -> bool) -> Result<(), NoMemory> {
+        let to_come = self.expected_rows.saturating_sub(self.scanned_rows);
+        let expected = if self.is_complete() { 0 } else { self.entries.len() + to_come };
+        let sizes: [Size; 2] = [self.entries.larger(expected), self.entries.larger(0)];
+        let peak = |size: &Size| self.bytes() + self.entries.bytes_to_resize(*size);
+        match sizes.into_iter().find(|size| afford(peak(size))) {
+            Some(size) => self.entries.resize(size),
+            None => {
+                self.entries.postpone_resize();
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! What the accelerator knows of a row: its bytes, their hash, and where it lies.
+
+/// Where a row lies. Positions ascend in the order of a table scan.
+pub type Position = u64;
+
+/// Past every row.
+pub const END: Position = u64::MAX;
+
+pub type RowHash = u32;
+
+/// Ordered by hash, and among equal hashes as a scan meets them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C, packed(4))]
+pub struct Entry {
+    pub hash: RowHash,
+    pub position: Position,
+}
+
+/// A row in the server's record format.
+pub trait Row {
+    fn record(&self) -> &[u8];
+
+    /// The contents of the BLOB column whose length and pointer stand at `offset`.
+    fn blob(&self, offset: usize, length_bytes: usize) -> &[u8];
+}
+
+/// An insert has only `new`, a delete only `old`. A new row's position is [`END`] when the engine
+/// does not tell where it put the row.
+#[derive(Clone, Copy)]
+pub struct Change<T> {
+    pub old: Option<T>,
+    pub new: Option<T>,
+}
+
+impl<T> Change<T> {
+    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Change<U> {
+        Change { old: self.old.map(&convert), new: self.new.map(&convert) }
+    }
+}
+
+/// The little-endian number that precedes a VARCHAR or a BLOB pointer.
+#[inline]
+pub fn stored_length(bytes: &[u8]) -> usize {
+    bytes.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte))
+}

@@ -1,0 +1,134 @@
+//! The shim's search as a [`Source`].
+
+use super::record::Record;
+use crate::accelerator::layout::{Bits, Column, Storage};
+use crate::accelerator::row::{Position, Row};
+use crate::accelerator::search::{Source, Stop};
+use crate::boundary::sys;
+use crate::table_name::TableName;
+
+pub struct Search {
+    raw: *mut sys::pkg_search,
+    records: sys::pkg_records,
+}
+
+impl Search {
+    /// # Safety
+    /// Both come from the shim for the current callback, which the value does not outlive.
+    #[inline]
+    pub unsafe fn new(raw: *mut sys::pkg_search, records: *const sys::pkg_records) -> Self {
+        // SAFETY: the caller's promise.
+        Self { raw, records: unsafe { *records } }
+    }
+
+    fn column_count(&self) -> usize {
+        // SAFETY: the search is live.
+        unsafe { sys::pkg_search_column_count(self.raw) as usize }
+    }
+
+    fn column(&self, number: usize) -> sys::pkg_column {
+        assert!(number < self.column_count());
+        // SAFETY: the search is live, and its table has this column.
+        unsafe { sys::pkg_search_column(self.raw, number as u32) }
+    }
+}
+
+impl Source for Search {
+    fn name(&self) -> TableName {
+        // SAFETY: the search is live, and so is the name of its table.
+        unsafe { sys::pkg_search_table_name(self.raw).read() }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = Column> {
+        let mut cascaded = vec![false; self.column_count()];
+        // SAFETY: the search is live, and there is a flag for each column.
+        unsafe { sys::pkg_search_mark_cascaded(self.raw, cascaded.as_mut_ptr()) };
+        cascaded.into_iter().enumerate().map(|(number, it)| column_of(self.column(number), it))
+    }
+
+    fn compares(&self, column_number: usize) -> bool {
+        self.column(column_number).compared
+    }
+
+    fn estimate_rows(&mut self) -> u64 {
+        // SAFETY: the search is live.
+        unsafe { sys::pkg_search_estimate_rows(self.raw) }
+    }
+
+    fn transaction_has_written(&self) -> bool {
+        // SAFETY: the search is live.
+        unsafe { sys::pkg_search_transaction_has_written(self.raw) }
+    }
+
+    fn cascades_into_table(&self) -> bool {
+        // SAFETY: the search is live.
+        unsafe { sys::pkg_search_cascades_into_table(self.raw) }
+    }
+
+    fn next_before_image(&mut self) -> bool {
+        // SAFETY: the search is live, and `&mut self` shows that no `Record` is.
+        unsafe { sys::pkg_search_next_image(self.raw) }
+    }
+
+    #[inline]
+    fn wanted(&self) -> impl Row {
+        // SAFETY: the buffer is the table's, and only calls that take `&mut self` write to it.
+        unsafe { Record::new(self.records.wanted, self.records.length) }
+    }
+
+    #[inline]
+    fn row(&self) -> impl Row {
+        // SAFETY: as in `wanted`.
+        unsafe { Record::new(self.records.row, self.records.length) }
+    }
+
+    #[inline]
+    fn read_at(&mut self, position: Position) -> Result<bool, Stop> {
+        // SAFETY: the search is live, no `Record` is, and the position came from this table.
+        outcome_of(unsafe { sys::pkg_search_read_at(self.raw, position) }).map(|it| it.is_some())
+    }
+
+    #[inline]
+    fn read_from(&mut self, position: Position) -> Result<Option<Position>, Stop> {
+        // SAFETY: the search is live, and no `Record` is.
+        outcome_of(unsafe { sys::pkg_search_read_from(self.raw, position) })
+    }
+
+    #[inline]
+    fn read_next(&mut self) -> Result<Option<Position>, Stop> {
+        // SAFETY: the search is live, and no `Record` is. The shim checks that it stands on a row.
+        outcome_of(unsafe { sys::pkg_search_read_next(self.raw) })
+    }
+
+    fn checkpoint(&mut self, is_long: bool) -> Result<(), Stop> {
+        // SAFETY: the search is live.
+        unsafe { sys::pkg_search_checkpoint(self.raw, is_long) }.then_some(()).ok_or(Stop::Failed)
+    }
+}
+
+#[inline]
+fn outcome_of(read: sys::pkg_read) -> Result<Option<Position>, Stop> {
+    match read.status {
+        sys::PKG_READ_ROW => Ok(Some(read.position)),
+        sys::PKG_READ_NO_ROW => Ok(None),
+        sys::PKG_READ_FAILED => Err(Stop::Failed),
+        _ => Err(Stop::Unsupported),
+    }
+}
+
+fn column_of(column: sys::pkg_column, cascaded: bool) -> Column {
+    let bits = |bits: sys::pkg_bits| Bits { offset: bits.offset as usize, mask: bits.mask };
+    let length = column.length as usize;
+    Column {
+        offset: column.offset as usize,
+        storage: match column.storage {
+            sys::PKG_VARYING => Storage::Varying { length_bytes: length },
+            sys::PKG_BLOB => Storage::Blob { length_bytes: length },
+            _ => Storage::Fixed { length },
+        },
+        null: bits(column.null),
+        high_bits: bits(column.high_bits),
+        compared: column.compared,
+        cascaded,
+    }
+}

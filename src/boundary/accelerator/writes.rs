@@ -1,0 +1,46 @@
+//! The callbacks that keep indexes current. After a panic, the write stands and the indexes go.
+
+use super::contain;
+use super::events::EVENT;
+use super::record::Record;
+use crate::accelerator::row::Change;
+use crate::accelerator::{Ending, REGISTRY};
+use crate::boundary::sys;
+
+pub extern "C" fn watches(table: u64) -> bool {
+    contain("watches", || REGISTRY.watches(table)).unwrap_or(false)
+}
+
+pub unsafe extern "C" fn row_changed(change: *const sys::pkg_change) {
+    // SAFETY: the shim lends the change for the call.
+    let change = unsafe { &*change };
+    let side = |row: sys::pkg_row| {
+        // SAFETY: the record is lent for the call too, and goes to the table of this id.
+        let record = || unsafe { Record::new(row.record, change.record_length) };
+        (!row.record.is_null()).then(|| (record(), row.position))
+    };
+    let rows = Change { old: side(change.old_row), new: side(change.new_row) };
+    contain("row_changed", || {
+        EVENT.with_borrow_mut(|event| match event {
+            Some(event) => event.row_changed(change.table, rows, change.transaction),
+            None => REGISTRY.row_changed(change.table, rows, change.transaction),
+        });
+    });
+}
+
+pub extern "C" fn table_changed(table: u64) {
+    contain("table_changed", || REGISTRY.forget(table));
+}
+
+pub extern "C" fn cascade_expected(table: u64) {
+    contain("cascade_expected", || REGISTRY.get(table).map(|it| it.expect_cascade(&REGISTRY)));
+}
+
+pub extern "C" fn transaction_ends(transaction: u64, how: sys::pkg_ending) {
+    let how = match how {
+        sys::PKG_COMMIT => Ending::Commit,
+        sys::PKG_ROLLBACK => Ending::Rollback,
+        _ => Ending::PartialRollback,
+    };
+    contain("transaction_ends", || REGISTRY.transaction_ends(transaction, how));
+}

@@ -1,0 +1,237 @@
+//! The table changes in ways other than the row events that use its index.
+
+use crate::pair::{Pair, ROWS};
+
+const ROUNDS: u64 = 40;
+
+/// A row event for a row near the end of the table.
+fn far_change(round: u64) -> String {
+    format!("UPDATE t SET value = value + 1 WHERE id = {};", ROWS - round)
+}
+
+#[test]
+fn statement_events_keep_the_index_current() {
+    let mut pair = Pair::start();
+    for engine in ["InnoDB", "MyISAM", "MEMORY"] {
+        pair.fill("t", ROWS, &format!("ENGINE={engine}"));
+        let rounds = (0..ROUNDS).map(|round| {
+            format!(
+                "SET binlog_format = STATEMENT; INSERT INTO t VALUES (-{round}, 0), (-{round}, 0);
+                 UPDATE t SET value = 50 + {round} LIMIT 2; DELETE FROM t LIMIT 1;
+                 SET binlog_format = ROW; DELETE FROM t WHERE id = -{round} LIMIT 1;
+                 UPDATE t SET value = 0 WHERE value >= 50; {}",
+                far_change(round)
+            )
+        });
+        let cost = pair.replicate(rounds.collect::<String>());
+        assert_eq!((cost.builds, cost.fallbacks), (1, 0), "{engine}");
+        pair.assert_same("t");
+    }
+}
+
+#[test]
+fn local_writes_and_their_rollbacks_keep_the_index_current() {
+    let mut pair = Pair::start();
+    pair.fill("t", ROWS, "");
+    pair.warm("t");
+    for round in 0..10 {
+        let lasting = format!(
+            "INSERT INTO t VALUES (-{round}, 0); UPDATE t SET value = 77 WHERE id = {round} + 1"
+        );
+        pair.on_source.run(format!("SET sql_log_bin = 0; {lasting}; SET sql_log_bin = 1"));
+        pair.on_replica.run(format!(
+            "BEGIN; DELETE FROM t WHERE id > {ROWS} - 100; ROLLBACK;
+             BEGIN; {lasting}; SAVEPOINT s; UPDATE t SET value = 9 WHERE id > {ROWS} - 100;
+             ROLLBACK TO s; COMMIT;
+             XA START 'x'; DELETE FROM t WHERE id > {ROWS} - 100; XA END 'x'; XA PREPARE 'x';
+             XA ROLLBACK 'x'"
+        ));
+        let cost =
+            pair.replicate(far_change(round) + "UPDATE t SET value = value + 1 WHERE id <= 10");
+        assert_eq!((cost.builds, cost.fallbacks), (0, 0));
+    }
+    pair.assert_same("t");
+}
+
+#[test]
+fn replicated_rollbacks_cost_no_scan() {
+    let mut pair = Pair::start();
+    pair.replicate("CREATE TABLE marks (id INT PRIMARY KEY) ENGINE=MyISAM");
+    for (case, undone) in [
+        ("XA", "XA START 'x'; {change} XA END 'x'; XA PREPARE 'x'; XA ROLLBACK 'x';"),
+        (
+            "savepoint",
+            "BEGIN; {change} SAVEPOINT s; {change} REPLACE marks VALUES (1); ROLLBACK TO s; COMMIT;",
+        ),
+    ] {
+        pair.fill("t", ROWS, "");
+        let rounds = (0..ROUNDS)
+            .map(|round| undone.replace("{change}", &far_change(round)) + &far_change(round));
+        let cost = pair.replicate(rounds.collect::<String>());
+        cost.assert_scans(1, case);
+        assert_eq!((cost.builds, cost.fallbacks), (1, 0), "{case}");
+        pair.assert_same("t");
+    }
+}
+
+#[test]
+fn a_rollback_restores_duplicates_that_changed_before_the_index_began() {
+    let mut pair = Pair::start();
+    pair.replicate("CREATE TABLE t (id INT); INSERT INTO t VALUES (1), (2), (1), (3)");
+    pair.replicate(
+        "SET binlog_format = MIXED;
+         XA START 'x'; DELETE FROM t WHERE id = 1 AND @seen IS NULL AND (@seen := 1);
+         DELETE FROM t WHERE id = 3 LIMIT 1; XA END 'x'; XA PREPARE 'x'; XA ROLLBACK 'x';
+         SET binlog_format = ROW; DELETE FROM t WHERE id = 1 LIMIT 1",
+    );
+    assert_eq!(pair.on_replica.column("SELECT id FROM t"), ["2", "1", "3"]);
+}
+
+#[test]
+fn a_retried_transaction_keeps_the_index() {
+    let mut pair = Pair::with(|replica| replica.option("--innodb-lock-wait-timeout=1"));
+    pair.replicate("CREATE TABLE gate (id INT PRIMARY KEY); INSERT INTO gate VALUES (1)");
+    pair.fill("t", ROWS, "");
+    let mut holder = pair.replica.connect();
+    holder.run("BEGIN; SELECT * FROM gate FOR UPDATE");
+    let cost = pair.cost_of(|pair| {
+        pair.on_source
+            .run("BEGIN; DELETE FROM t WHERE value = 0 ORDER BY id DESC; DELETE FROM gate; COMMIT");
+        testkit::wait_until("a retry", || pair.on_replica.status("Slave_retried_transactions") > 0);
+        holder.run("ROLLBACK");
+        pair.link.sync();
+    });
+    assert_eq!((cost.builds, cost.fallbacks), (1, 0));
+    pair.assert_same("t");
+}
+
+#[test]
+fn triggers_on_the_replica_keep_the_index_current() {
+    let mut pair = Pair::with(|replica| replica.option("--slave-run-triggers-for-rbr=YES"));
+    pair.fill("t", ROWS, "");
+    pair.replicate("CREATE TABLE feed (id INT PRIMARY KEY)");
+    pair.on_replica
+        .run("CREATE TRIGGER copy AFTER INSERT ON feed FOR EACH ROW INSERT t VALUES (-NEW.id, 0)");
+    let rounds = (1..=ROUNDS).map(|round| {
+        format!(
+            "INSERT feed VALUES ({round});
+             SET sql_log_bin = 0; INSERT t VALUES (-{round}, 0); SET sql_log_bin = 1;
+             UPDATE t SET value = 1 WHERE id = -{round};"
+        )
+    });
+    pair.replicate(rounds.collect::<String>()).assert_scans(1, "triggers");
+    pair.assert_same("t");
+}
+
+fn create_child(pair: &mut Pair, id: &str, actions: &str) {
+    pair.replicate(format!(
+        "DROP TABLE IF EXISTS t, parent; CREATE TABLE parent (id INT PRIMARY KEY);
+         INSERT INTO parent SELECT seq FROM seq_0_to_99;
+         CREATE TABLE t (id INT, value INT, parent INT, FOREIGN KEY (parent) REFERENCES parent (id) {actions});
+         INSERT INTO t SELECT {id}, 0, IF(seq % 2, 0, seq % 100) FROM seq_1_to_{ROWS}"
+    ));
+}
+
+#[test]
+fn cascades_cost_no_scan() {
+    let mut pair = Pair::start();
+    for actions in ["ON UPDATE CASCADE ON DELETE CASCADE", "ON UPDATE SET NULL ON DELETE SET NULL"]
+    {
+        create_child(&mut pair, "seq", actions);
+        let rounds = (1..=20).map(|round| {
+            format!(
+                "UPDATE t SET value = value + 1 WHERE id > {ROWS} - 50 ORDER BY id DESC;
+                 UPDATE parent SET id = id + 1000 WHERE id = 100 - {round} * 2;
+                 DELETE FROM parent WHERE id = 50 + {round} * 2;"
+            )
+        });
+        let cost = pair.replicate(rounds.collect::<String>());
+        cost.assert_scans(2, actions);
+        assert_eq!((cost.builds, cost.fallbacks), (1, 0), "{actions}");
+        pair.assert_same("t");
+    }
+}
+
+#[test]
+fn rows_that_differ_only_in_a_cascaded_column_are_still_told_apart() {
+    let mut pair = Pair::start();
+    pair.replicate(format!(
+        "CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent SELECT seq FROM seq_0_to_63;
+         CREATE TABLE t (a INT, b INT, FOREIGN KEY (a) REFERENCES parent (id) ON UPDATE CASCADE,
+                                       FOREIGN KEY (b) REFERENCES parent (id) ON UPDATE CASCADE);
+         INSERT INTO t SELECT seq % 63, seq DIV 63 FROM seq_1_to_{ROWS}"
+    ));
+    for cascade in ["DO 0", "UPDATE parent SET id = 100 WHERE id = 62"] {
+        let cost = pair.replicate(format!(
+            "{cascade}; DELETE FROM t WHERE a > 40 AND b > 40 ORDER BY b DESC, a DESC LIMIT 200"
+        ));
+        cost.assert_scans(3, cascade);
+        assert_eq!(cost.fallbacks, 0, "{cascade}");
+    }
+    pair.assert_agree("SELECT * FROM t ORDER BY a, b");
+}
+
+#[test]
+fn maintenance_and_ddl_cost_one_scan() {
+    let mut pair = Pair::start();
+    let refill = format!("INSERT INTO t SELECT {ROWS} - seq, seq % 10 FROM seq_1_to_{ROWS}");
+    for options in
+        ["ENGINE=InnoDB", "ENGINE=MyISAM ROW_FORMAT=DYNAMIC", "ENGINE=Aria", "ENGINE=MEMORY"]
+    {
+        for change in [
+            format!("TRUNCATE t; {refill}"),
+            format!("SET binlog_format = STATEMENT; DELETE FROM t; SET binlog_format = ROW; {refill}"),
+            "OPTIMIZE TABLE t".into(),
+            "REPAIR TABLE t".into(),
+            "ALTER TABLE t ADD other INT DEFAULT 3 FIRST".into(),
+            "ALTER TABLE t ORDER BY id DESC".into(),
+            "CREATE TABLE u LIKE t; INSERT u SELECT * FROM t ORDER BY id DESC; DROP TABLE t; RENAME TABLE u TO t".into(),
+        ] {
+            pair.fill("t", ROWS, options);
+            pair.replicate(format!("DELETE FROM t WHERE value = 0; {change}"));
+            let cost = pair.replicate("DELETE FROM t WHERE value = 3 ORDER BY id % 97");
+            cost.assert_scans(1, &format!("{options}: {change}"));
+            assert_eq!(cost.fallbacks, 0, "{options}: {change}");
+            pair.assert_agree("SELECT * FROM t ORDER BY id");
+        }
+    }
+}
+
+#[test]
+fn writes_that_bypass_a_myisam_handler_are_noticed() {
+    let mut pair = Pair::start();
+    for change in [
+        "DELETE FROM merged WHERE id < 900; INSERT merged SELECT -seq, REPEAT('x', seq) FROM seq_1_to_99",
+        "LOCK TABLES t WRITE; DELETE FROM t WHERE id < 900; OPTIMIZE TABLE t; UNLOCK TABLES",
+    ] {
+        pair.replicate(format!(
+            "CREATE OR REPLACE TABLE t (id INT, note VARCHAR(99)) ENGINE=MyISAM;
+             CREATE OR REPLACE TABLE merged (id INT, note VARCHAR(99)) ENGINE=MERGE UNION=(t) INSERT_METHOD=LAST;
+             INSERT INTO t SELECT seq, seq FROM seq_1_to_{ROWS}; DELETE FROM t WHERE id = {ROWS}"
+        ));
+        pair.on_source.run(format!("SET sql_log_bin = 0; {change}; SET sql_log_bin = 1"));
+        pair.on_replica.run(change);
+        let cost = pair.replicate("DELETE FROM t WHERE id % 3 = 0");
+        assert_eq!((cost.builds, cost.fallbacks), (1, 0), "{change}");
+        pair.assert_same("t");
+    }
+}
+
+#[test]
+fn a_missing_row_stops_the_replica_with_the_stock_error() {
+    let mut pair = Pair::start();
+    for key in ["DO 0", "CREATE INDEX weak ON t (value)"] {
+        pair.fill("t", ROWS, "");
+        pair.replicate(format!("{key}; DELETE FROM t WHERE id > {ROWS} - 50 ORDER BY id DESC"));
+        pair.on_replica.run("UPDATE t SET id = -7 WHERE id = 7");
+        pair.on_source.run("DELETE FROM t WHERE id = 7");
+        let accelerated = pair.link.try_sync().unwrap_err();
+        pair.on_replica.run("SET GLOBAL pk_guard_accelerate = OFF");
+        assert_eq!(pair.link.start_sql().try_sync(), Err(accelerated.clone()));
+        assert_eq!(accelerated.code, 1032);
+        pair.on_replica
+            .run("SET GLOBAL pk_guard_accelerate = ON; UPDATE t SET id = 7 WHERE id = -7");
+        pair.link.start_sql().sync();
+    }
+    assert_eq!(pair.on_replica.status("Pk_guard_fallback_scans_miss"), 2);
+}

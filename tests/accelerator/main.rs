@@ -1,0 +1,8 @@
+//! The accelerator inside a real replica. Speed is asserted by counting reads, never by a clock.
+
+mod behind_the_index;
+mod budget;
+mod control;
+mod coverage;
+mod pair;
+mod streams;

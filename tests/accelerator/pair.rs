@@ -1,0 +1,121 @@
+//! A stock source, and a replica with the plugin.
+
+use testkit::{Builder, Connection, Link, Plugin, Server};
+
+pub const ROWS: u64 = 4000;
+
+pub struct Pair {
+    pub link: Link,
+    pub on_source: Connection,
+    pub on_replica: Connection,
+    pub replica: Server,
+    pub source: Server,
+}
+
+/// How the replica's counters moved.
+#[derive(Debug)]
+pub struct Cost {
+    pub reads: u64,
+    pub lookups: u64,
+    pub builds: u64,
+    pub fallbacks: u64,
+}
+
+pub fn start_source() -> Server {
+    Server::builder()
+        .binlog()
+        .plugin(Plugin::Absent)
+        .option("--log-bin-trust-function-creators")
+        .start()
+}
+
+impl Pair {
+    pub fn start() -> Self {
+        Self::with(|replica| replica)
+    }
+
+    pub fn with(configure: impl FnOnce(Builder) -> Builder) -> Self {
+        let source = start_source();
+        let unguarded = ["--loose-pk-guard-mode=OFF", "--loose-pk-guard-replicated-ddl=OFF"];
+        let replica = configure(Server::builder().options(unguarded)).start();
+        let link = replica.replicate_from(&source);
+        Self { link, on_source: source.connect(), on_replica: replica.connect(), replica, source }
+    }
+
+    /// Runs SQL on the source, and waits for the replica.
+    #[track_caller]
+    pub fn replicate(&mut self, sql: impl AsRef<str>) -> Cost {
+        self.cost_of(|pair| {
+            pair.on_source.run(sql);
+            pair.link.sync();
+        })
+    }
+
+    /// Makes `table(id, value)` anew, with ids from 1.
+    #[track_caller]
+    pub fn fill(&mut self, table: &str, rows: u64, options: &str) {
+        self.replicate(format!(
+            "CREATE OR REPLACE TABLE {table} (id INT, value INT) {options};
+             INSERT INTO {table} SELECT seq, seq % 10 FROM seq_1_to_{rows}"
+        ));
+    }
+
+    /// Looks for the last row of a filled table, which indexes all of it, and changes nothing.
+    #[track_caller]
+    pub fn warm(&mut self, table: &str) -> Cost {
+        self.replicate(format!(
+            "UPDATE {table} SET value = value + 1 ORDER BY id DESC LIMIT 1;
+             UPDATE {table} SET value = value - 1 ORDER BY id DESC LIMIT 1"
+        ))
+    }
+
+    #[track_caller]
+    pub fn cost_of(&mut self, work: impl FnOnce(&mut Self)) -> Cost {
+        let before = self.counters();
+        work(self);
+        let after = self.counters();
+        let [reads, lookups, builds, fallbacks] = std::array::from_fn(|at| after[at] - before[at]);
+        Cost { reads, lookups, builds, fallbacks }
+    }
+
+    fn counters(&mut self) -> [u64; 4] {
+        // Ours are absent while the plugin is.
+        let mut status = |name: &str| {
+            let rows = self.on_replica.rows(format!("SHOW GLOBAL STATUS LIKE '{name}'"));
+            rows.first().map_or(0, |row| row[1].parse::<u64>().unwrap())
+        };
+        [
+            status("Handler_read_rnd_next")
+                + status("Handler_read_rnd")
+                + status("Handler_read_next"),
+            status("Pk_guard_lookups"),
+            status("Pk_guard_index_builds"),
+            status("Pk_guard_fallback_scans"),
+        ]
+    }
+
+    pub fn index_bytes(&mut self) -> u64 {
+        self.on_replica.status("Pk_guard_index_bytes")
+    }
+
+    /// The same rows in the same physical order.
+    #[track_caller]
+    pub fn assert_same(&mut self, table: &str) {
+        self.assert_agree(&format!("SELECT * FROM {table}"));
+    }
+
+    #[track_caller]
+    pub fn assert_agree(&mut self, query: &str) {
+        let expected = self.on_source.byte_rows(query);
+        assert!(expected == self.on_replica.byte_rows(query), "the replica differs in: {query}");
+    }
+}
+
+impl Cost {
+    /// At most this many passes over a table of [`ROWS`] rows, and two reads for each lookup.
+    #[track_caller]
+    pub fn assert_scans(&self, scans: u64, case: &str) {
+        let most = scans * ROWS + 2 * self.lookups + ROWS / 4;
+        assert!(self.lookups > 0 && self.reads <= most, "{case}: {self:?}, expected {most} reads");
+    }
+}
