@@ -88,13 +88,19 @@ fn panics_change_nothing() {
     assert!(rig.counter("Pk_guard_panics") > 0, "the fault never struck");
 }
 
-/// The generated histories alone must expose each fault.
+/// The generated histories alone must expose each fault. An index that misses no write is right
+/// about a miss, so trusting one shows only together with that fault, and then as a false error.
 #[test]
 fn planted_faults_are_caught() {
-    for fault in ["planted_last_duplicate", "planted_trust_miss", "planted_ignore_writes"] {
+    for (fault, symptom) in [
+        ("planted_last_duplicate", "the order"),
+        ("planted_ignore_writes", "the order"),
+        ("planted_ignore_writes,planted_trust_miss", "the applier's outcome"),
+    ] {
         let mut rig = Rig::start(fault, false);
-        let caught =
-            (1..=300).find_map(|seed| Some((seed, rig.play(&generate::history(seed)).err()?)));
+        let caught = (1..=100)
+            .filter_map(|seed| Some((seed, rig.play(&generate::history(seed)).err()?)))
+            .find(|(_, difference)| difference.starts_with(symptom));
         let (seed, difference) = caught.unwrap_or_else(|| panic!("{fault} went unnoticed"));
         println!("{fault}: seed {seed} differs in {difference}");
     }

@@ -122,13 +122,35 @@ const CASES: &[(&str, u64, &str)] = &[
     (
         "a table cascades into itself",
         0,
-        "CREATE TABLE t (a INT, up INT, KEY (a), FOREIGN KEY (up) REFERENCES t (a) ON DELETE SET NULL)
-         INSERT INTO t VALUES (0, NULL), (1, NULL), (2, NULL)
-         INSERT INTO t SELECT 3, seq % 3 {filler}
-         replica: ALTER TABLE t ADD KEY (up, a)
-         DELETE FROM t WHERE a = 3 AND up = 2
+        "CREATE TABLE t (a INT, up INT, v INT, KEY (a), FOREIGN KEY (up) REFERENCES t (a) ON DELETE SET NULL)
+         INSERT INTO t VALUES (0, NULL, 0), (1, NULL, 0), (2, NULL, 0)
+         INSERT INTO t SELECT 3, seq % 3, seq DIV 6 {filler}
+         DELETE FROM t WHERE a = 3 AND up = 2 ORDER BY v DESC
          DELETE FROM t WHERE a = 1
-         DELETE FROM t WHERE a = 3 AND up IS NULL LIMIT 40",
+         DELETE FROM t WHERE a = 3 AND up IS NULL ORDER BY v DESC LIMIT 41",
+    ),
+    (
+        "a MERGE table writes to its MyISAM child",
+        0,
+        "CREATE TABLE t (a INT) ENGINE=MyISAM
+         INSERT INTO t SELECT seq {filler}
+         replica: CREATE TABLE m (a INT) ENGINE=MERGE UNION=(t) INSERT_METHOD=LAST
+         DELETE FROM t WHERE a > 290
+         replica: UPDATE m SET a = 200 WHERE a = 5
+         DELETE FROM t WHERE a = 200",
+    ),
+    (
+        "a partition is exchanged for a table",
+        0,
+        "CREATE TABLE t (a INT) ENGINE={engine} PARTITION BY HASH (a) PARTITIONS 2
+         CREATE TABLE u (a INT) ENGINE={engine}
+         INSERT INTO t SELECT seq {filler}
+         INSERT INTO u SELECT 2 * (seq % 70) {filler}
+         DELETE FROM t WHERE a > 290
+         DELETE FROM u WHERE a > 130
+         ALTER TABLE t EXCHANGE PARTITION p0 WITH TABLE u
+         DELETE FROM t WHERE a BETWEEN 50 AND 60 LIMIT 9
+         DELETE FROM u WHERE a > 200",
     ),
 ];
 

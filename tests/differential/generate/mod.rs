@@ -64,7 +64,10 @@ impl Author<'_> {
                 7 if is_exclusive => self.definition_change(),
                 8 => self.history.push(Replicas, [self.sql.maintenance()]),
                 9 | 10 if ordered => self.harmless_local_write(),
-                11..=13 if drifts => self.history.push(Replicas, [self.sql.change()]),
+                11..=13 if drifts => self.drift(),
+                14 if ordered && (drifts || self.sql.schema.engine == "InnoDB") => {
+                    self.undone_local_write()
+                }
                 11..=15 if !ordered => self.small_transactions(),
                 16..=18 if budget_changes => self.change_budget(),
                 19..=23 if two_sources => self.history.push(SecondSource, [self.sql.change()]),
@@ -173,8 +176,14 @@ impl Author<'_> {
     fn definition_change(&mut self) {
         let change = self.sql.definition_change();
         self.history.push(Source, [&change]);
-        if change.contains("TRUNCATE") || change.starts_with("CREATE") {
-            self.history.push(Source, [self.sql.insert("INSERT IGNORE", "t", self.sql.size / 2)]);
+        if ["TRUNCATE", "CREATE", "DELETE FROM"].iter().any(|verb| change.contains(verb)) {
+            // Without these checks, InnoDB loads an empty table in bulk.
+            let checks = format!(
+                "SET STATEMENT unique_checks = {0}, foreign_key_checks = {0} FOR INSERT",
+                self.sql.rng.u8(..2)
+            );
+            let verb = if self.sql.schema.key == Key::None { &checks } else { "INSERT IGNORE" };
+            self.history.push(Source, [self.sql.insert(verb, "t", self.sql.size / 2)]);
         }
     }
 
@@ -192,6 +201,35 @@ impl Author<'_> {
             statements.remove(1);
         }
         self.history.push(Replicas, statements);
+    }
+
+    fn drift(&mut self) {
+        let change = self.sql.change();
+        match self.sql.rng.u8(..6) {
+            0 => self.history.push(
+                Replicas,
+                ["LOCK TABLES t WRITE, u WRITE", &self.sql.removal(), "UNLOCK TABLES"],
+            ),
+            1 => self.history.push(Replicas, [self.sql.joined_change()]),
+            2 | 3 if self.sql.schema.key == Key::Foreign => {
+                self.history.push(Replicas, [self.sql.cascade()])
+            }
+            _ => self.history.push(Replicas, [change]),
+        }
+    }
+
+    /// Only InnoDB undoes these. On other engines they are drift.
+    fn undone_local_write(&mut self) {
+        let (first, second) = (self.sql.change(), self.sql.change());
+        let failing =
+            "UPDATE t SET c0 = IF(RAND(1) < 0.98, c0 + 1, (SELECT 1 UNION SELECT 2 + c0))";
+        let statements: &[&str] = match self.sql.rng.u8(..4) {
+            0 => &["XA START 'l'", &first, "XA END 'l'", "XA PREPARE 'l'", "XA ROLLBACK 'l'"],
+            1 => &["BEGIN", "SAVEPOINT s", &first, "ROLLBACK TO s", "COMMIT"],
+            2 => &["BEGIN", failing, "COMMIT"],
+            _ => &["BEGIN", &first, &second, "ROLLBACK"],
+        };
+        self.history.push(Replicas, statements.iter().copied());
     }
 
     /// Many, so that workers meet on the same rows.

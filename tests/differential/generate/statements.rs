@@ -69,6 +69,19 @@ impl Statements<'_> {
         }
     }
 
+    pub fn removal(&mut self) -> String {
+        format!("DELETE FROM {} WHERE RAND({}) < 0.1", self.table(), self.salt())
+    }
+
+    /// The server collects the rows' positions first, and changes them afterwards.
+    pub fn joined_change(&mut self) -> String {
+        let join = "seq_1_to_3 STRAIGHT_JOIN t USE INDEX () ON c0 = seq";
+        match self.rng.bool() {
+            true => format!("DELETE t FROM {join}"),
+            false => format!("UPDATE IGNORE {join} SET {}", self.assignment("seq")),
+        }
+    }
+
     fn assignment(&mut self, dice: &str) -> String {
         let column = &self.schema.columns[self.rng.usize(..self.schema.columns.len())];
         format!("{} = {}", column.name, column.value(dice))
@@ -91,6 +104,7 @@ impl Statements<'_> {
             3 => format!("FLUSH TABLES {table}"),
             4 if self.schema.partitioned => format!("ALTER TABLE {table} REBUILD PARTITION p1"),
             4 | 5 if !self.schema.may_be_memory => format!("ALTER TABLE {table} ORDER BY c0 DESC"),
+            5 => format!("ALTER TABLE {table} {} KEYS", pick(self.rng, &["DISABLE", "ENABLE"])),
             6 => format!("ALTER TABLE {table} FORCE, ALGORITHM=COPY"),
             _ => format!("ALTER TABLE {table} FORCE"),
         }
@@ -100,7 +114,7 @@ impl Statements<'_> {
     pub fn definition_change(&mut self) -> String {
         let table = self.table();
         let is_free = self.schema.key != Key::Foreign;
-        match self.rng.u8(..10) {
+        match self.rng.u8(..12) {
             0 | 1 => "RENAME TABLE t TO swap, u TO t, swap TO u".into(),
             2 if self.schema.partitioned => format!("ALTER TABLE {table} TRUNCATE PARTITION p1"),
             2 | 3 => format!("TRUNCATE TABLE {table}"),
@@ -110,6 +124,8 @@ impl Statements<'_> {
                 format!("ALTER TABLE {table} ENGINE={engine} ROW_FORMAT=DEFAULT")
             }
             6 if self.schema.versioned => format!("DELETE HISTORY FROM {table}"),
+            8 => format!("SET STATEMENT binlog_format = STATEMENT FOR DELETE FROM {table}"),
+            9 if self.schema.partitioned => format!("ALTER TABLE {table} COALESCE PARTITION 1"),
             7 => format!("ALTER TABLE {table} DROP IF EXISTS added"),
             _ => format!("ALTER TABLE {table} ADD IF NOT EXISTS added INT DEFAULT 3 AFTER c0"),
         }
