@@ -11,6 +11,7 @@ mod package;
 mod process;
 mod provision;
 mod servers;
+mod soak;
 mod test;
 mod test_install;
 
@@ -33,6 +34,8 @@ enum Task {
     Demo(demo::Args),
     /// Time replicas with and without the plugin, and print the figures as Markdown
     Bench(bench::Args),
+    /// Run the randomised tests at full length
+    Soak(soak::Args),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
         Task::Test(args) => test::run(&args),
         Task::Demo(args) => demo::run(&args),
         Task::Bench(args) => bench::run(args),
+        Task::Soak(args) => soak::run(&args),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");
