@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 /// Fewer histories than this may all have had a reason to take the stock path.
-const ENOUGH_HISTORIES: u64 = 5;
+const ENOUGH_HISTORIES: u64 = 12;
 
 #[derive(Default)]
 pub struct Totals {
