@@ -14,6 +14,7 @@
 mod builder;
 mod connection;
 mod datadir;
+mod galera;
 mod install;
 mod janitor;
 pub mod label;
@@ -25,6 +26,7 @@ mod server;
 pub use builder::{Builder, Plugin};
 pub use connection::{Connection, SqlError, Warning};
 pub use datadir::Snapshot;
+pub use galera::start_cluster;
 pub use install::{DEFAULT_SERVER, Install, SERVER_SETTING, project_dir, target_dir};
 pub use mysql;
 pub use replication::Link;

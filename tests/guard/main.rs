@@ -1,9 +1,13 @@
 //! The guard, on real servers.
 
 mod cases;
+mod crashes;
 mod enforce;
 mod exceptions;
+mod galera;
 mod generate;
+mod generator;
+mod invariant;
 mod lifecycle;
 mod replication;
 mod support;

@@ -38,19 +38,24 @@ pub fn keyless_tables(session: &mut Connection) -> BTreeSet<String> {
     &tables(session) - &keyed
 }
 
-/// Each table's definition, then its rows with their invisible columns.
+/// The table's definition, then its rows with their invisible columns.
+pub fn table_contents(session: &mut Connection, table: &str) -> Vec<String> {
+    let mut lines = vec![definition(session, table)];
+    let columns = session.column(format!("SHOW COLUMNS FROM {table}"));
+    let columns: Vec<_> = columns.iter().map(|name| quote_name(name)).collect();
+    let rows = session.rows(format!("SELECT {} FROM {table}", columns.join(", ")));
+    lines.extend(rows.iter().map(|row| row.join("|")));
+    lines[1..].sort();
+    lines
+}
+
 pub fn contents(session: &mut Connection) -> BTreeMap<String, Vec<String>> {
-    let all = tables(session);
-    let read = |table: String| {
-        let mut lines = vec![definition(session, &table)];
-        let columns = session.column(format!("SHOW COLUMNS FROM {table}"));
-        let columns: Vec<_> = columns.iter().map(|name| quote_name(name)).collect();
-        let rows = session.rows(format!("SELECT {} FROM {table}", columns.join(", ")));
-        lines.extend(rows.iter().map(|row| row.join("|")));
-        lines[1..].sort();
-        (table, lines)
-    };
-    all.into_iter().map(read).collect()
+    let all = tables(session).into_iter();
+    all.map(|table| (table.clone(), table_contents(session, &table))).collect()
+}
+
+pub fn definitions(session: &mut Connection) -> Vec<String> {
+    tables(session).iter().map(|table| definition(session, table)).collect()
 }
 
 #[track_caller]

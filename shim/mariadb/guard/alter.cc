@@ -28,14 +28,23 @@ void alter_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
   close_thread_tables(thd);
   thd->lex->query_tables->table= nullptr;
   give_note(thd, verdict);
-  Substitute statement(thd);
-  if (!statement.parse(text, verdict) && !statement.execute())
+  const ulong increment= thd->variables.auto_increment_increment;
+  const ulong offset= thd->variables.auto_increment_offset;
+  const bool generates= verdict.action == PKG_GENERATE;
+  if (generates)
   {
-    if (verdict.action == PKG_GENERATE)
-      rust->generated();
+    // After a crash, the server logs a finished ALTER with the global steps, not the session's.
+    thd->variables.auto_increment_increment= global_system_variables.auto_increment_increment;
+    thd->variables.auto_increment_offset= global_system_variables.auto_increment_offset;
   }
-  else if (verdict.action == PKG_GENERATE || !thd->is_error())
+  Substitute statement(thd);
+  const bool failed= statement.parse(text, verdict) || statement.execute();
+  thd->variables.auto_increment_increment= increment;
+  thd->variables.auto_increment_offset= offset;
+  if (failed && (generates || !thd->is_error()))
     explain_failure(ddl);
+  else if (generates)
+    rust->generated();
 }
 
 // Of the index statements, only DROP INDEX `PRIMARY` is ever rewritten.

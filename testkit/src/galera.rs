@@ -1,0 +1,37 @@
+//! A Galera cluster of real nodes on loopback.
+
+use crate::{Builder, Server, project_dir, wait_until};
+
+/// Starts one node from each of `settings`, and waits until all are in sync. Every new session sees
+/// what any node has committed.
+#[track_caller]
+pub fn start_cluster<const N: usize>(settings: [Builder; N]) -> [Server; N] {
+    let inherited = std::env::var("PATH").unwrap_or_default();
+    let path = format!("{}:{inherited}", project_dir().join("testkit/bin").display());
+    let mut first = None;
+    settings.map(|builder| {
+        let [own, transfer] = [(); 2].map(|()| format!("127.0.0.1:{}", Server::free_port()));
+        let provider = builder.install.root.join("usr/lib/galera/libgalera_smm.so");
+        let node = builder
+            .env("PATH", &path)
+            .options(["--wsrep-on", "--wsrep-sst-method=copy", "--binlog-format=ROW"])
+            .options([
+                format!("--wsrep-provider={}", provider.display()),
+                format!(
+                    "--wsrep-provider-options=gmcast.listen_addr=tcp://{own};\
+                     ist.recv_addr={transfer};gcache.size=16M"
+                ),
+                format!("--wsrep-cluster-name={}", first.as_ref().unwrap_or(&own)),
+                format!("--wsrep-cluster-address=gcomm://{}", first.as_deref().unwrap_or("")),
+                format!("--wsrep-node-address={own}"),
+            ])
+            .start();
+        first.get_or_insert(own);
+        let mut session = node.connect_as("root", None);
+        wait_until("the node is in sync", || {
+            session.rows("SHOW STATUS LIKE 'wsrep_local_state_comment'")[0][1] == "Synced"
+        });
+        session.run("SET GLOBAL wsrep_sync_wait = 15");
+        node
+    })
+}

@@ -1,0 +1,52 @@
+//! `kill -9` of a source in the middle of DDL. `PK_GUARD_TEST_CRASHES` sets how many.
+
+use std::thread;
+use std::time::Duration;
+
+use testkit::Plugin;
+use testkit::scale::{OnPanic, seed, setting};
+
+use crate::generator::Generator;
+use crate::support::*;
+
+#[test]
+fn after_recovery_the_source_and_a_stock_replica_agree() {
+    let durable = ["--sync-binlog=1", "--innodb-flush-log-at-trx-commit=1"];
+    let mut source = server().binlog().options(durable).start();
+    let replica = server().plugin(Plugin::Absent).start();
+    replica.link(&source, "").configure("MASTER_USE_GTID=slave_pos");
+    let mut random = fastrand::Rng::with_seed(seed());
+    let mut acknowledged = 0;
+    for round in 0..setting("PK_GUARD_TEST_CRASHES", 4) {
+        let _context = OnPanic(format!("seed {}, round {round}", seed()));
+        let mode = if round % 4 == 3 { "ENFORCE" } else { "GENERATE" };
+        source.connect().run(format!("SET GLOBAL pk_guard_mode = {mode}"));
+        let workers = [0, 1, 2].map(|number| {
+            let mut session = source.connect();
+            session.run(format!(
+                "CREATE DATABASE IF NOT EXISTS d{number}; USE d{number}; SET auto_increment_increment = {number} + 1"
+            ));
+            // The other engines lose rows in a crash.
+            let mut generator = Generator { engines: &["InnoDB"], ..Generator::new(random.u64(..)) };
+            thread::spawn(move || {
+                let results = std::iter::repeat_with(|| session.try_run(generator.statement().sql));
+                let connected = results.take_while(|it| it.as_ref().err().is_none_or(|it| it.code != 0));
+                connected.filter(Result::is_ok).count()
+            })
+        });
+        thread::sleep(Duration::from_millis(random.u64(100..400)));
+        source.kill();
+        acknowledged += workers.map(|worker| worker.join().unwrap()).iter().sum::<usize>();
+
+        source.start();
+        replica.link(&source, "").start().sync().stop();
+        let mut session = source.connect();
+        assert_same_contents(&mut session, &mut replica.connect());
+        assert_eq!(keyless_tables(&mut session).first(), None);
+        let trials =
+            "SELECT name FROM information_schema.innodb_sys_tables WHERE name LIKE '%pk_guard%'";
+        assert_eq!(session.column(trials), [""; 0]);
+    }
+    println!("{acknowledged} statements succeeded between the crashes");
+    assert!(acknowledged > 0);
+}

@@ -1,0 +1,48 @@
+//! In a cluster, the guard decides before a statement is broadcast.
+
+use testkit::{Plugin, start_cluster};
+
+use crate::cases;
+use crate::support::*;
+
+#[test]
+fn nodes_stay_alike_whatever_their_settings() {
+    let strict = server().option("--pk-guard-replicated-ddl=ENFORCE");
+    let [first, second, stock] =
+        start_cluster([server().binlog(), strict, server().plugin(Plugin::Absent)]);
+    let mut sessions = [&first, &second, &stock].map(|node| node.connect());
+    let [observer, on_second, on_stock] = &mut sessions;
+    observer.run("INSTALL SONAME 'ha_archive'; INSTALL SONAME 'ha_blackhole'");
+
+    for case in cases::all().iter().filter(|case| case.runs_in_a_cluster()) {
+        let outcome = case.run(&first, observer, "ENFORCE");
+        assert_eq!(outcome.result.is_err(), case.is_violation());
+        assert!(!outcome.made_keyless_table);
+        assert_eq!(definitions(observer), definitions(on_second));
+    }
+
+    reset_schemas(observer);
+    on_stock.run("USE test; CREATE TABLE x (a INT); INSERT INTO x VALUES (1)");
+    observer.run("SET GLOBAL pk_guard_mode = GENERATE, GLOBAL pk_guard_exempt = 'test.x'");
+    observer.fails("RENAME TABLE x TO t", REFUSED);
+    assert!(observer.fails("CREATE TABLE t (a INT)", REFUSED).contains("cluster"));
+    observer.run(
+        "CREATE TABLE t (my_row_id SERIAL INVISIBLE PRIMARY KEY COMMENT 'pk_guard:generated', a INT NOT NULL)",
+    );
+    observer.fails("ALTER TABLE t ADD PRIMARY KEY (a)", 1068);
+    observer.run("ALTER TABLE t DROP my_row_id, ADD PRIMARY KEY (a)");
+
+    // A handler goes on after a refusal, and the session is as good as before.
+    observer.run(
+        "BEGIN NOT ATOMIC DECLARE CONTINUE HANDLER FOR 1173 SET @refused = 1; \
+         DROP INDEX `PRIMARY` ON t; INSERT INTO t VALUES (@refused); END",
+    );
+    let warned = on_second.status("Pk_guard_warned");
+    observer.run("SET pk_guard_bypass = ON; CREATE TABLE copy SELECT * FROM t; ALTER TABLE t DROP PRIMARY KEY");
+    assert_same_contents(observer, on_second);
+    assert_same_contents(observer, on_stock);
+    assert_eq!(on_second.status("Pk_guard_warned") - warned, 2);
+    for session in &mut sessions {
+        assert_eq!(session.status("wsrep_cluster_size"), 3);
+    }
+}

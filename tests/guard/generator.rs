@@ -1,0 +1,141 @@
+//! Random DDL over a few table, column and index names, so that much of it is valid.
+
+use fastrand::Rng;
+
+/// The last one is exempt, where a test says so.
+pub const TABLES: [&str; 4] = ["t0", "t1", "t2", "x"];
+const COLUMNS: [&str; 3] = ["a", "b", "c"];
+
+pub struct Statement {
+    pub sql: String,
+    pub effect: Effect,
+    /// The table that it would leave.
+    pub result: &'static str,
+    /// The table that it starts from or reads, which may be the same.
+    pub source: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Creates,
+    CreatesIfMissing,
+    Alters,
+    Other,
+}
+
+pub struct Generator {
+    pub random: Rng,
+    pub engines: &'static [&'static str],
+}
+
+impl Generator {
+    pub fn new(seed: u64) -> Self {
+        let engines = &["InnoDB", "InnoDB", "MyISAM", "Aria", "MEMORY"];
+        Self { random: Rng::with_seed(seed), engines }
+    }
+
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    fn sometimes(&mut self, one_in: u8, text: &'static str) -> &'static str {
+        if self.random.u8(..one_in) == 0 { text } else { "" }
+    }
+
+    pub fn statement(&mut self) -> Statement {
+        let (table, other) = (self.pick(&TABLES), self.pick(&TABLES));
+        let (sql, effect, result, source) = match self.random.u8(..20) {
+            0..6 => {
+                let (verb, effect) = match self.random.u8(..4) {
+                    0 => ("CREATE TABLE", Effect::Creates),
+                    1 => ("CREATE TABLE IF NOT EXISTS", Effect::CreatesIfMissing),
+                    _ => ("CREATE OR REPLACE TABLE", Effect::Creates),
+                };
+                let (body, source) = match self.random.u8(..8) {
+                    0 => (format!("LIKE {other}"), other),
+                    1 => (format!("SELECT * FROM {other}"), other),
+                    2 => (format!("({}) SELECT 1 a, 2 b, 3 c", self.index()), table),
+                    _ => (self.definition(), table),
+                };
+                (format!("{verb} {table} {body}"), effect, table, source)
+            }
+            6..14 => {
+                (format!("ALTER TABLE {table} {}", self.clauses()), Effect::Alters, table, table)
+            }
+            14 => {
+                let sql = match self.random.u8(..3) {
+                    0 => format!("RENAME TABLE {table} TO {other}"),
+                    1 => format!("ALTER TABLE {table} RENAME {other}"),
+                    _ => format!("ALTER TABLE {table} {}, RENAME {other}", self.clauses()),
+                };
+                (sql, Effect::Alters, other, table)
+            }
+            15 => (
+                format!("DROP INDEX {} ON {table}", self.index_name()),
+                Effect::Alters,
+                table,
+                table,
+            ),
+            16 => (format!("DROP TABLE {table}"), Effect::Other, table, table),
+            _ => {
+                let [a, b, c] = [(); 3].map(|()| self.random.u16(..1000));
+                (format!("INSERT INTO {table} VALUES ({a}, {b}, {c})"), Effect::Other, table, table)
+            }
+        };
+        let sql = match self.random.u8(..8) {
+            0 => format!("EXECUTE IMMEDIATE '{sql}'"),
+            1 => format!("BEGIN NOT ATOMIC {sql}; END"),
+            2 => format!("SET STATEMENT binlog_alter_two_phase = ON FOR /*!40101 {sql} */"),
+            _ => sql,
+        };
+        Statement { sql, effect, result, source }
+    }
+
+    fn definition(&mut self) -> String {
+        let mut items: Vec<_> =
+            COLUMNS.iter().map(|name| format!("{name} {}", self.column())).collect();
+        items.extend((0..self.random.u8(..3)).map(|_| self.index()));
+        let partitions = self.sometimes(12, "PARTITION BY KEY (a) PARTITIONS 2");
+        format!("({}) ENGINE={} {partitions}", items.join(", "), self.pick(self.engines))
+    }
+
+    fn column(&mut self) -> String {
+        let kind = self.pick(&["INT", "INT", "INT", "BIGINT", "VARCHAR(9)", "VARCHAR(9)", "TEXT"]);
+        format!("{kind} {} {}", self.sometimes(2, "NOT NULL"), self.sometimes(9, "PRIMARY KEY"))
+    }
+
+    fn index_name(&mut self) -> &'static str {
+        self.pick(&["`PRIMARY`", "`PRIMARY`", "u", "v"])
+    }
+
+    fn index(&mut self) -> String {
+        let kind = self.pick(&["PRIMARY KEY", "PRIMARY KEY", "UNIQUE u", "UNIQUE v", "KEY v"]);
+        format!("{kind} ({})", self.pick(&["a", "a", "b", "c", "a, b", "b(3)", "c DESC"]))
+    }
+
+    fn clauses(&mut self) -> String {
+        (0..self.random.u8(1..3)).map(|_| self.clause()).collect::<Vec<_>>().join(", ")
+    }
+
+    fn clause(&mut self) -> String {
+        let (name, other) = (self.pick(&COLUMNS), self.pick(&COLUMNS));
+        let if_exists = self.sometimes(3, "IF EXISTS");
+        match self.random.u8(..15) {
+            0..3 => "DROP PRIMARY KEY".into(),
+            3 => format!("DROP KEY {if_exists} {}", self.index_name()),
+            4 => format!("DROP CONSTRAINT {if_exists} {}", self.index_name()),
+            5 | 6 => format!("ADD {}", self.index()),
+            7 => format!("ADD PRIMARY KEY IF NOT EXISTS ({name})"),
+            8 => format!("DROP COLUMN {if_exists} {name}"),
+            9 | 10 => format!(
+                "ADD COLUMN {} {name} {}",
+                self.sometimes(2, "IF NOT EXISTS"),
+                self.column()
+            ),
+            11 => format!("MODIFY {if_exists} {name} {}", self.column()),
+            12 => format!("CHANGE {if_exists} {name} {other} {}", self.column()),
+            13 => format!("RENAME COLUMN {if_exists} {name} TO {other}"),
+            _ => format!("ENGINE={}", self.pick(self.engines)),
+        }
+    }
+}
