@@ -108,6 +108,7 @@ typedef struct pkg_ddl
   pkg_ddl_kind kind;
   pkg_ddl_stage stage;
   bool rewritable;
+  bool temporary;
   pkg_table_name name; /* of the table that results */
   /* For an ALTER. */
   pkg_table_name old_name;

@@ -52,7 +52,7 @@ pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
         Some(Err(obstacle)) => return Verdict::CannotReplace(obstacle),
         None => {}
     }
-    if !makes_keyless_table(statement, settings) {
+    if statement.temporary || !makes_keyless_table(statement, settings) {
         return Verdict::Allow;
     }
     match (excuse(statement, mode), statement.stage) {
@@ -119,6 +119,7 @@ mod tests {
             kind: Kind::Create,
             stage: Stage::LastCall,
             rewritable: true,
+            temporary: false,
             name,
             after,
         }

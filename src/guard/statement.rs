@@ -64,6 +64,8 @@ pub struct Statement {
     pub stage: Stage,
     /// Clauses can still be added to it.
     pub rewritable: bool,
+    /// A temporary table needs no key, but may have inherited a generated one.
+    pub temporary: bool,
     /// The table that results.
     pub name: TableName,
     /// Its definition, if that can be known yet.

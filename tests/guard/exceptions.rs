@@ -96,7 +96,15 @@ fn the_bypass_is_per_connection_needs_super_and_is_logged() {
     assert_eq!(admin.status("Pk_guard_bypassed"), 110);
     other.fails("CREATE TABLE u (a INT)", REFUSED);
     other.fails("SET GLOBAL pk_guard_bypass = ON", 1228);
-    other.fails("SET STATEMENT pk_guard_bypass = ON FOR CREATE TABLE u (a INT)", 1971);
+    for value in ["ON", "OFF", "DEFAULT"] {
+        let statement =
+            format!("SET STATEMENT pk_guard_bypass = {value} FOR CREATE TABLE u (a INT KEY)");
+        for session in [&mut admin, &mut other] {
+            session.fails(&statement, 1971);
+            session.fails(format!("EXECUTE IMMEDIATE '{statement}'"), 1971);
+        }
+    }
+    assert_eq!([&mut admin, &mut other].map(|it| it.number("SELECT @@pk_guard_bypass")), [1, 0]);
     other.fails("SET STATEMENT pk_guard_mode = OFF FOR CREATE TABLE u (a INT)", 1229);
 
     admin.run(
@@ -111,6 +119,8 @@ fn the_bypass_is_per_connection_needs_super_and_is_logged() {
         "EXECUTE IMMEDIATE 'SET pk_guard_bypass = ?' USING 'on'",
         "BEGIN NOT ATOMIC SET pk_guard_bypass = TRUE; END",
         "CALL as_invoker()",
+        "SET GLOBAL pk_guard_bypass = ON",
+        "SET STATEMENT pk_guard_bypass = ON FOR CREATE TABLE u (a INT)",
     ] {
         app.fails(route, 1227);
     }

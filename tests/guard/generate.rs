@@ -138,7 +138,11 @@ fn a_real_key_in_any_spelling_replaces_the_generated_one() {
         }
     }
 
-    session.run(fresh).fails("ALTER TABLE t ADD c INT NOT NULL PRIMARY KEY", 1062);
+    session
+        .run(fresh)
+        .run("CREATE TEMPORARY TABLE copy LIKE t; ALTER TABLE copy ADD PRIMARY KEY (a)");
+    assert!(!definition(&mut session, "copy").contains("my_row_id"));
+    session.fails("ALTER TABLE t ADD c INT NOT NULL PRIMARY KEY", 1062);
     session.fails("ALTER TABLE t DROP my_row_id", REFUSED);
     assert_eq!(key_of(session.run("ALTER TABLE t DROP PRIMARY KEY"), "t"), "my_row_id");
     session.run("SET GLOBAL pk_guard_mode = OFF").fails("ALTER TABLE t ADD PRIMARY KEY (a)", 1068);
@@ -223,6 +227,11 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
             "binlog_format",
         ),
         ("CREATE OR REPLACE TABLE t LIKE src", "cannot be written out"),
+        ("CREATE OR REPLACE TABLE t SELECT * FROM src", "cannot be written out"),
+        (
+            "CREATE OR REPLACE TABLE t (a CHAR CHARSET utf8mb4 DEFAULT '😀') SELECT 1",
+            "cannot be written out",
+        ),
         ("ALTER TABLE t DROP PRIMARY KEY, ORDER BY id", "number the rows"),
         ("ALTER TABLE t DROP PRIMARY KEY, ALGORITHM=INSTANT", "not supported"),
         ("ALTER TABLE full DROP PRIMARY KEY", "Too many columns"),

@@ -134,22 +134,32 @@ fn enforce_refuses_exactly_what_makes_a_keyless_table_on_an_unguarded_server() {
     }
 }
 
+/// A stock server deadlocks over two tables, or when two sessions wait to upgrade their locks on one
+/// name: a CREATE beside another, or an OR REPLACE beside any DDL.
+fn can_deadlock_unguarded(statement: &Statement, connection: u64) -> bool {
+    let creates = matches!(statement.effect, Effect::Creates | Effect::CreatesIfMissing);
+    statement.source != statement.result
+        || statement.sql.contains("OR REPLACE")
+        || creates && connection > 0
+}
+
 #[test]
 fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contention() {
     let source = server_in("GENERATE").binlog().start();
     let replica = server().plugin(Plugin::Absent).option("--slave-parallel-threads=2").start();
     let mut link = replica.replicate_from(&source);
     let lock = std::sync::RwLock::new(&mut link);
-    // Statements that name one table each cannot deadlock on a stock server.
-    for one_table_each in [true, false] {
-        let tally = in_parallel(2 + u64::from(one_table_each), |number| {
+    for without_cycles in [true, false] {
+        let tally = in_parallel(2 + u64::from(without_cycles), |number| {
             let (source, replica, lock) = (&source, &replica, &lock);
             let mut session = source.connect();
             session
                 .run(["SET binlog_format = ROW", "SET binlog_format = MIXED"][number as usize % 2]);
             let mut count = 0;
             move |statement| {
-                if one_table_each && statement.source != statement.result {
+                // With one connection to create tables, the others would drop them too fast.
+                let drops = statement.sql.contains("DROP TABLE") && (number > 0 || count % 2 == 0);
+                if without_cycles && (drops || can_deadlock_unguarded(statement, number)) {
                     return None;
                 }
                 count += 1;
@@ -164,9 +174,9 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
                 Some(code(&session.try_run(&statement.sql)))
             }
         });
-        assert!(!one_table_each || !tally.contains_key(&DEADLOCK));
+        assert!(!without_cycles || !tally.contains_key(&DEADLOCK));
     }
     link.sync();
     assert_same_contents(&mut source.connect(), &mut replica.connect());
-    assert!(source.connect().status("Pk_guard_generated") > 100);
+    assert!(source.connect().status("Pk_guard_generated") > 50);
 }

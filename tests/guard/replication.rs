@@ -110,6 +110,31 @@ fn rows_are_numbered_alike_whatever_their_order_and_counter_on_the_replica() {
 }
 
 #[test]
+fn writes_during_a_key_swap_reach_a_parallel_replica_on_the_same_rows() {
+    let source = server_in("GENERATE").binlog().start();
+    let replica = server().plugin(Plugin::Absent).option("--slave-parallel-threads=4").start();
+    let mut link = replica.replicate_from(&source);
+    let (mut session, mut writer) = (source.connect(), source.connect());
+    session.run("CREATE TABLE t (PRIMARY KEY (id)) SELECT seq * 1000 id FROM seq_1_to_5000");
+    let mut written = 0;
+    for (two_phase, algorithm) in [(0, "COPY"), (0, "INPLACE"), (1, "COPY"), (1, "INPLACE")] {
+        std::thread::scope(|scope| {
+            let swap = scope.spawn(|| {
+                session.run(format!("SET binlog_alter_two_phase = {two_phase}"));
+                session.run(format!("ALTER TABLE t DROP PRIMARY KEY, ALGORITHM={algorithm}"));
+            });
+            while !swap.is_finished() {
+                written += 1;
+                writer.run(format!("INSERT INTO t VALUES ({})", written * 1000 + 1));
+            }
+        });
+        link.sync();
+        assert_same(&source, &replica);
+        session.run("ALTER TABLE t ADD PRIMARY KEY (id)");
+    }
+}
+
+#[test]
 fn two_sources_feed_one_replica_and_a_failover_keeps_the_keys_going() {
     let [first, second] = [1, 2].map(|domain| {
         server_in("GENERATE").binlog().option(format!("--gtid-domain-id={domain}")).start()

@@ -11,7 +11,7 @@ const USER_TABLES: &str =
 
 /// DDL spends most of its time syncing files, which matters only if the machine itself crashes.
 pub fn server() -> Builder {
-    Server::builder().option("--debug-no-sync")
+    Server::builder().options(["--debug-no-sync", "--innodb-flush-method=nosync"])
 }
 
 pub fn server_in(mode: &str) -> Builder {

@@ -3,6 +3,7 @@
 mod apt;
 mod bench;
 mod build;
+mod clients;
 mod demo;
 mod host;
 mod launchers;
@@ -26,6 +27,8 @@ enum Task {
     Build(build::Args),
     /// Run the unit tests, the integration tests and the mysql-test suite
     Test(test::Args),
+    /// Run real applications and tools against a guarded source with a replica
+    Clients(clients::Args),
     /// Build a Debian package and a tarball
     Package(build::Args),
     /// Prove the ways to install: the package in a clean root, --installed, --source and CMake
@@ -41,6 +44,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Build(args) => build::run(&args).map(drop),
+        Task::Clients(args) => clients::run(&args),
         Task::Package(args) => package::run(&args),
         Task::TestInstall(args) => test_install::run(&args),
         Task::Test(args) => test::run(&args),

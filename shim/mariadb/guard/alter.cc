@@ -17,7 +17,7 @@ bool changes_definition(LEX *lex)
 {
   if (lex->sql_command != SQLCOM_ALTER_TABLE)
     return lex->sql_command == SQLCOM_CREATE_INDEX || lex->sql_command == SQLCOM_DROP_INDEX;
-  return lex->m_sql_cmd->option_storage_engine_name() &&
+  return lex->m_sql_cmd && lex->m_sql_cmd->option_storage_engine_name() &&
          !(lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_IN);
 }
 
@@ -75,7 +75,7 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
     return true;
   LEX *lex= thd->lex;
   TABLE *table= changes_definition(lex) ? lex->query_tables->table : nullptr;
-  if (!table || table->s->tmp_table != NO_TMP_TABLE || !attends(thd))
+  if (!table || !attends(thd))
     return false;
 
   // A table can get a new name without its engine seeing a new definition.
@@ -87,7 +87,8 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
   switch (verdict.action)
   {
   case PKG_ALLOW:
-    expect_table(thd, PKG_DDL_ALTER, PKG_LAST_CALL);
+    if (!ddl.temporary)
+      expect_table(thd, PKG_DDL_ALTER, PKG_LAST_CALL);
     return false;
   case PKG_TOLERATE:
     return false;

@@ -1,5 +1,6 @@
 // The hooks on CREATE TABLE, which act before OR REPLACE drops a table or a cluster hears of it.
 #include "mariadb/guard/hooks.h"
+#include "mariadb/guard/printing.h"
 #include "mariadb/guard/rehearsal.h"
 #include "mariadb/guard/rewrite.h"
 
@@ -7,7 +8,6 @@
 #include <sql_base.h>
 #include <sql_db.h>
 #include <sql_parse.h>
-#include <sql_show.h>
 
 extern "C" void *_ZTV20Sql_cmd_create_table[], *_ZTV13select_create[];
 
@@ -64,23 +64,6 @@ void close_tables(THD *thd, TABLE_LIST *target)
   }
 }
 
-// Printing loses characters that the server's own character set lacks, in an ENUM for one.
-bool copies_faithfully(const TABLE *source, const TABLE_SHARE *copy)
-{
-  for (uint i= 0; i < source->s->fields && i + 1 < copy->fields; i++)
-  {
-    const Field *original= source->field[i], *copied= copy->field[i + 1];
-    if (original->cmp_type() != STRING_RESULT || (original->flags & BLOB_FLAG))
-      continue;
-    const bool has_constant= !original->is_real_null() && !original->default_value &&
-                             !original->vcol_info && !(original->flags & NO_DEFAULT_VALUE_FLAG);
-    if (!original->eq_def(copied) ||
-        (has_constant && original->cmp_binary(original->ptr, copied->ptr)))
-      return false;
-  }
-  return true;
-}
-
 Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text,
                         const TABLE *model)
 {
@@ -104,27 +87,6 @@ Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
     return Outcome::FAILED;
   rust->generated();
   return Outcome::DONE;
-}
-
-// The CREATE TABLE that a LIKE stands for. An inert handler has no foreign keys, counter or
-// directory to print, and LIKE copies none of those.
-void spell_out_like(THD *thd, TABLE_LIST *target, TABLE_LIST *source, String &text)
-{
-  TABLE *table= source->table;
-  Table_specification_st options;
-  options.init(thd->lex->create_info.create_like_options());
-  options.used_fields= HA_CREATE_USED_ENGINE | HA_CREATE_USED_DEFAULT_CHARSET;
-  Inert_handler inert(table->file->ht, table->s);
-  handler *const real= std::exchange(table->file, &inert);
-  // The share of a temporary table is this session's own.
-  const tmp_table_type type= table->s->tmp_table;
-  if (type != NO_TMP_TABLE)
-    table->s->tmp_table= NO_TMP_TABLE;
-  show_create_table_ex(thd, source, qualifier(thd, target), target->table_name.str, &text, &options,
-                       WITHOUT_DB_NAME);
-  if (type != NO_TMP_TABLE)
-    table->s->tmp_table= type;
-  table->file= real;
 }
 
 Outcome preview_like(pkg_ddl &ddl, TABLE_LIST *target, TABLE_LIST *source)
@@ -273,7 +235,8 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
   const auto is_invalid= [&]
   {
     Rehearsal with_key(thd, target, options, *sink->alter_info);
-    return with_key.build_selected(values) || with_key.try_in_engine();
+    return with_key.build_selected(values) || !survives_printing(with_key.share()) ||
+           with_key.try_in_engine();
   };
   if (add_key(thd, verdict, *sink->alter_info) || is_invalid())
   {

@@ -11,24 +11,37 @@ using namespace pkg::guard;
 namespace
 {
 
-bool check_bypass(sys_var *, THD *thd, set_var *assignment)
+bool is_for_one_statement(THD *thd, const set_var *assignment)
 {
-  const bool on= assignment->value && *reinterpret_cast<my_bool *>(&assignment->save_result);
-  return on && check_global_access(thd, SUPER_ACL);
+  for (const set_var_base &listed : thd->lex->stmt_var_list)
+    if (&listed == assignment)
+      return true;
+  return false;
 }
 
-// The plugin API cannot say that a variable has no global value, or that SET STATEMENT may not
-// name it: that text would be logged, and would stop a replica without the plugin.
+bool check_bypass(sys_var *variable, THD *thd, set_var *assignment)
+{
+  const bool on= assignment->value && *reinterpret_cast<my_bool *>(&assignment->save_result);
+  if (on && check_global_access(thd, SUPER_ACL))
+    return true;
+  // A global value would become every new connection's.
+  if (assignment->type == OPT_GLOBAL)
+    my_error(ER_LOCAL_VARIABLE, MYF(0), variable->name.str);
+  // That text would be logged, and would stop a replica without the plugin.
+  else if (is_for_one_statement(thd, assignment))
+    my_error(ER_SET_STATEMENT_NOT_SUPPORTED, MYF(0), variable->name.str);
+  else
+    return false;
+  return true;
+}
+
+// A check through the plugin API sees neither the scope of a SET nor SET ... = DEFAULT.
 bool restrict_bypass()
 {
   mysql_prlock_wrlock(&LOCK_system_variables_hash);
   sys_var *bypass= intern_find_sys_var(STRING_WITH_LEN("pk_guard_bypass"));
   if (bypass)
-  {
-    bypass->flags&= ~sys_var::SCOPE_MASK;
-    bypass->flags|= sys_var::ONLY_SESSION | sys_var::NO_SET_STATEMENT;
     bypass->on_check= check_bypass;
-  }
   mysql_prlock_unlock(&LOCK_system_variables_hash);
   return bypass;
 }

@@ -239,6 +239,7 @@ pkg_ddl describe_alter(THD *thd, pkg_ddl_stage stage, const TABLE_SHARE *share, 
   pkg_ddl ddl=
       about(thd, detaches ? PKG_DDL_DETACH : PKG_DDL_ALTER, stage, share->db, share->table_name);
   ddl.old_name= ddl.name;
+  ddl.temporary= open && share->tmp_table != NO_TMP_TABLE;
   if (detaches || (clauses.flags & ALTER_RENAME))
     ddl.name= copy_name(thd, lex->first_select_lex()->db, lex->name);
 

@@ -162,7 +162,12 @@ bool Substitute::parse(LEX_CSTRING original, const pkg_ddl_verdict &verdict)
   return !lex->m_sql_cmd;
 }
 
-bool Substitute::execute() { return m_thd->lex->m_sql_cmd->execute(m_thd) || m_thd->is_error(); }
+bool Substitute::execute()
+{
+  LEX *lex= m_thd->lex;
+  return m_thd->open_temporary_tables(lex->query_tables) || lex->m_sql_cmd->execute(m_thd) ||
+         m_thd->is_error();
+}
 
 const char *qualifier(THD *thd, const TABLE_LIST *table)
 {

@@ -56,6 +56,7 @@ impl Lent {
             kind,
             stage,
             rewritable: ddl.rewritable,
+            temporary: ddl.temporary,
             name,
             after,
         }
