@@ -74,7 +74,7 @@ impl Definition {
         !self.sequence && !self.indexes.iter().any(is_key)
     }
 
-    fn can_be_key(&self, index: &Index) -> bool {
+    pub fn can_be_key(&self, index: &Index) -> bool {
         let is_sound = |part: &IndexPart| {
             self.column(&part.column).is_some_and(|column| {
                 let whole = part.prefix.is_none_or(|prefix| prefix >= column.length);

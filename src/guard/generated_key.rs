@@ -203,14 +203,14 @@ fn replacement_clauses(new_key: &Index) -> String {
 }
 
 /// A column that its owner has made visible, or put into a wider key, is theirs now.
-fn has_generated_key(table: &Definition) -> bool {
+pub fn has_generated_key(table: &Definition) -> bool {
     let is_only_part = |key: &Index| key.parts.len() == 1 && key.covers(NAME);
     let column = table.column(NAME).filter(|column| column.invisible && column.auto_increment);
     table.primary_key().is_some_and(is_only_part)
         && column.is_some_and(|column| is_ours(&column.name, &column.comment))
 }
 
-fn runs_on(table: &Definition, engines: &[&str]) -> bool {
+pub fn runs_on(table: &Definition, engines: &[&str]) -> bool {
     engines.iter().any(|engine| same_name(engine, &table.engine))
 }
 

@@ -25,6 +25,6 @@ fn fold_case(name: &str) -> impl Iterator<Item = char> {
 }
 
 /// Whether two names mean the same column, index or engine.
-fn same_name(left: &str, right: &str) -> bool {
+pub fn same_name(left: &str, right: &str) -> bool {
     fold_case(left).eq(fold_case(right))
 }

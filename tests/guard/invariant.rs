@@ -22,12 +22,12 @@ fn code(result: &Result<(), SqlError>) -> u16 {
     })
 }
 
-/// One of a test's two rounds. `connect` gives a function that runs a statement, or skips it.
+/// One of a test's two rounds. `connect` gives a function that runs a statement.
 fn in_parallel<Run>(round: u64, connect: impl Fn(u64) -> Run + Sync) -> Tally
 where
-    Run: FnMut(&Statement) -> Option<u16>,
+    Run: FnMut(&Statement) -> u16,
 {
-    let each = setting("PK_GUARD_TEST_STATEMENTS", 3000).div_ceil(2 * CONNECTIONS);
+    let each = setting("PK_GUARD_TEST_STATEMENTS", 2000).div_ceil(2 * CONNECTIONS);
     let work = |number| {
         let mut generator = Generator::new(seed() << 8 | round << 4 | number);
         let mut run = connect(number);
@@ -36,7 +36,7 @@ where
             let _context = OnPanic(format!("seed {}, in: {}", seed(), statement.sql));
             run(&statement)
         });
-        codes.flatten().take(each as usize).collect::<Vec<_>>()
+        codes.take(each as usize).collect::<Vec<_>>()
     };
     let mut tally = Tally::new();
     thread::scope(|scope| {
@@ -127,19 +127,19 @@ fn enforce_refuses_exactly_what_makes_a_keyless_table_on_an_unguarded_server() {
                     assert_eq!(code(&forced), expected);
                     assert_eq!(read(&mut session, statement), read(&mut stock, statement));
                 }
-                Some(outcome)
+                outcome
             }
         });
         assert!(tally[&0] > tally[&REFUSED] && tally[&REFUSED] > tally[&0] / 10);
     }
 }
 
-/// A stock server deadlocks over two tables, or when two sessions wait to upgrade their locks on one
-/// name: a CREATE beside another, or an OR REPLACE beside any DDL.
+/// A stock server deadlocks over two tables, or when a lock on one cannot be upgraded: a CREATE
+/// beside another, or a DROP or OR REPLACE beside an ALTER.
 fn can_deadlock_unguarded(statement: &Statement, connection: u64) -> bool {
     let creates = matches!(statement.effect, Effect::Creates | Effect::CreatesIfMissing);
     statement.source != statement.result
-        || statement.sql.contains("OR REPLACE")
+        || ["OR REPLACE", "DROP TABLE"].iter().any(|words| statement.sql.contains(words))
         || creates && connection > 0
 }
 
@@ -157,11 +157,6 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
                 .run(["SET binlog_format = ROW", "SET binlog_format = MIXED"][number as usize % 2]);
             let mut count = 0;
             move |statement| {
-                // With one connection to create tables, the others would drop them too fast.
-                let drops = statement.sql.contains("DROP TABLE") && (number > 0 || count % 2 == 0);
-                if without_cycles && (drops || can_deadlock_unguarded(statement, number)) {
-                    return None;
-                }
                 count += 1;
                 if count % 50 == 0 {
                     // With everyone paused, since the next statements would erase the evidence.
@@ -170,8 +165,10 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
                     assert_eq!(keyless_tables(&mut session).first(), None);
                     assert_same_contents(&mut session, &mut replica.connect());
                 }
-                let _running = lock.read().unwrap();
-                Some(code(&session.try_run(&statement.sql)))
+                let runs_alone = without_cycles && can_deadlock_unguarded(statement, number);
+                let _alone = runs_alone.then(|| lock.write().unwrap());
+                let _with_others = (!runs_alone).then(|| lock.read().unwrap());
+                code(&session.try_run(&statement.sql))
             }
         });
         assert!(!without_cycles || !tally.contains_key(&DEADLOCK));

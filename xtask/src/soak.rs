@@ -31,6 +31,18 @@ const CHECKS: &[Check] = &[
         length: ("PK_GUARD_TEST_KILLS", 200),
     },
     Check {
+        name: "guard-invariant",
+        area: "guard",
+        filter: "invariant::",
+        length: ("PK_GUARD_TEST_STATEMENTS", 100_000),
+    },
+    Check {
+        name: "source-crashes",
+        area: "guard",
+        filter: "crashes::",
+        length: ("PK_GUARD_TEST_CRASHES", 100),
+    },
+    Check {
         name: "life-cycle",
         area: "endurance",
         filter: "life_cycle::",

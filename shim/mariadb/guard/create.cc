@@ -235,7 +235,8 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
   const auto is_invalid= [&]
   {
     Rehearsal with_key(thd, target, options, *sink->alter_info);
-    return with_key.build_selected(values) || !survives_printing(with_key.share()) ||
+    return with_key.build_selected(values) ||
+           (mysql_bin_log.is_open() && !survives_printing(thd, with_key.share())) ||
            with_key.try_in_engine();
   };
   if (add_key(thd, verdict, *sink->alter_info) || is_invalid())

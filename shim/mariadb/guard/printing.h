@@ -37,7 +37,8 @@ inline bool copies_faithfully(const TABLE *source, const TABLE_SHARE *copy)
 }
 
 // The server prints the definition that it logs in its own character set, which lacks some.
-inline bool survives_printing(const TABLE_SHARE *share)
+// The share must be a private one.
+inline bool survives_printing(THD *thd, const TABLE_SHARE *share)
 {
   const auto fits= [](const String &text)
   {
@@ -46,15 +47,22 @@ inline bool survives_printing(const TABLE_SHARE *share)
     return text.charset() == &my_charset_bin ||
            (!converted.copy(&text, system_charset_info, &lost) && !lost);
   };
-  for (uint i= 0; i < share->fields && mysql_bin_log.is_open(); i++)
+  // A field finds its session through its table, and those of a share have none.
+  TABLE holder;
+  holder.reset();
+  holder.s= const_cast<TABLE_SHARE *>(share);
+  holder.in_use= thd;
+  bool survives= true;
+  for (uint i= 0; i < share->fields && survives; i++)
   {
     Field *field= share->field[i];
     StringBuffer<MAX_FIELD_WIDTH> type(&my_charset_utf8mb4_bin), value;
+    field->table= &holder;
     field->sql_type(type);
-    if (!fits(type) || (has_constant_text(field) && !fits(*field->val_str(&value))))
-      return false;
+    survives= fits(type) && (!has_constant_text(field) || fits(*field->val_str(&value)));
+    field->table= nullptr;
   }
-  return true;
+  return survives;
 }
 
 // The CREATE TABLE that a LIKE stands for. An inert handler has no foreign keys, counter or

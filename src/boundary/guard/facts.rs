@@ -89,7 +89,7 @@ impl Lent {
         }
     }
 
-    fn definition(self, table: &sys::pkg_ddl_definition) -> Definition {
+    pub fn definition(self, table: &sys::pkg_ddl_definition) -> Definition {
         Definition {
             engine: self.text(&table.engine),
             columns: self.list(table.columns, table.column_count, |it| self.column(it)),

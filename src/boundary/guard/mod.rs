@@ -1,6 +1,6 @@
 //! The guard's callbacks: facts from the shim go to the policy, and its verdict goes back.
 
-mod facts;
+pub mod facts;
 pub mod variables;
 
 use self::facts::Lent;
