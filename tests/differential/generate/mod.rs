@@ -210,7 +210,9 @@ impl Author<'_> {
                 Replicas,
                 ["LOCK TABLES t WRITE, u WRITE", &self.sql.removal(), "UNLOCK TABLES"],
             ),
-            1 => self.history.push(Replicas, [self.sql.joined_change()]),
+            1 if !self.sql.schema.may_be_memory => {
+                self.history.push(Replicas, [self.sql.joined_change()])
+            }
             2 | 3 if self.sql.schema.key == Key::Foreign => {
                 self.history.push(Replicas, [self.sql.cascade()])
             }

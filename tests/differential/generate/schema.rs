@@ -21,7 +21,7 @@ pub struct Schema {
     pub key: Key,
     pub partitioned: bool,
     pub versioned: bool,
-    /// MEMORY breaks ties by address, in a B-tree and in a sort, so that no two servers agree.
+    /// MEMORY orders rows by address in B-trees, sorts and joins, so that no two servers agree.
     pub may_be_memory: bool,
     pub traits: Vec<String>,
     /// All that follows the table's name in CREATE TABLE.
