@@ -1,6 +1,6 @@
 //! Generated DDL from concurrent connections. `PK_GUARD_TEST_STATEMENTS` sets how much, per test.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 
 use testkit::scale::{OnPanic, seed, setting};
@@ -50,46 +50,58 @@ where
     tally
 }
 
-/// `None` if there is no such table.
-fn is_keyless(session: &mut Connection, table: &str, accept_unique: bool) -> Option<bool> {
-    session.try_run(format!("DO (SELECT 1 FROM {table} LIMIT 0)")).ok()?;
-    let in_memory = definition(session, table).contains("ENGINE=MEMORY");
-    let mut sound = HashMap::new();
+#[derive(Clone, Debug, PartialEq)]
+struct Table {
+    contents: Vec<String>,
+    keyless: bool,
+}
+
+/// One schema, as last read.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Schema(BTreeMap<&'static str, Table>);
+
+impl Schema {
+    /// With the tables that the statement names read anew.
+    fn after(&self, statement: &Statement, session: &mut Connection, accept_unique: bool) -> Self {
+        let mut tables = self.0.clone();
+        for name in BTreeSet::from([statement.source, statement.result]) {
+            tables.remove(name);
+            if session.try_run(format!("SELECT 1 FROM {name} LIMIT 0")).is_ok() {
+                let contents = table_contents(session, name);
+                let has_key = contents[0].contains("PRIMARY KEY")
+                    || accept_unique && has_sound_index(session, name, &contents[0]);
+                tables.insert(name, Table { contents, keyless: !has_key });
+            }
+        }
+        Self(tables)
+    }
+
+    fn is_keyless(&self, table: &str) -> bool {
+        self.0.get(table).is_some_and(|table| table.keyless)
+    }
+}
+
+fn has_sound_index(session: &mut Connection, table: &str, definition: &str) -> bool {
+    let mut sound = BTreeMap::new();
     for part in session.records(format!("SHOW INDEX FROM {table}")) {
-        let is_sound = part["Non_unique"] == "0"
+        *sound.entry(part["Key_name"].clone()).or_insert(true) &= part["Non_unique"] == "0"
             && part["Null"].is_empty()
             && part["Sub_part"] == "NULL"
-            && (in_memory || part["Index_type"] != "HASH");
-        *sound.entry(part["Key_name"].clone()).or_insert(true) &= is_sound;
+            && (part["Index_type"] != "HASH" || definition.contains("ENGINE=MEMORY"));
     }
-    Some(!sound.iter().any(|(name, &is_sound)| name == "PRIMARY" || accept_unique && is_sound))
+    sound.into_values().any(|is_sound| is_sound)
 }
 
-fn read(session: &mut Connection, statement: &Statement) -> [Option<Vec<String>>; 2] {
-    [statement.source, statement.result].map(|table| {
-        session.try_run(format!("DO (SELECT 1 FROM {table} LIMIT 0)")).ok()?;
-        Some(table_contents(session, table))
-    })
-}
-
-/// Runs the statement on an unguarded server, and tells whether it made a keyless table there.
-fn run_unguarded(
-    stock: &mut Connection,
-    statement: &Statement,
-    accept_unique: bool,
-) -> (u16, bool) {
+/// For a statement that has succeeded.
+fn made_keyless_table(statement: &Statement, before: &Schema, after: &Schema) -> bool {
     let exempt = |table| table == TABLES[3];
-    let before = is_keyless(stock, statement.source, accept_unique);
-    let existed = is_keyless(stock, statement.result, accept_unique).is_some();
-    let code = code(&stock.try_run(&statement.sql));
     let is_new = match statement.effect {
         Effect::Creates => true,
-        Effect::CreatesIfMissing => !existed,
-        Effect::Alters => before == Some(false) || exempt(statement.source),
+        Effect::CreatesIfMissing => !before.0.contains_key(statement.result),
+        Effect::Alters => !before.is_keyless(statement.source) || exempt(statement.source),
         Effect::Other => false,
     };
-    let keyless = is_keyless(stock, statement.result, accept_unique) == Some(true);
-    (code, code == 0 && is_new && keyless && !exempt(statement.result))
+    is_new && after.is_keyless(statement.result) && !exempt(statement.result)
 }
 
 #[test]
@@ -103,30 +115,37 @@ fn enforce_refuses_exactly_what_makes_a_keyless_table_on_an_unguarded_server() {
             for session in [&mut session, &mut stock] {
                 session.run(format!("CREATE OR REPLACE DATABASE d{number}; USE d{number}"));
             }
+            let mut before = Schema::default();
             move |statement| {
-                let before = (read(&mut session, statement), session.scalar("SELECT @@last_gtid"));
+                let last_logged = session.scalar("SELECT @@last_gtid");
                 let outcome = code(&session.try_run(&statement.sql));
+                let mut after = before.after(statement, &mut session, accept_unique);
                 if outcome == REFUSED {
-                    let after =
-                        (read(&mut session, statement), session.scalar("SELECT @@last_gtid"));
-                    assert_eq!(after.0, before.0);
-                    assert!(after.1 == before.1, "a refusal was logged");
+                    assert_eq!(after, before);
+                    assert_eq!(session.scalar("SELECT @@last_gtid"), last_logged);
                 }
-                let (expected, violation) = run_unguarded(&mut stock, statement, accept_unique);
-                // An invalid statement may have more than one thing wrong with it.
-                match (expected, violation) {
+
+                let stock_outcome = code(&stock.try_run(&statement.sql));
+                let expected = before.after(statement, &mut stock, accept_unique);
+                match (stock_outcome, made_keyless_table(statement, &before, &expected)) {
                     (0, true) => assert_eq!(outcome, REFUSED),
                     (0, false) => assert_eq!(outcome, 0),
+                    // An invalid statement may have more than one thing wrong with it.
                     _ => assert_ne!(outcome, 0),
                 }
-                if read(&mut session, statement) != read(&mut stock, statement) {
+
+                if outcome != 0 && after != expected {
                     // This is also where old keyless tables come from.
-                    assert_ne!(outcome, 0);
                     let forced = session.run("SET pk_guard_bypass = ON").try_run(&statement.sql);
-                    session.run("SET pk_guard_bypass = OFF");
-                    assert_eq!(code(&forced), expected);
-                    assert_eq!(read(&mut session, statement), read(&mut stock, statement));
+                    assert_eq!(code(&forced), stock_outcome);
+                    after = before.after(
+                        statement,
+                        session.run("SET pk_guard_bypass = OFF"),
+                        accept_unique,
+                    );
                 }
+                assert_eq!(after, expected);
+                before = after;
                 outcome
             }
         });

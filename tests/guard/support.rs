@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use testkit::{Builder, Connection, Server, quote_name};
+use testkit::{Builder, Connection, Server, quote_name, quote_text};
 
 pub const REFUSED: u16 = 1173;
-const USER_TABLES: &str =
-    "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')";
+const SERVER_SCHEMAS: [&str; 4] = ["mysql", "sys", "information_schema", "performance_schema"];
 
 /// DDL spends most of its time syncing files, which matters only if the machine itself crashes.
 pub fn server() -> Builder {
@@ -18,24 +17,27 @@ pub fn server_in(mode: &str) -> Builder {
     server().option(format!("--pk-guard-mode={mode}"))
 }
 
-fn names(session: &mut Connection, query: String) -> BTreeSet<String> {
-    let quote = |row: &Vec<String>| format!("{}.{}", quote_name(&row[0]), quote_name(&row[1]));
-    session.rows(query).iter().map(quote).collect()
+/// The users' tables that a view of information_schema lists. One schema at a time, as the server
+/// would otherwise open all of its own.
+fn names(session: &mut Connection, view: &str, condition: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let schemas = session.column("SHOW DATABASES");
+    for schema in schemas.iter().filter(|schema| !SERVER_SCHEMAS.contains(&schema.as_str())) {
+        let tables = session.column(format!(
+            "SELECT table_name FROM information_schema.{view} WHERE table_schema = {} AND {condition}",
+            quote_text(schema)
+        ));
+        names.extend(tables.iter().map(|it| format!("{}.{}", quote_name(schema), quote_name(it))));
+    }
+    names
 }
 
 fn tables(session: &mut Connection) -> BTreeSet<String> {
-    let kinds = "table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')";
-    let from = "FROM information_schema.tables";
-    names(
-        session,
-        format!("SELECT table_schema, table_name {from} WHERE {kinds} AND {USER_TABLES}"),
-    )
+    names(session, "tables", "table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')")
 }
 
 pub fn keyless_tables(session: &mut Connection) -> BTreeSet<String> {
-    let from = "FROM information_schema.statistics WHERE index_name = 'PRIMARY'";
-    let keyed = names(session, format!("SELECT table_schema, table_name {from} AND {USER_TABLES}"));
-    &tables(session) - &keyed
+    &tables(session) - &names(session, "statistics", "index_name = 'PRIMARY'")
 }
 
 /// The table's definition, then its rows with their invisible columns.
