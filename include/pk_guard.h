@@ -19,6 +19,8 @@ extern "C" {
 #include "pk_guard/guard.h"
 
 #include "pk_guard/accelerator.h"
+#include "pk_guard/inventory.h"
+
 #include "pk_guard/loader.h"
 
 #ifdef __cplusplus

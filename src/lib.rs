@@ -6,6 +6,7 @@
 pub mod accelerator;
 pub mod faults;
 pub mod guard;
+pub mod inventory;
 pub mod logging;
 pub mod server_version;
 pub mod status;

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_int, c_uint};
 
 use super::plugin_api::{self, Plugin, ServerOwned};
-use super::{lifecycle, loader, sys, variables};
+use super::{inventory, lifecycle, loader, sys, variables};
 
 const fn number(digits: &str) -> c_uint {
     match c_uint::from_str_radix(digits, 10) {
@@ -34,6 +34,22 @@ const DAEMON: Plugin = Plugin {
     ..COMMON
 };
 
+const TABLES: Plugin = Plugin {
+    kind: plugin_api::INFORMATION_SCHEMA_PLUGIN,
+    info: &raw const sys::pkg_view_interface_version,
+    name: c"PK_GUARD_TABLES".as_ptr(),
+    description: c"The tables that have no primary key, with a fix for each".as_ptr(),
+    init: Some(inventory::init_tables),
+    ..COMMON
+};
+
+const INDEXES: Plugin = Plugin {
+    name: c"PK_GUARD_INDEXES".as_ptr(),
+    description: c"The indexes through which row events are applied to keyless tables".as_ptr(),
+    init: Some(inventory::init_indexes),
+    ..TABLES
+};
+
 #[unsafe(no_mangle)]
 static _maria_plugin_interface_version_: c_int = plugin_api::PLUGIN_INTERFACE_VERSION;
 
@@ -45,4 +61,4 @@ pub const DECLARATIONS_SYMBOL: &CStr = c"_maria_plugin_declarations_";
 /// The daemon comes first. In a server that we were not built for, the loader replaces them all.
 #[unsafe(export_name = "_maria_plugin_declarations_")]
 pub static DECLARATIONS: ServerOwned<loader::Declarations> =
-    ServerOwned::new(loader::declare(&[DAEMON]));
+    ServerOwned::new(loader::declare(&[DAEMON, TABLES, INDEXES]));

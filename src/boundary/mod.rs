@@ -5,6 +5,7 @@ mod accelerator;
 mod allocator;
 mod declaration;
 mod guard;
+mod inventory;
 mod lifecycle;
 mod loader;
 mod logger;

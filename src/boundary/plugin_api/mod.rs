@@ -10,6 +10,7 @@ use crate::status::Counter;
 
 pub const PLUGIN_INTERFACE_VERSION: c_int = 0x010f;
 pub const DAEMON_PLUGIN: c_int = 3;
+pub const INFORMATION_SCHEMA_PLUGIN: c_int = 4;
 pub const LICENSE_GPL: c_int = 1;
 /// Stable servers load nothing less mature by default.
 pub const MATURITY_GAMMA: c_uint = 4;

@@ -3,6 +3,7 @@
 mod chart;
 mod comparison;
 mod index;
+mod inventory;
 mod overhead;
 mod peer;
 pub mod recording;
@@ -78,13 +79,15 @@ enum Measure {
     Interrupt,
     /// Instructions added to keyed replication and to sysbench
     Overhead,
+    /// PK_GUARD_TABLES on 10,000 tables, against the stock information_schema
+    Inventory,
     /// All of the above
     All,
 }
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(Measure, Section); 9] = [
+const SECTIONS: [(Measure, Section); 10] = [
     (Measure::Workloads, speed::workloads),
     (Measure::Scale, speed::scale),
     (Measure::Memory, index::memory),
@@ -94,6 +97,7 @@ const SECTIONS: [(Measure, Section); 9] = [
     (Measure::Budget, speed::budget),
     (Measure::Interrupt, index::interrupt),
     (Measure::Overhead, overhead::overhead),
+    (Measure::Inventory, inventory::inventory),
 ];
 
 struct Bench {

@@ -1,0 +1,271 @@
+// The two information_schema tables.
+//
+// The server's own get_all_tables walks the schemas for PK_GUARD_TABLES, so privileges, metadata
+// locks and filters on names work as they do for information_schema.TABLES.
+#include "mariadb/server.h"
+
+#include <sql_acl.h>
+#include <sql_i_s.h>
+#include <sql_show.h>
+
+#include "mariadb/accelerator/engines.h"
+#include "mariadb/guard/facts.h"
+
+const int pkg_view_interface_version= MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION;
+
+struct pkg_view_result
+{
+  THD *thd;
+  TABLE *table;
+};
+
+using namespace pkg;
+
+namespace
+{
+
+constexpr size_t MOST_COLUMNS= 16;
+constexpr uint TABLE_ROWS_COLUMN= 3;
+
+const pkg_inventory_callbacks *inventory;
+
+// The server's own walk keeps what a table allocates until the query ends.
+class Scratch_memory
+{
+public:
+  explicit Scratch_memory(THD *thd) : m_thd(thd), m_statements(thd->mem_root)
+  {
+    init_alloc_root(PSI_NOT_INSTRUMENTED, &m_root, 4096, 0, MYF(MY_THREAD_SPECIFIC));
+    thd->mem_root= &m_root;
+  }
+
+  ~Scratch_memory()
+  {
+    m_thd->mem_root= m_statements;
+    free_root(&m_root, MYF(0));
+  }
+
+private:
+  THD *m_thd;
+  MEM_ROOT *m_statements, m_root;
+};
+
+// As for SHOW CREATE TABLE, a privilege on some of its columns is not enough.
+bool may_see_definition(THD *thd, const char *schema, const char *table)
+{
+  GRANT_INFO held{};
+  fill_effective_table_privileges(thd, &held, schema, table);
+  return (held.privilege & SHOW_CREATE_TABLE_ACLS) != NO_ACL;
+}
+
+pkg_value_kind kind_of(const Field &field)
+{
+  if (field.vcol_info)
+    return PKG_VALUE_GENERATED;
+  if (field.type() == MYSQL_TYPE_TIMESTAMP)
+    return PKG_VALUE_TIMESTAMP;
+  if (field.type() == MYSQL_TYPE_BIT || (field.flags & (ENUM_FLAG | SET_FLAG)))
+    return PKG_VALUE_CODED;
+  if (field.cmp_type() == REAL_RESULT)
+    return PKG_VALUE_FLOATING;
+  if (field.cmp_type() != STRING_RESULT)
+    return PKG_VALUE_EXACT;
+  return field.real_type() == MYSQL_TYPE_STRING && field.has_charset() ? PKG_VALUE_PADDED
+                                                                       : PKG_VALUE_BYTES;
+}
+
+// As Rows_log_event::find_key chooses.
+pkg_stock_lookup lookup_of(const TABLE *table)
+{
+  pkg_stock_lookup lookup= PKG_BY_SCAN;
+  for (uint i= 0; i < table->s->keys; i++)
+  {
+    const KEY &key= table->key_info[i];
+    if (!table->s->keys_in_use.is_set(i))
+      continue;
+    if ((key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME)
+      return PKG_BY_UNIQUE_INDEX;
+    if (table->file->index_flags(i, key.user_defined_key_parts - 1, true) & HA_READ_NEXT)
+      lookup= PKG_BY_WEAK_INDEX;
+  }
+  return lookup;
+}
+
+// The server's rule for the index that stands in for a primary key. An ALTER applies it afresh, and
+// first turns each hash that is short enough into an ordinary index.
+bool can_be_implicit_key(const TABLE *table, const KEY &key)
+{
+  uint bytes= 0;
+  for (uint i= 0; i < key.user_defined_key_parts; i++)
+  {
+    const KEY_PART_INFO &part= key.key_part[i];
+    const Field &field= *table->field[part.fieldnr - 1];
+    const uint whole= field.flags & BLOB_FLAG ? field.field_length : field.key_length();
+    if (field.real_maybe_null() || part.length != whole)
+      return false;
+    bytes+= whole;
+  }
+  if (key.algorithm == HA_KEY_ALG_LONG_HASH)
+    return bytes <= table->file->max_key_length();
+  return key.flags & HA_NOSAME;
+}
+
+pkg_text implicit_key_of(const TABLE *table)
+{
+  for (uint i= 0; i < table->s->keys; i++)
+    if (can_be_implicit_key(table, table->s->key_info[i]))
+      return text(table->s->key_info[i].name);
+  return {};
+}
+
+// One table that cannot be read does not fail the query.
+void demote_error(THD *thd)
+{
+  if (!thd->is_error() || thd->killed || thd->is_fatal_error)
+    return;
+  const Diagnostics_area *error= thd->get_stmt_da();
+  push_warning(thd, Sql_condition::WARN_LEVEL_WARN, error->sql_errno(), error->message());
+  thd->clear_error();
+}
+
+int fail(THD *thd)
+{
+  if (!thd->is_error())
+    my_error(ER_INTERNAL_ERROR, MYF(0), "pk_guard could not fill its table; see the error log");
+  return 1;
+}
+
+bool add_table(pkg_view_result &result, TABLE *table, pkg_table_name name)
+{
+  THD *thd= result.thd;
+  pkg_listed_table facts{};
+  if (bitmap_is_set(result.table->read_set, TABLE_ROWS_COLUMN))
+  {
+    // Without HA_STATUS_TIME, InnoDB gives an empty table one row.
+    facts.has_rows= !table->file->info(HA_STATUS_VARIABLE | HA_STATUS_TIME | HA_STATUS_NO_LOCK);
+    facts.rows= table->file->stats.records;
+    demote_error(thd);
+  }
+  const TABLE_SHARE *share= table->s;
+  auto *kinds= static_cast<pkg_value_kind *>(
+      alloc_root(thd->mem_root, share->fields * sizeof(pkg_value_kind)));
+  pkg_ddl_definition *definition= guard::describe(thd, share);
+  if (!kinds || !definition || thd->is_fatal_error)
+    return false;
+  definition->engine= text(*hton_name(table->file->partition_ht()));
+  facts.definition= definition;
+  facts.kinds= kinds;
+  for (Field **field= table->field; *field; field++)
+    if ((*field)->invisible <= INVISIBLE_USER)
+      *kinds++= kind_of(**field);
+
+  facts.name= name;
+  facts.lookup= lookup_of(table);
+  facts.addressable= engine_of(table) != Engine::OTHER;
+  facts.implicit_key= implicit_key_of(table);
+  facts.has_period_key= share->period.unique_keys;
+  facts.shows_definition= may_see_definition(thd, share->db.str, share->table_name.str);
+  return inventory->add_table(&result, &facts);
+}
+
+bool is_listed(THD *thd, const TABLE_SHARE *share, pkg_table_name name)
+{
+  const Scratch_memory memory(thd);
+  const pkg_ddl_definition *definition= guard::describe(thd, share);
+  return !definition || thd->is_fatal_error || inventory->lists(name, definition);
+}
+
+// The server first offers a table's bare definition. If we answer 1, it opens the table and calls
+// again, and then 1 means failure. So most tables are never opened.
+int visit_table(THD *thd, TABLE_LIST *visited, TABLE *view, bool failed, const LEX_CSTRING *schema,
+                const LEX_CSTRING *table_name)
+{
+  if (failed || visited->view || visited->schema_table)
+  {
+    demote_error(thd);
+    return thd->is_error();
+  }
+  TABLE *table= visited->table;
+  const pkg_table_name name= {text(*schema), text(*table_name)};
+  if (!is_listed(thd, table->s, name))
+    return 0;
+  if (!table->db_stat)
+    return 1;
+  pkg_view_result result{thd, view};
+  return add_table(result, table, name) ? 0 : fail(thd);
+}
+
+int fill_indexes(THD *thd, TABLE_LIST *view, COND *)
+{
+  pkg_view_result result{thd, view->table};
+  return inventory->add_indexes(&result) ? 0 : fail(thd);
+}
+
+Show::Type type_of(pkg_view_type type)
+{
+  if (type == PKG_VIEW_NUMBER)
+    return Show::ULonglong();
+  if (type == PKG_VIEW_TEXT)
+    return Show::Longtext(MAX_FIELD_VARCHARLENGTH);
+  return Show::Name();
+}
+
+} // namespace
+
+bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *columns, size_t count,
+                      const pkg_inventory_callbacks *callbacks)
+{
+  // Never freed, since a query can outlast UNINSTALL.
+  alignas(ST_FIELD_INFO) static char storage[2][(MOST_COLUMNS + 1) * sizeof(ST_FIELD_INFO)];
+  if (count > MOST_COLUMNS)
+    return false;
+  auto *fields= reinterpret_cast<ST_FIELD_INFO *>(storage[view]);
+  for (size_t i= 0; i < count; i++)
+    ::new (fields + i) Show::Column(columns[i].name, type_of(columns[i].type),
+                                    columns[i].nullable ? NULLABLE : NOT_NULL, OPEN_FRM_ONLY);
+  ::new (fields + count) Show::CEnd();
+
+  inventory= callbacks;
+  auto *table= static_cast<ST_SCHEMA_TABLE *>(plugin);
+  table->fields_info= fields;
+  table->fill_table= fill_indexes;
+  if (view == PKG_VIEW_TABLES)
+  {
+    table->fill_table= get_all_tables;
+    table->process_table= visit_table;
+    table->idx_field1= 0;
+    table->idx_field2= 1;
+    table->i_s_requested_object= OPTIMIZE_I_S_TABLE | OPEN_TABLE_ONLY;
+  }
+  return true;
+}
+
+bool pkg_view_may_see(pkg_view_result *result, pkg_table_name name)
+{
+  THD *thd= result->thd;
+  TABLE_LIST table;
+  table.reset();
+  if (!thd->make_lex_string(&table.db, name.schema.data, name.schema.length) ||
+      !thd->make_lex_string(&table.table_name, name.table.data, name.table.length))
+    return false;
+  return may_see_definition(thd, table.db.str, table.table_name.str) ||
+         !check_grant(thd, TABLE_ACLS, &table, true, 1, true);
+}
+
+bool pkg_view_store(pkg_view_result *result, const pkg_view_cell *cells)
+{
+  TABLE *table= result->table;
+  restore_record(table, s->default_values);
+  for (uint i= 0; i < table->s->fields; i++)
+  {
+    Field *field= table->field[i];
+    if (cells[i].is_null || !bitmap_is_set(table->read_set, i))
+      continue;
+    field->set_notnull();
+    if (field->cmp_type() == INT_RESULT)
+      field->store(longlong(cells[i].number), true);
+    else
+      field->store(cells[i].text.data, cells[i].text.length, system_charset_info);
+  }
+  return !schema_table_store_record(result->thd, table);
+}

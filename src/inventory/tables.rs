@@ -1,0 +1,62 @@
+//! `information_schema.PK_GUARD_TABLES`
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::fix;
+use super::table::{StockLookup, Table};
+use super::view::Column;
+use super::view::Value::{Flag, OptionalNumber, OptionalText, Word};
+use crate::accelerator::{Phase, REGISTRY, settings};
+use crate::guard::definition::Definition;
+use crate::guard::{self, generated_key};
+use crate::table_name::TableName;
+
+/// The shim knows the places of the two names and of `TABLE_ROWS`.
+pub const COLUMNS: &[Column<Entry>] = &[
+    Column::new(c"TABLE_SCHEMA", Word(|it| &it.table.name.schema)),
+    Column::new(c"TABLE_NAME", Word(|it| &it.table.name.table)),
+    Column::new(c"ENGINE", Word(|it| &it.table.definition.engine)),
+    Column::new(c"TABLE_ROWS", OptionalNumber(|it| it.table.rows)),
+    Column::new(c"IS_EXEMPT", Flag(|it| guard::is_exempt(&it.table.name))),
+    Column::new(c"HAS_GENERATED_KEY", Flag(has_generated_key)),
+    Column::new(c"STOCK_LOOKUP", Word(stock_lookup)),
+    Column::new(c"IS_ACCELERATED", Flag(is_accelerated)),
+    Column::new(c"SUGGESTED_FIX", OptionalText(|it| it.fix.as_deref().ok())),
+    Column::new(c"NO_FIX_REASON", OptionalText(|it| it.fix.as_ref().err().map(String::as_str))),
+];
+
+/// Whether a table gets a row. Those of performance_schema hold no data that could replicate.
+pub fn lists(name: &TableName, definition: &Definition) -> bool {
+    name.schema != "performance_schema"
+        && (definition.is_keyless(false) || generated_key::has_generated_key(definition))
+}
+
+pub struct Entry {
+    table: Table,
+    fix: Result<String, String>,
+}
+
+impl Entry {
+    pub fn new(table: Table) -> Self {
+        Self { fix: fix::suggest(&table).map_err(|reason| reason.to_string()), table }
+    }
+}
+
+fn has_generated_key(entry: &Entry) -> bool {
+    generated_key::has_generated_key(&entry.table.definition)
+}
+
+fn stock_lookup(entry: &Entry) -> &str {
+    match entry.table.lookup {
+        StockLookup::UniqueIndex => "UNIQUE INDEX",
+        StockLookup::WeakIndex => "WEAK INDEX",
+        StockLookup::Scan => "SCAN",
+    }
+}
+
+fn is_accelerated(entry: &Entry) -> bool {
+    entry.table.addressable
+        && entry.table.lookup != StockLookup::UniqueIndex
+        && REGISTRY.phase() == Phase::Open
+        && settings::ACCELERATE.load(Relaxed)
+}

@@ -1,0 +1,26 @@
+//! In Galera, each node runs the fix's statements itself.
+
+use testkit::{Plugin, Server, start_cluster};
+
+#[test]
+fn the_nodes_arrive_at_the_same_keys() {
+    let nodes = start_cluster([Server::builder(), Server::builder().plugin(Plugin::Absent)]);
+    let [mut guarded, mut stock] = nodes.each_ref().map(Server::connect);
+    stock.run("CREATE TABLE t (v VARCHAR(9))");
+    for (session, rows) in
+        [(&mut guarded, "('a'), ('A'), ('a ')"), (&mut stock, "('a '), ('a'), ('A')")]
+    {
+        session.run("SELECT COUNT(*) FROM t");
+        session
+            .run(format!("SET wsrep_on = OFF; INSERT t VALUES {rows}, {rows}; SET wsrep_on = ON"));
+    }
+    let fix = guarded.scalar(
+        "SELECT SUGGESTED_FIX FROM information_schema.PK_GUARD_TABLES WHERE TABLE_NAME = 't'",
+    );
+    guarded.run(fix).run("DELETE FROM t WHERE my_row_id = 2; INSERT t VALUES ('new')");
+
+    let rows = "SELECT my_row_id, v FROM t ORDER BY my_row_id";
+    assert_eq!(guarded.rows(rows).len(), 6);
+    assert_eq!(stock.rows(rows), guarded.rows(rows));
+    assert_eq!(stock.status("wsrep_cluster_size"), 2);
+}

@@ -1,0 +1,194 @@
+//! information_schema.PK_GUARD_TABLES
+
+use std::sync::LazyLock;
+use testkit::{Connection, Plugin, Server};
+
+static SERVER: LazyLock<Server> =
+    LazyLock::new(|| Server::builder().option("--pk-guard-exempt=columns.ex%").start());
+
+fn in_new_schema(server: &Server, schema: &str) -> Connection {
+    let mut root = server.connect();
+    root.run(format!("CREATE DATABASE {schema}; USE {schema}; SET pk_guard_bypass = ON"));
+    root
+}
+
+fn listed(session: &mut Connection, columns: &str, schema: &str) -> Vec<String> {
+    session.column(format!(
+        "SELECT CONCAT_WS(' | ', {columns}) FROM information_schema.PK_GUARD_TABLES
+         WHERE TABLE_SCHEMA = '{schema}' ORDER BY TABLE_NAME"
+    ))
+}
+
+#[test]
+fn each_keyless_table_is_described() {
+    let mut root = in_new_schema(&SERVER, "columns");
+    root.run(
+        "CREATE TABLE keyed (a INT PRIMARY KEY); CREATE VIEW view AS SELECT 1;
+         CREATE SEQUENCE sequence; CREATE TEMPORARY TABLE temporary (a INT);
+         CREATE TABLE bare (a INT) ENGINE=Aria SELECT seq AS a FROM seq_1_to_7;
+         CREATE TABLE csv (a INT NOT NULL) ENGINE=CSV;
+         CREATE TABLE exempt (a INT);
+         CREATE TABLE full_text (a TEXT, FULLTEXT (a));
+         CREATE TABLE generated (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE
+           COMMENT 'pk_guard:generated' PRIMARY KEY, a INT);
+         CREATE TABLE hashed (a INT, KEY (a)) ENGINE=MEMORY;
+         CREATE TABLE indexed (a INT, KEY (a));
+         CREATE TABLE nullable (a INT UNIQUE);
+         CREATE TABLE parts (a INT) ENGINE=MyISAM PARTITION BY HASH (a) PARTITIONS 2 SELECT 1 AS a;
+         CREATE TABLE uniq (a INT NOT NULL UNIQUE)",
+    );
+    let columns = "TABLE_NAME, ENGINE, TABLE_ROWS, IS_EXEMPT, HAS_GENERATED_KEY, STOCK_LOOKUP, \
+                   IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL, NO_FIX_REASON IS NOT NULL";
+    let expected = [
+        "bare | Aria | 7 | NO | NO | SCAN | YES | 1 | 0",
+        "csv | CSV | 2 | NO | NO | SCAN | NO | 0 | 1",
+        "exempt | InnoDB | 0 | YES | NO | SCAN | YES | 1 | 0",
+        "full_text | InnoDB | 0 | NO | NO | SCAN | YES | 1 | 0",
+        "generated | InnoDB | 0 | NO | YES | UNIQUE INDEX | NO | 0 | 1",
+        "hashed | MEMORY | 0 | NO | NO | SCAN | YES | 1 | 0",
+        "indexed | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
+        "nullable | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
+        "parts | MyISAM | 1 | NO | NO | SCAN | YES | 0 | 1",
+        "uniq | InnoDB | 0 | NO | NO | UNIQUE INDEX | NO | 1 | 0",
+    ];
+    assert_eq!(listed(&mut root, columns, "columns"), expected);
+    assert_eq!(root.warnings(), []);
+
+    let everything = root.records("SELECT * FROM information_schema.PK_GUARD_TABLES");
+    assert!(!everything.iter().any(|row| row["TABLE_SCHEMA"].ends_with("_schema")));
+    let slow_log = everything.iter().find(|row| row["TABLE_NAME"] == "slow_log").unwrap();
+    assert_eq!([&slow_log["IS_EXEMPT"], &slow_log["SUGGESTED_FIX"]], ["YES", "NULL"]);
+}
+
+#[test]
+fn a_table_without_a_fix_has_the_reason() {
+    let mut root = in_new_schema(&SERVER, "reasons");
+    let wide: Vec<_> = (0..700).map(|n| format!("a_column_with_a_long_name_{n} FLOAT")).collect();
+    let cases = [
+        ("(a INT) PARTITION BY HASH (a)", "partitioned"),
+        ("(a INT NOT NULL UNIQUE) WITH SYSTEM VERSIONING", "system-versioned"),
+        ("(a INT AUTO_INCREMENT, KEY (a))", "`a` is an AUTO_INCREMENT column"),
+        ("(a INT NOT NULL) ENGINE=CSV", "engine CSV"),
+        (&format!("({})", wide.join(", ")), "no room"),
+        (
+            "(a INT NOT NULL, s DATE, e DATE, PERIOD FOR p (s, e), UNIQUE (a, p WITHOUT OVERLAPS))",
+            "period",
+        ),
+    ];
+    for (definition, reason) in cases {
+        root.run(format!("CREATE OR REPLACE TABLE t {definition}"));
+        let row = listed(&mut root, "ISNULL(SUGGESTED_FIX), NO_FIX_REASON", "reasons").remove(0);
+        assert!(row.starts_with("1 | ") && row.contains(reason), "{definition}: {row}");
+    }
+}
+
+#[test]
+fn a_user_sees_only_their_tables_and_columns() {
+    in_new_schema(&SERVER, "grants").run(
+        "CREATE TABLE by_column (a INT, secret INT); CREATE TABLE by_role (a INT);
+         CREATE TABLE by_table (a INT); CREATE TABLE hidden (a INT);
+         CREATE USER nobody@localhost, somebody@localhost, owner@localhost; CREATE ROLE reader;
+         GRANT SELECT (a) ON by_column TO somebody@localhost; GRANT SELECT ON by_role TO reader;
+         GRANT INSERT ON by_table TO somebody@localhost; GRANT reader TO somebody@localhost;
+         GRANT SELECT ON grants.* TO owner@localhost",
+    );
+    let seen = |user, setting| {
+        let mut session = SERVER.connect_as(user, None);
+        listed(session.run(setting), "TABLE_NAME, SUGGESTED_FIX IS NOT NULL", "grants").join(", ")
+    };
+    assert_eq!(seen("nobody", "DO 0"), "");
+    assert_eq!(seen("somebody", "DO 0"), "by_column | 0, by_table | 1");
+    assert_eq!(seen("somebody", "SET ROLE reader"), "by_column | 0, by_role | 1, by_table | 1");
+    assert_eq!(seen("owner", "DO 0"), "by_column | 1, by_role | 1, by_table | 1, hidden | 1");
+}
+
+#[test]
+fn a_filter_reads_one_schema_and_only_keyless_tables_are_opened() {
+    let server = Server::builder().start();
+    for schema in ["near", "far"] {
+        let mut root = in_new_schema(&server, schema);
+        root.run("CREATE TABLE keyless (a INT) ENGINE=MyISAM");
+        for number in 0..9 {
+            root.run(format!("CREATE TABLE keyed{number} (a INT PRIMARY KEY) ENGINE=MyISAM"));
+        }
+    }
+    let mut root = server.connect();
+    for filter in ["= 'near'", "LIKE 'nea%'", "IN ('near', 'none')"] {
+        root.run("FLUSH TABLES");
+        let rows = root.rows(format!(
+            "SELECT * FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA {filter}"
+        ));
+        assert_eq!((rows.len(), root.status("Open_table_definitions")), (1, 10), "{filter}");
+        assert_eq!(root.status("Open_tables"), 1);
+    }
+
+    // A damaged table costs a warning, and no other table's row.
+    root.run("FLUSH TABLES");
+    std::fs::write(server.datadir().join("near/keyed0.frm"), "damaged").unwrap();
+    std::fs::remove_file(server.datadir().join("far/keyless.MYI")).unwrap();
+    for (schema, rows) in [("near", 1), ("far", 0)] {
+        assert_eq!(listed(&mut root, "TABLE_NAME", schema).len(), rows);
+        assert_eq!(root.warnings().len(), 1, "{schema}");
+    }
+}
+
+#[test]
+fn it_is_a_table_like_any_other() {
+    let mut root = in_new_schema(&SERVER, "uses");
+    root.run(
+        "CREATE TABLE t (a INT); CREATE VIEW v AS SELECT * FROM information_schema.PK_GUARD_TABLES",
+    );
+    let queries = [
+        "SELECT COUNT(*) FROM v WHERE TABLE_SCHEMA = DATABASE()",
+        "SELECT COUNT(*) FROM information_schema.TABLES t JOIN v USING (TABLE_SCHEMA, TABLE_NAME)
+         WHERE TABLE_SCHEMA = 'uses'",
+        "SELECT COUNT(*) FROM information_schema.TABLES t WHERE TABLE_SCHEMA = 'uses' AND EXISTS
+         (SELECT 1 FROM v WHERE v.TABLE_SCHEMA = 'uses' AND v.TABLE_NAME = t.TABLE_NAME)",
+        "SELECT COUNT(*) > 0 FROM information_schema.PK_GUARD_TABLES",
+        "LOCK TABLES t WRITE; SELECT COUNT(SUGGESTED_FIX) FROM information_schema.PK_GUARD_TABLES
+         WHERE TABLE_SCHEMA = 'uses'; UNLOCK TABLES",
+    ];
+    for query in queries {
+        assert_eq!(root.number(query), 1, "{query}");
+    }
+    root.run("PREPARE s FROM 'SELECT TABLE_NAME FROM v WHERE TABLE_SCHEMA = ?'");
+    assert_eq!(
+        root.column("EXECUTE s USING 'uses'; EXECUTE s USING 'none'; EXECUTE s USING 'uses'"),
+        ["t", "t"]
+    );
+}
+
+#[test]
+fn the_three_plugins_come_and_go_independently() {
+    let server = Server::builder().plugin(Plugin::Available).start();
+    let mut root = server.connect();
+    let state = |root: &mut Connection| {
+        assert_eq!(root.number("SELECT COUNT(*) FROM information_schema.PK_GUARD_INDEXES"), 0);
+        listed(root, "IS_EXEMPT, IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL", "test").remove(0)
+    };
+    root.run("CREATE TABLE t (a INT)");
+    for _ in 0..2 {
+        root.run("INSTALL PLUGIN PK_GUARD_TABLES SONAME 'pk_guard'");
+        root.run("INSTALL PLUGIN PK_GUARD_INDEXES SONAME 'pk_guard'");
+        assert_eq!(state(&mut root), "NO | NO | 1");
+        root.run("INSTALL SONAME 'pk_guard'; SET GLOBAL pk_guard_exempt = 'test.t'");
+        assert_eq!(state(&mut root), "YES | YES | 1");
+        root.run("SET GLOBAL pk_guard_accelerate = OFF");
+        assert_eq!(state(&mut root), "YES | NO | 1");
+        root.run("UNINSTALL PLUGIN pk_guard");
+        assert_eq!(state(&mut root), "NO | NO | 1");
+        root.run("UNINSTALL PLUGIN PK_GUARD_TABLES; UNINSTALL PLUGIN PK_GUARD_INDEXES");
+        root.fails("SELECT * FROM information_schema.PK_GUARD_TABLES", 1109);
+    }
+}
+
+#[test]
+fn a_panic_fails_the_query_and_nothing_else() {
+    let server = Server::builder().env("PK_GUARD_TEST_FAULTS", "add_table,add_indexes").start();
+    let mut root = server.connect();
+    for view in ["TABLES", "INDEXES"] {
+        root.fails(format!("SELECT * FROM information_schema.PK_GUARD_{view}"), 1815);
+    }
+    assert_eq!(root.status("Pk_guard_panics"), 2);
+    root.fails("CREATE TABLE t (a INT)", 1173);
+}

@@ -1,0 +1,7 @@
+//! The information_schema tables, the fixes they suggest, and the pages that tell how to use both.
+
+mod fix;
+mod indexes;
+mod listing;
+mod manual;
+mod runbooks;

@@ -1,0 +1,135 @@
+//! Follows the pages under docs/, step by step.
+
+use crate::manual::Page;
+use testkit::{Connection, Plugin, Server, wait_until};
+
+#[test]
+fn catching_up_speeds_up_the_transaction_that_is_running() {
+    // A stock applier would read twenty billion rows.
+    const ROWS: u64 = 200_000;
+    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
+    let small_budget = "--loose-pk-guard-index-memory=256K";
+    let replica = Server::builder().plugin(Plugin::Available).option(small_budget).start();
+    let mut link = replica.replicate_from(&source);
+    source.connect().run(format!(
+        "CREATE TABLE events (a INT) SELECT seq AS a FROM seq_1_to_{ROWS};
+         CREATE TABLE Events (a INT PRIMARY KEY); DELETE FROM events ORDER BY a DESC"
+    ));
+    let (mut page, mut root) = (Page::read("catch-up.md"), replica.connect());
+    wait_until("the applier is deep in the delete", || root.status("Handler_delete") > 5);
+
+    let [searching, in_use, keyless] = page.take("Find the table");
+    wait_until("the applier is seen searching", || root.rows(&searching).len() == 1);
+    assert_eq!(root.rows(in_use), [["test", "events", "1", "0"]]);
+    let keyless = root.rows(keyless);
+    assert_eq!((keyless.len(), &*keyless[0][1]), (1, "events"));
+
+    let [directory, load] = page.take("Load the plugin");
+    assert!(std::path::Path::new(&root.scalar(directory)).join("pk_guard.so").exists());
+    root.run(load);
+    let [watch] = page.take("Watch it work");
+    let state = |root: &mut Connection| root.records(&watch).pop().map(|it| it["STATE"].clone());
+    wait_until("it asks for memory", || state(&mut root).is_some_and(|it| it == "OVER BUDGET"));
+    root.run(page.take::<2>("Give it memory").concat());
+    link.sync();
+    assert_eq!(state(&mut root).unwrap(), "READY");
+
+    let [confirm] = page.take("Confirm");
+    wait_until("the lag is gone", || root.records(&confirm)[0]["Seconds_Behind_Master"] == "0");
+    // No row was deleted twice, so the transaction never started again.
+    assert!((ROWS..ROWS + 5).contains(&root.status("Handler_delete")));
+    assert_eq!(root.number("SELECT COUNT(*) FROM events"), 0);
+}
+
+#[test]
+fn a_fleet_goes_from_warn_to_enforce() {
+    let mut fleet = [(); 2].map(|()| {
+        let mut server = Server::builder().binlog().plugin(Plugin::Available).prepare();
+        std::fs::write(server.directory().join("my.cnf"), "").unwrap();
+        server.start();
+        server
+    });
+    let [replica, source] = &fleet;
+    let configure = |options: &str| {
+        for server in &fleet {
+            std::fs::write(server.directory().join("my.cnf"), options).unwrap();
+        }
+    };
+    let everywhere = |sql: &str| fleet.each_ref().map(|it| it.connect().column(sql).concat());
+    let mut link = replica.replicate_from(source);
+    let mut root = source.connect();
+    root.run("CREATE DATABASE shop; USE shop; CREATE TABLE events (a INT); INSERT events VALUES (1), (1), (2)");
+    let (mut page, mut fixing) = (Page::read("rollout.md"), Page::read("fixing-tables.md"));
+
+    let [options, load] = page.take("Warn everywhere");
+    configure(&options);
+    assert_eq!(everywhere(&load), ["WARN", "WARN"]);
+
+    root.run("CREATE TABLE import_1 (a INT)");
+    assert_eq!(page.run("Learn who", &mut root), ["Pk_guard_warned | 1"]);
+    let lines = source.log_lines_with("without a primary key");
+    assert!(lines[0].contains("root") && lines[0].contains("import_1"), "{lines:?}");
+    everywhere(&page.take::<1>("Exempt what").concat());
+
+    let [to_do] = page.take("Fix the old tables");
+    assert_eq!(root.rows(&to_do), [["shop", "events", "3", "SCAN", "NULL"]]);
+    let [checksum] = fixing.take("Check that the replicas agree");
+    let mut agreed_sum = || {
+        link.sync();
+        let [on_replica, on_source] = fleet.each_ref().map(|it| it.connect().rows(&checksum));
+        assert_eq!(on_replica, on_source);
+        on_source
+    };
+    let before = agreed_sum();
+    let fix = fixing.run("Get the fix", &mut root).concat();
+    root.run(fix);
+    assert_ne!(agreed_sum(), before);
+    assert_eq!(everywhere(&to_do), ["", ""]);
+
+    let [enforce, options] = page.take("Enforce");
+    everywhere(&enforce);
+    configure(&options);
+    root.fails("CREATE TABLE orders (a INT)", 1173);
+    link.sync();
+    fleet[1].restart();
+    let mut root = fleet[1].connect();
+    root.run("CREATE TABLE shop.import_2 (a INT)").fails("CREATE TABLE orders (a INT)", 1173);
+
+    page.run("To go back", &mut root);
+    root.run("CREATE TABLE orders (a INT)");
+}
+
+#[test]
+fn each_alert_is_silent_until_its_trouble_comes() {
+    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
+    // Every thousandth table that is listed makes a panic.
+    let replica = Server::builder().env("PK_GUARD_TEST_FAULTS", "add_table=1000").start();
+    let mut link = replica.replicate_from(&source);
+    let (mut page, mut root) = (Page::read("monitoring.md"), replica.connect());
+    let headings = ["absent", "switched off", "internal error", "over budget", "scans", "appeared"];
+    let alerts = headings.map(|heading| (heading, page.take::<1>(heading).concat()));
+    let firing = || -> Vec<_> {
+        let fires = |sql| !replica.connect().rows(sql).is_empty();
+        alerts.iter().filter(|(_, sql)| fires(sql)).map(|(heading, _)| *heading).collect()
+    };
+    assert_eq!(firing(), [""; 0]);
+
+    source.connect().run("CREATE TABLE t (a INT) SELECT seq AS a FROM seq_1_to_50000");
+    link.sync();
+    assert_eq!(firing(), ["appeared"]);
+
+    root.run("SET GLOBAL pk_guard_index_memory = 65536, GLOBAL pk_guard_exempt = 'test.t'");
+    source.connect().run("DELETE FROM t ORDER BY a DESC LIMIT 10");
+    link.sync();
+    assert_eq!(firing(), ["over budget", "scans"]);
+
+    root.run("SET GLOBAL pk_guard_accelerate = OFF");
+    assert_eq!(firing(), ["switched off", "scans"]);
+
+    let list = "SELECT * FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'test'";
+    assert!((0..1000).any(|_| root.try_run(list).is_err()));
+    assert_eq!(firing(), ["switched off", "internal error", "scans"]);
+
+    root.run("UNINSTALL SONAME 'pk_guard'");
+    assert_eq!(root.column(&alerts[0].1), ["pk_guard is not loaded"]);
+}
