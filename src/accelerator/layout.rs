@@ -84,29 +84,47 @@ impl Layout {
         self.columns.binary_search_by_key(&column_number, |&(number, _)| number).is_ok()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hash(&self, row: &impl Row) -> RowHash {
         let record = row.record();
         let mut hasher = self.seed.build_hasher();
         for (_, column) in &self.columns {
             if column.null.read(record) != 0 {
-                hasher.write_u8(0xa5);
+                hasher.write_u64(NULL);
                 continue;
             }
             if column.high_bits.mask != 0 {
                 hasher.write_u16(column.high_bits.read(record));
             }
             let value = &record[column.offset..];
-            hasher.write(match column.storage {
-                Storage::Fixed { length } => &value[..length],
+            match column.storage {
+                // Short values are gathered into one multiplication.
+                Storage::Fixed { length: length @ 1..=8 } => {
+                    hasher.write_u64(short_value(value, length));
+                }
+                Storage::Fixed { length } => hasher.write(&value[..length]),
                 Storage::Varying { length_bytes } => {
                     let (length, text) = value.split_at(length_bytes);
-                    &text[..stored_length(length)]
+                    hasher.write(&text[..stored_length(length)]);
                 }
-                Storage::Blob { length_bytes } => row.blob(column.offset, length_bytes),
-            });
+                Storage::Blob { length_bytes } => {
+                    hasher.write(row.blob(column.offset, length_bytes))
+                }
+            }
         }
         (hasher.finish() >> 32) as RowHash & self.hash_mask
+    }
+}
+
+/// Stands for a NULL. No value shorter than eight bytes equals it, and few that long do.
+const NULL: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[inline]
+fn short_value(bytes: &[u8], length: usize) -> u64 {
+    match (bytes.first_chunk(), bytes.first_chunk()) {
+        (Some(&eight), _) => u64::from_le_bytes(eight) << (64 - 8 * length) >> (64 - 8 * length),
+        (_, Some(&four)) if length == 4 => u32::from_le_bytes(four).into(),
+        _ => stored_length(&bytes[..length]) as u64,
     }
 }
 

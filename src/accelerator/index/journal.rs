@@ -4,6 +4,7 @@
 
 use crate::accelerator::budget::reserve;
 use crate::accelerator::row::Entry;
+use crate::accelerator::transactions::TransactionId;
 
 /// A journal may always hold this many entries, and an eighth of the index if that is more. A
 /// larger transaction pays for its rollback with a scan, which its own changes outweigh.
@@ -11,6 +12,7 @@ const LEAST_LIMIT: usize = 4096;
 
 #[derive(Default)]
 pub struct Journal {
+    pub transaction: TransactionId,
     pub removed: Vec<Entry>,
     pub added: usize,
     /// The transaction has changes that are not recorded here.

@@ -6,8 +6,7 @@
 mod entries;
 mod journal;
 
-use entries::{Entries, Size};
-use foldhash::HashMap;
+use entries::Entries;
 use journal::Journal;
 
 use super::budget::NoMemory;
@@ -42,7 +41,6 @@ pub struct Index {
     frontier: Position,
     /// Scans under way. A row written past the frontier may land behind one of them.
     scans: usize,
-    has_entries_past_frontier: bool,
     /// Entries at [`END`] stand for rows that the engine put in an unknown place.
     has_unplaced_rows: bool,
     /// How many rows the scan is expected to meet, and has met.
@@ -50,7 +48,8 @@ pub struct Index {
     scanned_rows: usize,
     /// At most this many entries are left from rollbacks.
     debris: usize,
-    journals: HashMap<TransactionId, Journal>,
+    /// Few transactions write to one table at a time.
+    journals: Vec<Journal>,
     journal_bytes: usize,
 }
 
@@ -114,11 +113,7 @@ impl Index {
         // Another worker's scan may have been here first.
         let known = rows.iter().take_while(|entry| entry.position < self.frontier).count();
         for &entry in &rows[known..] {
-            if self.has_entries_past_frontier {
-                self.entries.insert(entry)?;
-            } else {
-                self.entries.insert_new(entry)?;
-            }
+            self.entries.insert(entry)?;
         }
         self.scanned_rows += rows.len() - known;
         self.frontier = self.frontier.max(frontier);
@@ -133,12 +128,20 @@ impl Index {
     /// changed rows that no journal could restore.
     #[inline]
     pub fn follow(&mut self, transaction: TransactionId, wrote_unseen: bool) -> bool {
-        let is_new = !self.journals.contains_key(&transaction);
+        let is_new = self.journal_of(transaction).is_none();
         if is_new {
-            let journal = Journal { incomplete: wrote_unseen, ..Journal::default() };
-            self.journals.insert(transaction, journal);
+            self.journals.push(Journal {
+                transaction,
+                incomplete: wrote_unseen,
+                ..Journal::default()
+            });
         }
         is_new
+    }
+
+    #[inline]
+    fn journal_of(&self, transaction: TransactionId) -> Option<usize> {
+        self.journals.iter().position(|journal| journal.transaction == transaction)
     }
 
     #[inline]
@@ -154,8 +157,8 @@ impl Index {
         }
         if let Some(new) = change.new {
             self.add(new)?;
-            if let Some(journal) = self.journals.get_mut(&by) {
-                journal.added += 1;
+            if let Some(at) = self.journal_of(by) {
+                self.journals[at].added += 1;
             }
         }
         Ok(())
@@ -164,7 +167,8 @@ impl Index {
     /// Removes an entry until `by` rolls back, and tells whether it was there.
     #[inline]
     pub fn discard(&mut self, entry: Entry, by: TransactionId) -> bool {
-        if let Some(journal) = self.journals.get_mut(&by) {
+        if let Some(at) = self.journal_of(by) {
+            let journal = &mut self.journals[at];
             self.journal_bytes -= journal.bytes();
             journal.record_removal(entry, self.entries.len().max(self.expected_rows));
             self.journal_bytes += journal.bytes();
@@ -176,12 +180,9 @@ impl Index {
     fn add(&mut self, entry: Entry) -> Result<(), NoMemory> {
         if entry.position == END && self.is_complete() {
             self.has_unplaced_rows = true;
-        } else if entry.position >= self.frontier {
-            if self.scans == 0 {
-                // A later scan will meet the row.
-                return Ok(());
-            }
-            self.has_entries_past_frontier = true;
+        } else if entry.position >= self.frontier && self.scans == 0 {
+            // A later scan will meet the row.
+            return Ok(());
         }
         self.entries.insert(entry)
     }
@@ -191,8 +192,8 @@ impl Index {
     pub fn every_place_of(&self, hash: RowHash, asking: TransactionId) -> Vec<Position> {
         let first = self.entries.first(hash, 0);
         let next = |&position: &Position| self.entries.first(hash, position.checked_add(1)?);
-        let others = self.journals.iter().filter(|&(&transaction, _)| transaction != asking);
-        let taken = others.flat_map(|(_, journal)| &journal.removed);
+        let others = self.journals.iter().filter(|journal| journal.transaction != asking);
+        let taken = others.flat_map(|journal| &journal.removed);
         let taken = taken.filter(|entry| entry.hash == hash).map(|entry| entry.position);
         // This is a last resort before a full scan, so a few are enough.
         taken.chain(std::iter::successors(first, next)).filter(|&it| it != END).take(64).collect()
@@ -200,7 +201,8 @@ impl Index {
 
     /// Tells whether the index is still good. If not, it needs a [`Self::restart`].
     pub fn end_transaction(&mut self, id: TransactionId, how: Ending) -> Result<bool, NoMemory> {
-        let Some(mut journal) = self.journals.remove(&id) else { return Ok(true) };
+        let Some(at) = self.journal_of(id) else { return Ok(true) };
+        let mut journal = self.journals.swap_remove(at);
         self.journal_bytes -= journal.bytes();
         if how == Ending::Commit {
             return Ok(true);
@@ -214,21 +216,21 @@ impl Index {
             // Which changes were undone is unknown, so all came back, and may have to again.
             self.debris += journal.removed.len();
             self.journal_bytes += journal.bytes();
-            self.journals.insert(id, journal);
+            self.journals.push(journal);
         }
         Ok(is_whole && self.debris <= 4096.max(self.entries.len() / 4))
     }
 
     /// Frees the journals, which only make rollbacks cheap, for the sake of the entries.
     pub fn give_up_journals(&mut self) {
-        self.journals.values_mut().for_each(Journal::give_up);
+        self.journals.iter_mut().for_each(Journal::give_up);
         self.journal_bytes = 0;
     }
 
     /// Resizes if that is due. `afford` is asked for the total bytes that growing would take.
     #[inline]
     pub fn keep_in_shape(&mut self, afford: impl FnMut(usize) -> bool) -> Result<(), NoMemory> {
-        if self.entries.is_crowded() {
+        if self.entries.is_crowded() && self.entries.has_earned_resize() {
             self.grow(afford)
         } else if self.entries.is_sparse() && self.entries.has_earned_resize() && self.is_filled() {
             self.entries.resize(self.entries.smaller())
@@ -251,8 +253,8 @@ impl Index {
     fn grow(&mut self, mut afford: impl FnMut(usize) -> bool) -> Result<(), NoMemory> {
         let to_come = self.expected_rows.saturating_sub(self.scanned_rows);
         let expected = if self.is_complete() { 0 } else { self.entries.len() + to_come };
-        let sizes: [Size; 2] = [self.entries.larger(expected), self.entries.larger(0)];
-        let peak = |size: &Size| self.bytes() + self.entries.bytes_to_resize(*size);
+        let sizes = [self.entries.larger(expected), self.entries.larger(0)];
+        let peak = |size: &usize| self.bytes() + self.entries.bytes_to_resize(*size);
         match sizes.into_iter().find(|size| afford(peak(size))) {
             Some(size) => self.entries.resize(size),
             None => {

@@ -1,58 +1,115 @@
-//! An unsorted handful of entries. Adding one is a store; finding one compares two cache lines of
-//! hashes, which the compiler vectorises.
+//! Six entries in one cache line, so that finding, adding or removing one costs one cache miss.
 
 use crate::accelerator::row::{Entry, Position, RowHash};
 
-pub const SLOTS: usize = 32;
+pub const SLOTS: usize = 6;
 
-#[derive(Clone)]
-#[repr(C)]
-pub struct Bucket {
-    len: u32,
-    /// It has been full, so some of its entries may be in the spill.
-    pub spilled: bool,
-    hashes: [RowHash; SLOTS],
-    positions: [Position; SLOTS],
-}
+/// A position in 48 bits: a place of 47 bits, or a flag, one of 1024 partitions and a place of 37.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Packed(u64);
 
-impl Bucket {
-    pub const EMPTY: Self =
-        Self { len: 0, spilled: false, hashes: [0; SLOTS], positions: [0; SLOTS] };
+impl Packed {
+    const FLAG: u64 = 1 << 47;
+    const PLACE: u64 = (1 << 37) - 1;
 
-    pub fn is_full(&self) -> bool {
-        self.len as usize == SLOTS
+    #[inline]
+    pub fn new(position: Position) -> Option<Self> {
+        if position < Self::FLAG {
+            return Some(Self(position));
+        }
+        let packed = Self(Self::FLAG | (position >> 48 & 1023) << 37 | position & Self::PLACE);
+        (packed.position() == position).then_some(packed)
     }
 
     #[inline]
-    pub fn push(&mut self, entry: Entry) {
-        self.hashes[self.len as usize] = entry.hash;
-        self.positions[self.len as usize] = entry.position;
-        self.len += 1;
+    fn position(self) -> Position {
+        if self.0 < Self::FLAG {
+            self.0
+        } else {
+            (self.0 >> 37 & 1023) << 48 | self.0 & Self::PLACE
+        }
     }
+}
 
-    pub fn remove(&mut self, entry: Entry) -> bool {
-        let Some(slot) = self.slot_of(entry) else { return false };
-        self.len -= 1;
-        self.hashes[slot] = self.hashes[self.len as usize];
-        self.positions[slot] = self.positions[self.len as usize];
+/// Where an entry went that its own bucket could not take.
+#[derive(Clone, Copy)]
+pub enum Away {
+    Neighbour,
+    Spill,
+}
+
+#[derive(Clone, Default)]
+#[repr(C, align(64))]
+pub struct Bucket {
+    hashes: [RowHash; SLOTS],
+    low: [u32; SLOTS],
+    high: [u16; SLOTS],
+    len: u8,
+    /// How many of its entries are elsewhere. It sticks at its maximum.
+    away: u8,
+    /// For each kind of [`Away`], one bit for each eighth of the hashes that may be there.
+    filters: [u8; 2],
+}
+
+impl Bucket {
+    /// Tells whether there was room.
+    #[inline]
+    pub fn push(&mut self, hash: RowHash, position: Packed) -> bool {
+        let slot = usize::from(self.len);
+        if slot >= SLOTS {
+            return false;
+        }
+        self.hashes[slot] = hash;
+        (self.low[slot], self.high[slot]) = (position.0 as u32, (position.0 >> 32) as u16);
+        self.len += 1;
         true
     }
 
-    pub fn contains(&self, entry: Entry) -> bool {
-        self.slot_of(entry).is_some()
+    #[inline]
+    pub fn remove(&mut self, entry: Entry) -> bool {
+        let mut slots = self.slots_of(entry.hash);
+        let Some(slot) = slots.find(|&slot| self.position(slot) == entry.position) else {
+            return false;
+        };
+        self.len -= 1;
+        let last = usize::from(self.len);
+        self.hashes[slot] = self.hashes[last];
+        (self.low[slot], self.high[slot]) = (self.low[last], self.high[last]);
+        true
     }
 
+    #[inline]
     pub fn positions_of(&self, hash: RowHash) -> impl Iterator<Item = Position> {
-        self.slots_of(hash).map(|slot| self.positions[slot])
+        self.slots_of(hash).map(|slot| self.position(slot))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        let pairs = self.hashes.iter().zip(&self.positions).take(self.len as usize);
-        pairs.map(|(&hash, &position)| Entry { hash, position })
+        (0..self.len.into())
+            .map(|slot| Entry { hash: self.hashes[slot], position: self.position(slot) })
     }
 
-    fn slot_of(&self, entry: Entry) -> Option<usize> {
-        self.slots_of(entry.hash).find(|&slot| self.positions[slot] == entry.position)
+    #[inline]
+    pub fn may_have(&self, hash: RowHash, place: Away) -> bool {
+        self.filters[place as usize] & filter_bit(hash) != 0
+    }
+
+    pub fn note_away(&mut self, hash: RowHash, place: Away) {
+        self.away = self.away.saturating_add(1);
+        self.filters[place as usize] |= filter_bit(hash);
+    }
+
+    pub fn note_removed_away(&mut self) {
+        if self.away != u8::MAX {
+            self.away -= 1;
+        }
+        if self.away == 0 {
+            self.filters = [0; 2];
+        }
+    }
+
+    #[inline]
+    fn position(&self, slot: usize) -> Position {
+        Packed(u64::from(self.high[slot]) << 32 | u64::from(self.low[slot])).position()
     }
 
     #[inline]
@@ -61,11 +118,17 @@ impl Bucket {
         for (slot, &other) in self.hashes.iter().enumerate() {
             matches |= u32::from(other == hash) << slot;
         }
-        let mut matches = u64::from(matches) & ((1 << self.len) - 1);
+        matches &= (1 << self.len) - 1;
         std::iter::from_fn(move || {
             let slot = (matches != 0).then(|| matches.trailing_zeros() as usize);
             matches &= matches.wrapping_sub(1);
             slot
         })
     }
+}
+
+/// From the hash's low bits, since its high bits chose the bucket.
+#[inline]
+fn filter_bit(hash: RowHash) -> u8 {
+    1 << (hash & 7)
 }

@@ -32,17 +32,16 @@ impl Spill {
         Some(chunk[chunk.partition_point(|&other| other < entry)])
     }
 
-    /// Tells whether the entry is new.
-    pub fn insert(&mut self, entry: Entry) -> Result<bool, NoMemory> {
+    pub fn insert(&mut self, entry: Entry) -> Result<(), NoMemory> {
         let mut at = self.chunk_for(entry);
         if at == self.chunks.len() {
             // Scans and resizes bring entries in order; appending leaves full chunks behind.
             if self.chunks.back().is_none_or(|last| last.len() == CHUNK_ENTRIES) {
-                return self.add_chunk(at, &[entry]).map(|()| true);
+                return self.add_chunk(at, &[entry]);
             }
             at -= 1;
         }
-        let Err(slot) = self.chunks[at].binary_search(&entry) else { return Ok(false) };
+        let Err(slot) = self.chunks[at].binary_search(&entry) else { return Ok(()) };
         if self.chunks[at].len() == CHUNK_ENTRIES {
             self.split(at)?;
             return self.insert(entry);
@@ -53,7 +52,7 @@ impl Spill {
             self.capacity += chunk.capacity() - chunk.len();
         }
         chunk.insert(slot, entry);
-        Ok(true)
+        Ok(())
     }
 
     pub fn remove(&mut self, entry: Entry) -> bool {

@@ -1,0 +1,130 @@
+//! A run of buckets. What a bucket cannot take goes to one of its next neighbours, or else to the
+//! shard's sorted spill.
+
+use super::bucket::{Away, Bucket, Packed};
+use super::spill::Spill;
+use crate::accelerator::budget::{NoMemory, reserve};
+use crate::accelerator::row::{Entry, Position, RowHash};
+
+const NEIGHBOURS: usize = 3;
+
+pub struct Shard {
+    buckets: Vec<Bucket>,
+    spill: Spill,
+}
+
+/// Counts over all shards.
+#[derive(Default)]
+pub struct Tally {
+    pub in_buckets: usize,
+    pub in_spills: usize,
+    pub spill_bytes: usize,
+}
+
+impl Shard {
+    pub fn new(count: usize) -> Result<Self, NoMemory> {
+        let mut buckets = Vec::new();
+        reserve(&mut buckets, count)?;
+        buckets.resize(count, Bucket::default());
+        Ok(Self { buckets, spill: Spill::default() })
+    }
+
+    #[inline]
+    pub fn prefetch(&self, home: usize) {
+        prefetch_index::prefetch_index(&self.buckets, home);
+    }
+
+    #[inline]
+    fn neighbours(&self, home: usize) -> std::ops::Range<usize> {
+        home + 1..self.buckets.len().min(home + 1 + NEIGHBOURS)
+    }
+
+    /// The lowest position at or after `from` that has this hash.
+    #[inline]
+    pub fn first(&self, home: usize, hash: RowHash, from: Position) -> Option<Position> {
+        let mut first: Option<Position> = None;
+        let mut consider = |position| {
+            if position >= from && first.is_none_or(|first| position < first) {
+                first = Some(position);
+            }
+        };
+        let bucket = &self.buckets[home];
+        bucket.positions_of(hash).for_each(&mut consider);
+        if bucket.may_have(hash, Away::Neighbour) {
+            for neighbour in &self.buckets[self.neighbours(home)] {
+                neighbour.positions_of(hash).for_each(&mut consider);
+            }
+        }
+        if bucket.may_have(hash, Away::Spill)
+            && let Some(entry) = self.spill.first_from(Entry { hash, position: from })
+            && entry.hash == hash
+        {
+            consider(entry.position);
+        }
+        first
+    }
+
+    /// The entry must be absent.
+    #[inline]
+    pub fn insert(&mut self, home: usize, entry: Entry, tally: &mut Tally) -> Result<(), NoMemory> {
+        let packed = Packed::new(entry.position);
+        if packed.is_some_and(|packed| self.buckets[home].push(entry.hash, packed)) {
+            tally.in_buckets += 1;
+            return Ok(());
+        }
+        self.insert_away(home, entry, tally)
+    }
+
+    fn insert_away(
+        &mut self,
+        home: usize,
+        entry: Entry,
+        tally: &mut Tally,
+    ) -> Result<(), NoMemory> {
+        let neighbours = self.neighbours(home);
+        if let Some(packed) = Packed::new(entry.position)
+            && self.buckets[neighbours].iter_mut().any(|bucket| bucket.push(entry.hash, packed))
+        {
+            self.buckets[home].note_away(entry.hash, Away::Neighbour);
+            tally.in_buckets += 1;
+            return Ok(());
+        }
+        let before = self.spill.bytes();
+        self.spill.insert(entry)?;
+        self.buckets[home].note_away(entry.hash, Away::Spill);
+        tally.in_spills += 1;
+        tally.spill_bytes = tally.spill_bytes + self.spill.bytes() - before;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn remove(&mut self, home: usize, entry: Entry, tally: &mut Tally) -> bool {
+        if self.buckets[home].remove(entry) {
+            tally.in_buckets -= 1;
+            return true;
+        }
+        let (neighbours, before) = (self.neighbours(home), self.spill.bytes());
+        if self.buckets[home].may_have(entry.hash, Away::Neighbour)
+            && self.buckets[neighbours].iter_mut().any(|bucket| bucket.remove(entry))
+        {
+            tally.in_buckets -= 1;
+        } else if self.buckets[home].may_have(entry.hash, Away::Spill) && self.spill.remove(entry) {
+            tally.in_spills -= 1;
+            tally.spill_bytes -= before - self.spill.bytes();
+        } else {
+            return false;
+        }
+        self.buckets[home].note_removed_away();
+        true
+    }
+
+    pub fn drain(
+        self,
+        mut take: impl FnMut(Entry) -> Result<(), NoMemory>,
+    ) -> Result<(), NoMemory> {
+        for bucket in self.buckets {
+            bucket.entries().try_for_each(&mut take)?;
+        }
+        self.spill.into_entries().try_for_each(take)
+    }
+}
