@@ -39,6 +39,10 @@ typedef struct pkg_records
   const uint8_t *row;
   const uint8_t *wanted;
   size_t length;
+  /* During next_candidate, as a hint: the event's bytes after the current before-image. */
+  const uint8_t *rest;
+  size_t rest_length;
+  bool rest_starts_with_after_image;
 } pkg_records;
 
 typedef struct pkg_row_facts

@@ -11,6 +11,14 @@ pub enum NoMemory {
     AllocationFailed,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Worth evicting another index for.
+    Certain,
+    /// For rows that may yet come.
+    Speculative,
+}
+
 pub struct Budget {
     limit: &'static AtomicU64,
     used: AtomicU64,
@@ -27,6 +35,10 @@ impl Budget {
 
     pub fn used(&self) -> u64 {
         self.used.load(Relaxed)
+    }
+
+    pub fn free(&self) -> u64 {
+        self.limit().saturating_sub(self.used())
     }
 
     pub fn try_take(&self, bytes: u64) -> bool {

@@ -112,9 +112,44 @@ impl Layout {
                 }
             }
         }
+        self.finish(&hasher)
+    }
+
+    /// Guesses the hash of the row image at the start of `bytes`, and moves past it. The guess is
+    /// right if the image has just the hashed columns, logged as they are stored.
+    #[inline(always)]
+    pub fn guess_hash(&self, bytes: &mut &[u8]) -> Option<RowHash> {
+        let nulls = bytes.split_off(..self.columns.len().div_ceil(8))?;
+        let mut hasher = self.seed.build_hasher();
+        for (number, (_, column)) in self.columns.iter().enumerate() {
+            if nulls[number / 8] >> (number % 8) & 1 != 0 {
+                hasher.write_u64(NULL);
+                continue;
+            }
+            match column.storage {
+                Storage::Fixed { length: length @ 1..=8 } => {
+                    let value = *bytes;
+                    bytes.split_off(..length)?;
+                    hasher.write_u64(short_value(value, length));
+                }
+                Storage::Fixed { length } => hasher.write(bytes.split_off(..length)?),
+                Storage::Varying { length_bytes } | Storage::Blob { length_bytes } => {
+                    let length = stored_length(bytes.split_off(..length_bytes)?);
+                    hasher.write(bytes.split_off(..length).filter(|_| length <= LONGEST_GUESS)?);
+                }
+            }
+        }
+        Some(self.finish(&hasher))
+    }
+
+    #[inline]
+    fn finish(&self, hasher: &impl Hasher) -> RowHash {
         (hasher.finish() >> 32) as RowHash & self.hash_mask
     }
 }
+
+/// Hashing a longer value twice costs more than the cache miss that a guess saves.
+const LONGEST_GUESS: usize = 256;
 
 /// Stands for a NULL. No value shorter than eight bytes equals it, and few that long do.
 const NULL: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -179,6 +214,18 @@ mod tests {
         let clean = Sample([0x01, 0x00, 0, 0, 1, b'a', 0, 0, 0, 0], b"text");
         let littered = Sample([0x3f, 0xfe, 7, 7, 1, b'a', 7, 7, 7, 7], b"text");
         assert_eq!(layout.hash(&clean), layout.hash(&littered));
+    }
+
+    #[test]
+    fn a_logged_image_is_guessed_to_hash_as_its_record_does() {
+        let mut layout = layout();
+        layout.columns.remove(2);
+        let image = [0b000, 5, 6, 2, b'a', b'b', 1, b'x', 0xff];
+        let mut rest = &image[..];
+        let record = Sample([0, 0, 5, 6, 2, b'a', b'b', 0, 0, 0], b"x");
+        assert_eq!(layout.guess_hash(&mut rest), Some(layout.hash(&record)));
+        assert_eq!(rest, [0xff]);
+        assert!((0..8).all(|length| layout.guess_hash(&mut &image[..length]).is_none()));
     }
 
     #[test]

@@ -4,5 +4,6 @@ mod behind_the_index;
 mod budget;
 mod control;
 mod coverage;
+mod galera;
 mod pair;
 mod streams;

@@ -98,6 +98,9 @@ int next_candidate(handler *file, uchar *)
 {
   Applying &state= applying;
   pkg_search *search= state.search;
+  const uchar *rest= search->event->m_curr_row_end, *end= search->event->m_rows_end;
+  state.records.rest= rest;
+  state.records.rest_length= rest && rest < end ? size_t(end - rest) : 0;
   vtable_of(file)= state.own_vtable;
   state.answer= accelerator->next_candidate(search, &state.records, row_facts_of(search));
   vtable_of(file)= state.serving_vtable;
@@ -127,7 +130,12 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
   state.event= event;
   state.query_id= table->in_use->query_id;
   state.cursor.engine= engine;
-  state.records= {table->record[0], table->record[1], table->s->reclength};
+  state.records= {table->record[0],
+                  table->record[1],
+                  table->s->reclength,
+                  nullptr,
+                  0,
+                  event->get_general_type_code() == UPDATE_ROWS_EVENT};
 
   // Under LOCK TABLES, this connection could write through a MERGE table between two events.
   const bool is_unseen= engine == Engine::MYISAM && table->pos_in_locked_tables;

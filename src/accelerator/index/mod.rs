@@ -9,7 +9,7 @@ mod journal;
 use entries::Entries;
 use journal::Journal;
 
-use super::budget::NoMemory;
+use super::budget::{Need, NoMemory};
 use super::row::{Change, END, Entry, Position, RowHash};
 use super::transactions::{Ending, TransactionId};
 
@@ -46,6 +46,8 @@ pub struct Index {
     /// How many rows the scan is expected to meet, and has met.
     expected_rows: usize,
     scanned_rows: usize,
+    /// How many it had met when a transaction last ended.
+    scanned_rows_before: usize,
     /// At most this many entries are left from rollbacks.
     debris: usize,
     /// Few transactions write to one table at a time.
@@ -94,6 +96,11 @@ impl Index {
         self.has_unplaced_rows && self.entries.first(hash, END).is_some()
     }
 
+    #[inline]
+    pub fn prefetch(&self, hash: RowHash) {
+        self.entries.prefetch(hash);
+    }
+
     /// After [`Advice::ScanFrom`], the caller owes [`Self::end_scan`].
     #[inline]
     pub fn advise(&mut self, hash: RowHash, from: Position) -> Advice {
@@ -112,9 +119,7 @@ impl Index {
     pub fn learn(&mut self, rows: &[Entry], frontier: Position) -> Result<(), NoMemory> {
         // Another worker's scan may have been here first.
         let known = rows.iter().take_while(|entry| entry.position < self.frontier).count();
-        for &entry in &rows[known..] {
-            self.entries.insert(entry)?;
-        }
+        self.entries.insert(&rows[known..])?;
         self.scanned_rows += rows.len() - known;
         self.frontier = self.frontier.max(frontier);
         Ok(())
@@ -184,7 +189,7 @@ impl Index {
             // A later scan will meet the row.
             return Ok(());
         }
-        self.entries.insert(entry)
+        self.entries.insert(&[entry])
     }
 
     /// Every position that may hold this hash, also those that other transactions have changed and
@@ -201,6 +206,7 @@ impl Index {
 
     /// Tells whether the index is still good. If not, it needs a [`Self::restart`].
     pub fn end_transaction(&mut self, id: TransactionId, how: Ending) -> Result<bool, NoMemory> {
+        self.scanned_rows_before = self.scanned_rows;
         let Some(at) = self.journal_of(id) else { return Ok(true) };
         let mut journal = self.journals.swap_remove(at);
         self.journal_bytes -= journal.bytes();
@@ -229,10 +235,14 @@ impl Index {
 
     /// Resizes if that is due. `afford` is asked for the total bytes that growing would take.
     #[inline]
-    pub fn keep_in_shape(&mut self, afford: impl FnMut(usize) -> bool) -> Result<(), NoMemory> {
+    pub fn keep_in_shape(
+        &mut self,
+        afford: impl FnMut(usize, Need) -> bool,
+    ) -> Result<(), NoMemory> {
         if self.entries.is_crowded() && self.entries.has_earned_resize() {
             self.grow(afford)
-        } else if self.entries.is_sparse() && self.entries.has_earned_resize() && self.is_filled() {
+        } else if self.entries.is_sparse() && self.entries.has_earned_resize() && self.is_at_rest()
+        {
             self.entries.resize(self.entries.smaller())
         } else {
             Ok(())
@@ -244,19 +254,30 @@ impl Index {
         if self.entries.is_sparse() { self.entries.resize(self.entries.smaller()) } else { Ok(()) }
     }
 
-    fn is_filled(&self) -> bool {
-        self.is_complete() || self.scans == 0 && self.scanned_rows >= self.expected_rows
+    /// Whether no room need be kept for rows that a scan is about to bring.
+    fn is_at_rest(&self) -> bool {
+        let is_between_scans = self.scans == 0 && self.scanned_rows == self.scanned_rows_before;
+        self.is_complete() || is_between_scans && self.scanned_rows >= self.expected_rows / 4 * 3
+    }
+
+    fn expected_entries(&self) -> usize {
+        let len = self.entries.len();
+        match self.expected_rows.saturating_sub(self.scanned_rows) {
+            _ if self.is_complete() => 0,
+            // The estimate was too low, and one transaction is scanning far.
+            0 if self.scanned_rows > 2 * self.scanned_rows_before => 3 * len,
+            to_come => len + to_come,
+        }
     }
 
     /// Without the memory to grow, new entries spill, which takes no more room but more time.
     #[cold]
-    fn grow(&mut self, mut afford: impl FnMut(usize) -> bool) -> Result<(), NoMemory> {
-        let to_come = self.expected_rows.saturating_sub(self.scanned_rows);
-        let expected = if self.is_complete() { 0 } else { self.entries.len() + to_come };
-        let sizes = [self.entries.larger(expected), self.entries.larger(0)];
-        let peak = |size: &usize| self.bytes() + self.entries.bytes_to_resize(*size);
-        match sizes.into_iter().find(|size| afford(peak(size))) {
-            Some(size) => self.entries.resize(size),
+    fn grow(&mut self, mut afford: impl FnMut(usize, Need) -> bool) -> Result<(), NoMemory> {
+        let ample = (self.entries.larger(self.expected_entries()), Need::Speculative);
+        let sizes = [ample, (self.entries.larger(0), Need::Certain)];
+        let peak = |size| self.bytes() + self.entries.bytes_to_resize(size);
+        match sizes.into_iter().find(|&(size, need)| afford(peak(size), need)) {
+            Some((size, _)) => self.entries.resize(size),
             None => {
                 self.entries.postpone_resize();
                 Ok(())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::event_index::EventIndex;
 use super::guide::{Guide, LastingIndex, Lost};
+use super::lookahead::Lookahead;
 use super::lookup::{Halt, Lookup};
 use super::reader::Reader;
 use super::{Source, Stop, resolve};
@@ -85,6 +86,7 @@ pub struct Event<'a> {
     /// What the table's own index has wasted in this event.
     debt: Debt,
     lookup: Lookup,
+    lookahead: Lookahead,
     epoch: Option<u64>,
     is_searching: bool,
 }
@@ -101,6 +103,7 @@ impl<'a> Event<'a> {
             refused_at: None,
             debt: Debt::default(),
             lookup: Lookup::new(reader),
+            lookahead: Lookahead::default(),
             epoch: None,
             is_searching: false,
         }
@@ -186,6 +189,7 @@ impl<'a> Event<'a> {
     #[inline]
     pub fn next_candidate(&mut self, source: &mut impl Source, row: RowFacts) -> Answer {
         let Some(table) = &self.table else { return Answer::UseStock };
+        let mut next_hash = None;
         if !self.is_searching {
             if row.has_unique_key {
                 return Answer::UseStock;
@@ -194,7 +198,9 @@ impl<'a> Event<'a> {
                 return self.fall_back(Fallback::Unsupported);
             }
             status::LOOKUPS.increment();
-            self.lookup.start(table.layout.hash(&source.wanted()));
+            let hash = table.layout.hash(&source.wanted());
+            next_hash = self.lookahead.next_hash(hash, source, &table.layout);
+            self.lookup.start(hash);
             (self.is_searching, self.epoch) = (true, None);
         }
         let (lookup, facts) = (&mut self.lookup, &self.facts);
@@ -202,8 +208,13 @@ impl<'a> Event<'a> {
             Way::ForEvent(index, _) => search(lookup, source, index, table, facts),
             _ => {
                 let (registry, transaction) = (self.registry, facts.transaction);
-                let mut index =
-                    LastingIndex { registry, table, transaction, epoch: &mut self.epoch };
+                let mut index = LastingIndex {
+                    registry,
+                    table,
+                    transaction,
+                    epoch: &mut self.epoch,
+                    next_hash,
+                };
                 search(lookup, source, &mut index, table, facts)
             }
         };

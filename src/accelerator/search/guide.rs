@@ -34,6 +34,8 @@ pub struct LastingIndex<'a> {
     pub transaction: TransactionId,
     /// The index's epoch, from this lookup's first question on.
     pub epoch: &'a mut Option<u64>,
+    /// What the next lookup will probably ask for.
+    pub next_hash: Option<RowHash>,
 }
 
 impl Guide for LastingIndex<'_> {
@@ -49,6 +51,9 @@ impl Guide for LastingIndex<'_> {
         let epoch = *self.epoch.get_or_insert(table.epoch());
         let index = table.index_of(epoch).ok_or(Lost::Gone)?;
         let advice = index.advise(hash, from);
+        if let Some(next) = self.next_hash.take() {
+            index.prefetch(next);
+        }
         if advice == Advice::ScanFrom(0) {
             status::INDEX_BUILDS.increment();
         }

@@ -6,6 +6,7 @@
 mod event;
 mod event_index;
 mod guide;
+mod lookahead;
 mod lookup;
 mod reader;
 mod resolve;
@@ -38,6 +39,9 @@ pub trait Source {
 
     /// Unpacks the current row's before-image, and at each later call the next one.
     fn next_before_image(&mut self) -> bool;
+
+    /// The bytes after the current before-image, and whether they start with its after-image.
+    fn rest_of_event(&self) -> (&[u8], bool);
 
     /// The row that the server is looking for.
     fn wanted(&self) -> impl Row;

@@ -76,7 +76,7 @@ impl Locked<'_> {
         let (needed, now) = (self.needed_bytes(), self.registry.tick());
         let Some(waiting) = &mut self.state.waiting else { return true };
         let patience = match waiting.cause {
-            NoMemory::OverBudget if self.registry.room_for(0) >= needed => return true,
+            NoMemory::OverBudget if self.registry.budget.free() >= needed => return true,
             NoMemory::OverBudget => PATIENCE_SCANS,
             NoMemory::AllocationFailed => PATIENCE_SCANS_WITHOUT_MEMORY,
         };

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::admission::Waiting;
 use super::{State, Table};
-use crate::accelerator::budget::NoMemory;
+use crate::accelerator::budget::{Need, NoMemory};
 use crate::accelerator::index::{Index, Loss};
 use crate::accelerator::{Registry, lock};
 use crate::status;
@@ -73,7 +73,10 @@ impl Locked<'_> {
     fn pay(&mut self) -> Result<(), NoMemory> {
         let (table, registry) = (self.table, self.registry);
         let Some(index) = self.index() else { return Ok(()) };
-        index.keep_in_shape(|bytes| table.hold(registry, bytes))?;
+        index.keep_in_shape(|bytes, need| {
+            let is_free = || bytes as u64 <= table.bytes() + registry.budget.free();
+            (need == Need::Certain || is_free()) && table.hold(registry, bytes)
+        })?;
         if table.hold(registry, index.bytes()) {
             return Ok(());
         }

@@ -71,6 +71,16 @@ impl Source for Search {
     }
 
     #[inline]
+    fn rest_of_event(&self) -> (&[u8], bool) {
+        let sys::pkg_records { rest, rest_length, rest_starts_with_after_image, .. } = self.records;
+        if rest_length == 0 {
+            return (&[], false);
+        }
+        // SAFETY: the bytes are the event's, which outlives the search and does not change.
+        (unsafe { std::slice::from_raw_parts(rest, rest_length) }, rest_starts_with_after_image)
+    }
+
+    #[inline]
     fn wanted(&self) -> impl Row {
         // SAFETY: the buffer is the table's, and only calls that take `&mut self` write to it.
         unsafe { Record::new(self.records.wanted, self.records.length) }

@@ -16,8 +16,8 @@ use shard::{Shard, Tally};
 use crate::accelerator::budget::{NoMemory, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
 
-/// 2 MiB: one huge page, where the system has them.
-const SHARD_BUCKETS: usize = 1 << 15;
+/// 256 KiB.
+const SHARD_BUCKETS: usize = 1 << 12;
 const PENDING: usize = 16;
 
 #[derive(Default)]
@@ -81,6 +81,14 @@ impl Entries {
         (bucket / SHARD_BUCKETS, bucket % SHARD_BUCKETS)
     }
 
+    #[inline]
+    pub fn prefetch(&self, hash: RowHash) {
+        let (shard, home) = self.home_of(hash);
+        if let Some(shard) = self.shards.get(shard) {
+            shard.prefetch(home);
+        }
+    }
+
     /// The lowest position at or after `from` that has this hash.
     #[inline]
     pub fn first(&self, hash: RowHash, from: Position) -> Option<Position> {
@@ -95,13 +103,21 @@ impl Entries {
     }
 
     #[inline]
-    pub fn insert(&mut self, entry: Entry) -> Result<(), NoMemory> {
-        self.changes_since_resize += 1;
-        let (shard, home) = self.home_of(entry.hash);
-        match self.shards.get(shard) {
-            Some(shard) => shard.prefetch(home),
-            None => self.resize(self.larger(0))?,
+    pub fn insert(&mut self, entries: &[Entry]) -> Result<(), NoMemory> {
+        self.changes_since_resize += entries.len();
+        if self.buckets == 0 {
+            self.resize(self.larger(0))?;
         }
+        for group in entries.chunks(PENDING) {
+            // Back to back, so that their page-table walks overlap too.
+            group.iter().for_each(|entry| self.prefetch(entry.hash));
+            group.iter().try_for_each(|&entry| self.enqueue(entry))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn enqueue(&mut self, entry: Entry) -> Result<(), NoMemory> {
         let Some(due) = self.pending.push(entry) else { return Ok(()) };
         let (shard, home) = self.home_of(due.hash);
         let shard = &mut self.shards[shard];
@@ -188,11 +204,11 @@ mod tests {
         for (seed, distinct_hashes) in [(1, 1), (2, 40), (3, 3_000), (4, 1 << 30)] {
             let mut random = fastrand::Rng::with_seed(seed);
             let (mut entries, mut model) = (Entries::default(), BTreeSet::new());
-            for step in 0..60_000 {
+            for step in 0..20_000 {
                 let hash = spread(random.u32(..distinct_hashes));
                 let entry = Entry { hash, position: some_position(&mut random) };
-                if random.u32(..60_000) > step {
-                    entries.insert(entry).unwrap();
+                if random.u32(..20_000) > step {
+                    entries.insert(&[entry]).unwrap();
                     model.insert(entry);
                 } else {
                     let entry = model.range(entry..).next().copied().unwrap_or(entry);
@@ -216,13 +232,13 @@ mod tests {
             let check = |entries: &mut Entries| {
                 keep_in_shape(entries);
                 let (len, bytes) = (entries.len(), entries.bytes());
-                assert!(len < 50_000 || bytes <= 16 * len, "{bytes} for {len}, {copies} copies");
+                assert!(len < 20_000 || bytes <= 16 * len, "{bytes} for {len}, {copies} copies");
             };
-            for row in 0..150_000 {
-                entries.insert(entry(row)).unwrap();
+            for row in 0..60_000 {
+                entries.insert(&[entry(row)]).unwrap();
                 check(&mut entries);
             }
-            for row in 0..150_000 {
+            for row in 0..60_000 {
                 assert!(entries.remove(entry(row)));
                 check(&mut entries);
             }

@@ -1,6 +1,8 @@
 //! A run of buckets. What a bucket cannot take goes to one of its next neighbours, or else to the
 //! shard's sorted spill.
 
+use prefetch_index::prefetch_index;
+
 use super::bucket::{Away, Bucket, Packed};
 use super::spill::Spill;
 use crate::accelerator::budget::{NoMemory, reserve};
@@ -31,7 +33,9 @@ impl Shard {
 
     #[inline]
     pub fn prefetch(&self, home: usize) {
-        prefetch_index::prefetch_index(&self.buckets, home);
+        prefetch_index(&self.buckets, home);
+        // Nearly all that a full bucket cannot take lands in the next.
+        prefetch_index(&self.buckets, home + 1);
     }
 
     #[inline]
