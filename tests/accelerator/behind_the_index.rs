@@ -235,3 +235,28 @@ fn a_missing_row_stops_the_replica_with_the_stock_error() {
     }
     assert_eq!(pair.on_replica.status("Pk_guard_fallback_scans_miss"), 2);
 }
+
+#[test]
+fn a_temporary_table_with_the_same_id_is_not_taken_for_the_table() {
+    let mut pair = Pair::start();
+    // A temporary table takes its id from the query, so make the real one's a query id yet to come.
+    let fillers: Vec<_> = (0..50).map(|number| format!("v{number}")).collect();
+    for filler in &fillers {
+        pair.on_replica.run(format!("CREATE TABLE {filler} (id INT) ENGINE=MEMORY"));
+    }
+    for _ in 0..20 {
+        pair.on_replica.run(format!("FLUSH TABLES; SELECT 1 FROM {}", fillers.join(", ")));
+    }
+    pair.replicate(
+        "CREATE TABLE t (body BLOB); INSERT t VALUES ('a'), ('b'); DELETE FROM t LIMIT 1",
+    );
+    let query_id = "SELECT QUERY_ID FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()";
+    assert!(pair.on_replica.number(query_id) < 1000);
+    for _ in 0..1300 {
+        pair.on_replica
+            .run("CREATE OR REPLACE TEMPORARY TABLE junk AS SELECT REPEAT('x', 40) AS a");
+    }
+    let cost = pair.replicate("DELETE FROM t");
+    assert_eq!((cost.builds, cost.fallbacks), (0, 0));
+    assert_eq!(pair.on_replica.status("Pk_guard_panics"), 0);
+}

@@ -41,7 +41,8 @@ class Partitions
 public:
   explicit Partitions(TABLE *table)
       : m_table(table),
-        m_outer(table->part_info ? static_cast<ha_partition *>(table->file) : nullptr)
+        m_outer(table->file->ht == partition_hton ? static_cast<ha_partition *>(table->file)
+                                                  : nullptr)
   {
   }
 

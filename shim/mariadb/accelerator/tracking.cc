@@ -15,8 +15,13 @@ namespace
 
 uint64_t id_of(const handler *file) { return file->table_share->table_map_id; }
 
-// A handler without a table is only creating or dropping files.
-bool is_watched(const handler *file) { return file->table && accelerator->watches(id_of(file)); }
+// A handler without a table is only creating or dropping files. A temporary table's id is its
+// query's, and may equal that of any other table.
+bool is_watched(const handler *file)
+{
+  return file->table && file->table_share->tmp_table == NO_TMP_TABLE &&
+         accelerator->watches(id_of(file));
+}
 
 void report_unknown_change(const handler *file)
 {
