@@ -2,6 +2,7 @@
 
 mod chart;
 mod comparison;
+mod galera;
 mod index;
 mod inventory;
 mod overhead;
@@ -81,13 +82,15 @@ enum Measure {
     Overhead,
     /// PK_GUARD_TABLES on 10,000 tables, against the stock information_schema
     Inventory,
+    /// The other node of a Galera cluster
+    Galera,
     /// All of the above
     All,
 }
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(Measure, Section); 10] = [
+const SECTIONS: [(Measure, Section); 11] = [
     (Measure::Workloads, speed::workloads),
     (Measure::Scale, speed::scale),
     (Measure::Memory, index::memory),
@@ -96,6 +99,7 @@ const SECTIONS: [(Measure, Section); 10] = [
     (Measure::Parallel, speed::parallel),
     (Measure::Budget, speed::budget),
     (Measure::Interrupt, index::interrupt),
+    (Measure::Galera, galera::reverse_delete),
     (Measure::Overhead, overhead::overhead),
     (Measure::Inventory, inventory::inventory),
 ];
