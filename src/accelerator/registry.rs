@@ -3,7 +3,7 @@
 //! A thread that holds a table's lock may take the registry's, but never waits for another table's.
 
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use foldhash::HashMap;
 
@@ -11,6 +11,7 @@ use super::budget::Budget;
 use super::row::{Change, Position, Row};
 use super::table::{Table, TableId};
 use super::transactions::{Ending, TransactionId, Transactions};
+use crate::table_name::TableName;
 
 /// A moment in the order of uses of tables.
 pub type Tick = u64;
@@ -25,8 +26,14 @@ pub enum Phase {
     Paused,
 }
 
+#[derive(Default)]
+struct Tables {
+    by_id: HashMap<TableId, Arc<Table>>,
+    by_name: HashMap<TableName, TableId>,
+}
+
 pub struct Registry {
-    tables: RwLock<HashMap<TableId, Arc<Table>>>,
+    tables: RwLock<Tables>,
     /// How many known tables share each remainder of the id: lets writes to other tables pass with
     /// one load.
     watched: [AtomicU32; WATCH_SLOTS],
@@ -50,12 +57,12 @@ impl Registry {
 
     /// Any phase but [`Phase::Open`] frees every index.
     pub fn enter(&self, phase: Phase) {
-        let mut tables = self.tables.write().unwrap_or_else(PoisonError::into_inner);
+        let mut tables = self.write();
         self.phase.store(phase as u8, Relaxed);
         if phase != Phase::Open {
             let all = std::mem::take(&mut *tables);
             drop(tables);
-            all.into_values().for_each(|table| self.retire(&table));
+            all.by_id.into_values().for_each(|table| self.retire(&table));
             self.transactions.clear();
         }
     }
@@ -73,32 +80,51 @@ impl Registry {
 
     #[inline]
     pub fn get(&self, id: TableId) -> Option<Arc<Table>> {
-        self.tables.read().unwrap_or_else(PoisonError::into_inner).get(&id).cloned()
+        self.read().by_id.get(&id).cloned()
     }
 
     pub(super) fn all(&self) -> Vec<Arc<Table>> {
-        self.tables.read().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+        self.read().by_id.values().cloned().collect()
     }
 
     /// Adds a table, unless another thread just did.
     pub(super) fn add(&self, table: Table) -> Option<Arc<Table>> {
-        let mut tables = self.tables.write().unwrap_or_else(PoisonError::into_inner);
+        let mut tables = self.write();
         if self.phase() != Phase::Open {
             return None;
         }
-        let table = tables.entry(table.id).or_insert_with(|| {
+        // The server may have let go of the old definition without a word, to make room for others.
+        let replaced = tables.by_name.insert(table.name.clone(), table.id);
+        let replaced =
+            replaced.filter(|&id| id != table.id).and_then(|id| tables.by_id.remove(&id));
+        let table = Arc::clone(tables.by_id.entry(table.id).or_insert_with(|| {
             self.watch_slot(table.id).fetch_add(1, SeqCst);
             Arc::new(table)
-        });
-        Some(Arc::clone(table))
+        }));
+        drop(tables);
+        if let Some(replaced) = replaced {
+            self.retire(&replaced);
+        }
+        Some(table)
     }
 
     /// The table was dropped or redefined, its rows were rearranged, or it is no longer in use.
     pub fn forget(&self, id: TableId) {
-        let table = self.tables.write().unwrap_or_else(PoisonError::into_inner).remove(&id);
-        if let Some(table) = table {
+        let mut tables = self.write();
+        if let Some(table) = tables.by_id.remove(&id) {
+            tables.by_name.remove(&table.name);
+            drop(tables);
             self.retire(&table);
         }
+    }
+
+    #[inline]
+    fn read(&self) -> RwLockReadGuard<'_, Tables> {
+        self.tables.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, Tables> {
+        self.tables.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn retire(&self, table: &Table) {
@@ -136,18 +162,24 @@ impl Registry {
 
     /// Takes bytes from the budget, if need be from indexes last used before `since`.
     pub(super) fn take_memory(&self, bytes: u64, since: Tick) -> bool {
-        self.budget.try_take(bytes)
-            || self.room_for(since) >= bytes
-                && self.least_recently_used(since).iter().any(|table| {
-                    table.try_evict(self);
-                    self.budget.try_take(bytes)
-                })
+        if self.budget.try_take(bytes) {
+            return true;
+        }
+        if self.room_for(since) < bytes {
+            return false;
+        }
+        // Among thousands of indexes, one search for the oldest has to serve for several evictions.
+        let tables = self.least_recently_used(since);
+        tables.chunks(tables.len() / 64 + 1).any(|oldest| {
+            oldest.iter().for_each(|table| table.try_evict(self));
+            self.budget.try_take(bytes)
+        })
     }
 
     /// The bytes that are free, or held by indexes last used before `since`.
     pub(super) fn room_for(&self, since: Tick) -> u64 {
-        let tables = self.tables.read().unwrap_or_else(PoisonError::into_inner);
-        let older = tables.values().filter(|table| table.last_used() < since);
+        let tables = self.read();
+        let older = tables.by_id.values().filter(|table| table.last_used() < since);
         let evictable: u64 = older.map(|table| table.bytes()).sum();
         (self.budget.limit() + evictable).saturating_sub(self.budget.used())
     }
@@ -162,8 +194,8 @@ impl Registry {
     }
 
     fn least_recently_used(&self, before: Tick) -> Vec<Arc<Table>> {
-        let mut tables = self.all();
-        tables.retain(|table| table.bytes() > 0 && table.last_used() < before);
+        let is_evictable = |table: &&Arc<Table>| table.bytes() > 0 && table.last_used() < before;
+        let mut tables: Vec<_> = self.read().by_id.values().filter(is_evictable).cloned().collect();
         tables.sort_by_cached_key(|table| table.last_used());
         tables
     }

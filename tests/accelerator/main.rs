@@ -6,4 +6,5 @@ mod control;
 mod coverage;
 mod galera;
 mod pair;
+mod scale;
 mod streams;

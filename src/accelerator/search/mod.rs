@@ -5,13 +5,15 @@
 
 mod event;
 mod event_index;
+mod facts;
 mod guide;
 mod lookahead;
 mod lookup;
 mod reader;
 mod resolve;
 
-pub use event::{Answer, Event, EventFacts, Route, RowFacts, StockWay};
+pub use event::Event;
+pub use facts::{Answer, EventFacts, Route, RowFacts, StockWay};
 
 use super::layout::Column;
 use super::row::{Position, Row};

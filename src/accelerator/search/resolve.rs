@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Source;
-use super::event::{EventFacts, StockWay};
+use super::{EventFacts, Source, StockWay};
 use crate::accelerator::layout::{Cascades, Layout};
 use crate::accelerator::table::{Engine, Table, TableId};
 use crate::accelerator::{Phase, Registry};
