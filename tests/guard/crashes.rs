@@ -27,7 +27,7 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
                 "CREATE DATABASE IF NOT EXISTS d{number}; USE d{number}; SET auto_increment_increment = {number} + 1"
             ));
             // The other engines lose rows in a crash.
-            let mut generator = Generator { engines: &["InnoDB"], ..Generator::new(random.u64(..)) };
+            let mut generator = Generator::new(random.u64(..), &["InnoDB"]);
             thread::spawn(move || {
                 let results = std::iter::repeat_with(|| session.try_run(generator.statement().sql));
                 let connected = results.take_while(|it| it.as_ref().err().is_none_or(|it| it.code != 0));

@@ -24,13 +24,12 @@ pub enum Effect {
 }
 
 pub struct Generator {
-    pub random: Rng,
-    pub engines: &'static [&'static str],
+    random: Rng,
+    engines: &'static [&'static str],
 }
 
 impl Generator {
-    pub fn new(seed: u64) -> Self {
-        let engines = &["InnoDB", "InnoDB", "MyISAM", "Aria", "MEMORY"];
+    pub fn new(seed: u64, engines: &'static [&'static str]) -> Self {
         Self { random: Rng::with_seed(seed), engines }
     }
 

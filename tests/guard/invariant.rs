@@ -10,6 +10,7 @@ use crate::generator::{Effect, Generator, Statement, TABLES};
 use crate::support::*;
 
 const CONNECTIONS: u64 = 4;
+const ENGINES: &[&str] = &["InnoDB", "InnoDB", "MyISAM", "Aria", "MEMORY"];
 const DEADLOCK: u16 = 1213;
 
 /// How often each error code came back, with 0 for success.
@@ -23,13 +24,17 @@ fn code(result: &Result<(), SqlError>) -> u16 {
 }
 
 /// One of a test's two rounds. `connect` gives a function that runs a statement.
-fn in_parallel<Run>(round: u64, connect: impl Fn(u64) -> Run + Sync) -> Tally
+fn in_parallel<Run>(
+    round: u64,
+    engines: &'static [&'static str],
+    connect: impl Fn(u64) -> Run + Sync,
+) -> Tally
 where
     Run: FnMut(&Statement) -> u16,
 {
     let each = setting("PK_GUARD_TEST_STATEMENTS", 2000).div_ceil(2 * CONNECTIONS);
     let work = |number| {
-        let mut generator = Generator::new(seed() << 8 | round << 4 | number);
+        let mut generator = Generator::new(seed() << 8 | round << 4 | number, engines);
         let mut run = connect(number);
         let codes = std::iter::repeat_with(|| {
             let statement = generator.statement();
@@ -110,7 +115,7 @@ fn enforce_refuses_exactly_what_makes_a_keyless_table_on_an_unguarded_server() {
     let unguarded = server().plugin(Plugin::Absent).start();
     for accept_unique in [false, true] {
         guarded.connect().run(format!("SET GLOBAL pk_guard_accept_unique = {accept_unique}"));
-        let tally = in_parallel(accept_unique.into(), |number| {
+        let tally = in_parallel(accept_unique.into(), ENGINES, |number| {
             let [mut session, mut stock] = [&guarded, &unguarded].map(Server::connect);
             for session in [&mut session, &mut stock] {
                 session.run(format!("CREATE OR REPLACE DATABASE d{number}; USE d{number}"));
@@ -167,9 +172,13 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
     let source = server_in("GENERATE").binlog().start();
     let replica = server().plugin(Plugin::Absent).option("--slave-parallel-threads=2").start();
     let mut link = replica.replicate_from(&source);
+    // In stock 11.8, an online ALTER that fails on a table with table locks can wait for a writer
+    // that waits for it.
+    let alters_online = !source.connect().scalar("SELECT VERSION()").starts_with("10.");
+    let engines = if alters_online { &["InnoDB"] } else { ENGINES };
     let lock = std::sync::RwLock::new(&mut link);
     for without_cycles in [true, false] {
-        let tally = in_parallel(2 + u64::from(without_cycles), |number| {
+        let tally = in_parallel(2 + u64::from(without_cycles), engines, |number| {
             let (source, replica, lock) = (&source, &replica, &lock);
             let mut session = source.connect();
             session
