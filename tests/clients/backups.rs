@@ -1,6 +1,7 @@
 //! Dumps, backups and upgrades.
 
 use std::fs::{self, File};
+use std::process::Command;
 
 use testkit::{Connection, Plugin, Server, output_of};
 
@@ -71,12 +72,34 @@ fn a_dump_in_phpmyadmins_order_restores() {
     });
 }
 
+/// mariadb-upgrade runs the clients beside its own path. Where those need the server's own loader,
+/// a bare name makes it find their launchers on the PATH.
+fn upgrade(server: &Server) -> Command {
+    let (client, root) = (server.client("mariadb-upgrade"), &server.install().root);
+    let libraries = root.join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+    let mut files = fs::read_dir(&libraries).into_iter().flatten().flatten();
+    let is_loader =
+        |file: &fs::DirEntry| file.file_name().to_string_lossy().starts_with("ld-linux");
+    let Some(loader) = files.find(is_loader) else { return client };
+
+    let mut command = Command::new(loader.path());
+    command.args(["--argv0", "mariadb-upgrade", "--library-path"]).arg(libraries);
+    command.arg(root.join("usr/bin/mariadb-upgrade")).args(client.get_args());
+    for (name, value) in client.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    command
+}
+
 #[test]
 fn an_upgrade_and_a_full_restore_leave_the_servers_own_tables_alone() {
     in_each_mode(|server, session, _| {
         populate(server, session);
         let original = contents(session);
-        output_of(server.client("mariadb-upgrade").arg("--force"));
+        output_of(upgrade(server).arg("--force"));
         output_of(server.client("mariadb-check").args(["--optimize", "--all-databases"]));
         let system = output_of(server.client("mariadb-dump").args(["--databases", "mysql"]));
         server.run_script([b"SET sql_log_bin = OFF;\n", &system[..]].concat());

@@ -172,8 +172,7 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
     let source = server_in("GENERATE").binlog().start();
     let replica = server().plugin(Plugin::Absent).option("--slave-parallel-threads=2").start();
     let mut link = replica.replicate_from(&source);
-    // In stock 11.8, an online ALTER that fails on a table with table locks can wait for a writer
-    // that waits for it.
+    // In stock 11.8, an ALTER of a table with table locks can wait for a writer that waits for it.
     let alters_online = !source.connect().scalar("SELECT VERSION()").starts_with("10.");
     let engines = if alters_online { &["InnoDB"] } else { ENGINES };
     let lock = std::sync::RwLock::new(&mut link);
