@@ -59,7 +59,9 @@ typedef enum pkg_storage
   /* A little-endian length, then the bytes. */
   PKG_VARYING,
   /* A little-endian length, then a pointer to the bytes. */
-  PKG_BLOB
+  PKG_BLOB,
+  /* Stored as a BLOB, but equal values may differ in their bytes: MySQL's JSON. */
+  PKG_DOCUMENT
 } pkg_storage;
 
 /* Bits in the two bytes at `offset`, read as a little-endian number. */
@@ -166,6 +168,9 @@ void pkg_search_mark_cascaded(const pkg_search *search, bool *columns);
 bool pkg_search_cascades_into_table(const pkg_search *search);
 bool pkg_search_transaction_has_written(const pkg_search *search);
 uint64_t pkg_search_estimate_rows(pkg_search *search);
+
+/* The same for equal documents. Only a shim that reports PKG_DOCUMENT defines it. */
+uint64_t pkg_document_digest(const uint8_t *bytes, size_t length);
 
 /* During serves_row only: unpacks into the record the current before-image, then each later one. */
 bool pkg_search_next_image(pkg_search *search);

@@ -11,12 +11,14 @@ namespace
 {
 
 constexpr size_t MOST_CLASSES= 8, MOST_SLOTS= 512;
+// With room for the offsets of virtual bases, which stand before the usual header.
+constexpr size_t HEADER= pkg::VTABLE_HEADER + 2;
 
 struct Copy
 {
   std::atomic<void **> original;
   void *first_override;
-  void *words[pkg::VTABLE_HEADER + MOST_SLOTS];
+  void *words[HEADER + MOST_SLOTS];
 };
 
 Copy copies[MOST_CLASSES];
@@ -48,7 +50,7 @@ void **pkg::vtable_with(void **vtable, std::initializer_list<Override> overrides
   const auto is_wanted= [&](const Copy &copy)
   { return copy.original == vtable && copy.first_override == overrides.begin()->function; };
   if (Copy *copy= std::find_if(copies, std::end(copies), is_wanted); copy != std::end(copies))
-    return copy->words + VTABLE_HEADER;
+    return copy->words + HEADER;
 
   static std::mutex one_writer;
   const std::lock_guard<std::mutex> lock(one_writer);
@@ -61,15 +63,15 @@ void **pkg::vtable_with(void **vtable, std::initializer_list<Override> overrides
     const size_t count= count_slots(vtable);
     if (count > MOST_SLOTS)
       return nullptr;
-    std::copy(vtable - VTABLE_HEADER, vtable + count, copy->words);
+    std::copy(vtable - HEADER, vtable + count, copy->words);
     for (const Override &entry : overrides)
     {
       if (entry.slot >= count)
         return nullptr;
-      copy->words[VTABLE_HEADER + entry.slot]= entry.function;
+      copy->words[HEADER + entry.slot]= entry.function;
     }
     copy->first_override= overrides.begin()->function;
     copy->original= vtable;
   }
-  return copy->words + VTABLE_HEADER;
+  return copy->words + HEADER;
 }

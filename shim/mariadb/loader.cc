@@ -1,9 +1,9 @@
 #include "mariadb/server.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <log.h>
 #include <mysqld_suffix.h>
+
+#include "common/symbols.h"
 
 // Declared weak, so that the compiler lets us ask whether this process has them.
 extern char *set_server_version(char *, size_t) __attribute__((weak));
@@ -24,14 +24,6 @@ namespace
 #define LABEL "pk_guard built for "
 __attribute__((used, retain)) const char labelled_version[]=
     LABEL MYSQL_SERVER_VERSION MYSQL_SERVER_SUFFIX_STR;
-
-template <typename T> bool has_our_size(const T &exported)
-{
-  Dl_info object;
-  void *symbol= nullptr;
-  return dladdr1(&exported, &object, &symbol, RTLD_DL_SYMENT) && symbol &&
-         static_cast<const ElfW(Sym) *>(symbol)->st_size == sizeof(T);
-}
 
 // There is no session at start-up, so the server's accessors get a blank one, with room to spare.
 // None of them follows a pointer.
@@ -79,11 +71,11 @@ pkg_text pkg_foreign_layout(void)
 {
   if (!session_has_our_layout())
     return {STRING_WITH_LEN("THD")};
-  if (!has_our_size(global_system_variables))
+  if (!pkg::has_our_size(global_system_variables))
     return {STRING_WITH_LEN("system_variables")};
-  if (!has_our_size(global_status_var))
+  if (!pkg::has_our_size(global_status_var))
     return {STRING_WITH_LEN("system_status_var")};
-  if (!has_our_size(mysql_bin_log))
+  if (!pkg::has_our_size(mysql_bin_log))
     return {STRING_WITH_LEN("MYSQL_BIN_LOG")};
   return {};
 }

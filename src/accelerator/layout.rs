@@ -16,6 +16,7 @@ pub enum Storage {
     Fixed { length: usize },
     Varying { length_bytes: usize },
     Blob { length_bytes: usize },
+    Document { length_bytes: usize },
 }
 
 /// Bits within the record's leading flag bytes. They may reach into the next byte.
@@ -110,6 +111,9 @@ impl Layout {
                 Storage::Blob { length_bytes } => {
                     hasher.write(row.blob(column.offset, length_bytes))
                 }
+                Storage::Document { length_bytes } => {
+                    hasher.write_u64(row.digest(row.blob(column.offset, length_bytes)));
+                }
             }
         }
         self.finish(&hasher)
@@ -133,6 +137,7 @@ impl Layout {
                     hasher.write_u64(short_value(value, length));
                 }
                 Storage::Fixed { length } => hasher.write(bytes.split_off(..length)?),
+                Storage::Document { .. } => return None,
                 Storage::Varying { length_bytes } | Storage::Blob { length_bytes } => {
                     let length = stored_length(bytes.split_off(..length_bytes)?);
                     hasher.write(bytes.split_off(..length).filter(|_| length <= LONGEST_GUESS)?);

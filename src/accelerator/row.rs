@@ -22,6 +22,11 @@ pub trait Row {
 
     /// The contents of the BLOB column whose length and pointer stand at `offset`.
     fn blob(&self, offset: usize, length_bytes: usize) -> &[u8];
+
+    /// The same for equal documents, such as JSON values, whose bytes may differ.
+    fn digest(&self, _document: &[u8]) -> u64 {
+        0
+    }
 }
 
 /// An insert has only `new`, a delete only `old`. A new row's position is [`END`] when the engine

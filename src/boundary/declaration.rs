@@ -1,6 +1,6 @@
-//! The three symbols through which the server finds the plugin.
+//! The declarations through which the server finds the plugin.
 
-use std::ffi::{CStr, c_int, c_uint};
+use std::ffi::c_uint;
 
 use super::plugin_api::{self, Plugin, ServerOwned};
 use super::{inventory, lifecycle, loader, sys, variables};
@@ -17,9 +17,7 @@ const COMMON: Plugin = Plugin {
     author: c"The pk_guard developers".as_ptr(),
     license: plugin_api::LICENSE_GPL,
     version: number(env!("CARGO_PKG_VERSION_MAJOR")) << 8 | number(env!("CARGO_PKG_VERSION_MINOR")),
-    version_text: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
-    maturity: plugin_api::MATURITY_GAMMA,
-    ..Plugin::END
+    ..Plugin::BASE
 };
 
 const DAEMON: Plugin = Plugin {
@@ -50,15 +48,8 @@ const INDEXES: Plugin = Plugin {
     ..TABLES
 };
 
-#[unsafe(no_mangle)]
-static _maria_plugin_interface_version_: c_int = plugin_api::PLUGIN_INTERFACE_VERSION;
-
-#[unsafe(no_mangle)]
-static _maria_sizeof_struct_st_plugin_: c_int = size_of::<Plugin>() as c_int;
-
-pub const DECLARATIONS_SYMBOL: &CStr = c"_maria_plugin_declarations_";
-
 /// The daemon comes first. In a server that we were not built for, the loader replaces them all.
-#[unsafe(export_name = "_maria_plugin_declarations_")]
+#[cfg_attr(vendor = "mariadb", unsafe(export_name = "_maria_plugin_declarations_"))]
+#[cfg_attr(vendor = "mysql", unsafe(export_name = "_mysql_plugin_declarations_"))]
 pub static DECLARATIONS: ServerOwned<loader::Declarations> =
     ServerOwned::new(loader::declare(&[DAEMON, TABLES, INDEXES]));

@@ -8,6 +8,8 @@
 
 #include <ha_partition.h>
 
+#include "common/position.h"
+
 namespace pkg
 {
 
@@ -19,20 +21,6 @@ enum class Engine
   MEMORY,
   OTHER
 };
-
-// A row id, an integer primary key, a file offset, or the number of a MEMORY slot.
-using Place= uint64_t;
-
-constexpr int PLACE_BITS= 48;
-constexpr Place NO_PLACE= UINT64_MAX;
-
-inline bool fits(Place place) { return !(place >> PLACE_BITS); }
-inline pkg_position position_of(uint partition, Place place)
-{
-  return pkg_position(partition) << PLACE_BITS | place;
-}
-inline uint partition_of(pkg_position position) { return uint(position >> PLACE_BITS); }
-inline Place place_of(pkg_position position) { return position & ((Place(1) << PLACE_BITS) - 1); }
 
 // The handlers that hold a table's rows. We call them directly, because ha_partition visits every
 // partition to begin or end a read.

@@ -143,7 +143,7 @@ impl<'a> Event<'a> {
         let Some(table) = &self.table else { return Answer::UseStock };
         let mut next_hash = None;
         if !self.is_searching {
-            if row.has_unique_key {
+            if row.has_unique_key || faults::strikes("no_candidates") {
                 return Answer::UseStock;
             }
             if row.compares_less {

@@ -36,4 +36,10 @@ impl Row for Record<'_> {
             slice::from_raw_parts(pointer.as_ptr().cast::<*const u8>().read_unaligned(), length)
         }
     }
+
+    #[cfg(vendor = "mysql")]
+    fn digest(&self, document: &[u8]) -> u64 {
+        // SAFETY: the shim only reads the bytes, and checks their format as it goes.
+        unsafe { crate::boundary::sys::pkg_document_digest(document.as_ptr(), document.len()) }
+    }
 }

@@ -134,6 +134,7 @@ fn column_of(column: sys::pkg_column, cascaded: bool) -> Column {
         storage: match column.storage {
             sys::PKG_VARYING => Storage::Varying { length_bytes: length },
             sys::PKG_BLOB => Storage::Blob { length_bytes: length },
+            sys::PKG_DOCUMENT => Storage::Document { length_bytes: length },
             _ => Storage::Fixed { length },
         },
         null: bits(column.null),

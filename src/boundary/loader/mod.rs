@@ -16,10 +16,17 @@ mod refusal;
 use std::ffi::CStr;
 use std::path::Path;
 
-use super::declaration::{DECLARATIONS, DECLARATIONS_SYMBOL};
-use super::plugin_api::Plugin;
+use super::declaration::DECLARATIONS;
+use super::plugin_api::{DECLARATIONS_SYMBOL, Plugin};
 use super::{panic, sys};
 use crate::server_version::ServerVersion;
+
+/// MySQL cannot install a whole library with one statement.
+const INSTALL: &str = if cfg!(vendor = "mysql") {
+    "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'"
+} else {
+    "INSTALL SONAME 'pk_guard'"
+};
 
 /// The declarations of every build take this many slots, so that any build can stand in for any other.
 pub type Declarations = [Plugin; 16];
@@ -76,7 +83,7 @@ fn choose(ours: Declarations) -> Declarations {
     } else {
         Err(format!(
             "{mismatch}. Install the pk_guard package for this server, or put its build at {}, \
-             then run INSTALL SONAME 'pk_guard' or restart",
+             then run {INSTALL} or restart",
             build.display()
         ))
     };

@@ -115,8 +115,17 @@ fn promote(table: &Table, index: &Index) -> String {
 /// One ALTER, under `settings` (each led by a comma) and an `sql_mode` that accepts what the table
 /// holds already, such as zero dates.
 fn alter(table: &Table, settings: &str, clauses: &str) -> String {
-    let name = &table.name;
-    format!(
-        "SET STATEMENT sql_mode='NO_ENGINE_SUBSTITUTION'{settings} FOR ALTER TABLE {name} {clauses};"
-    )
+    let settings = format!("sql_mode='NO_ENGINE_SUBSTITUTION'{settings}");
+    let statement = format!("ALTER TABLE {} {clauses};", table.name);
+    if cfg!(vendor = "mariadb") {
+        return format!("SET STATEMENT {settings} FOR {statement}");
+    }
+    // MySQL cannot set a variable for one ALTER, so the session's values are put back after it.
+    let each = |assign: fn(&str) -> String| {
+        let names = settings.split(", ").filter_map(|setting| setting.split('=').next());
+        names.map(assign).collect::<Vec<_>>().join(", ")
+    };
+    let save = each(|name| format!("@pk_guard_{name}=@@{name}"));
+    let restore = each(|name| format!("{name}=@pk_guard_{name}"));
+    format!("SET {save}, {settings}; {statement} SET {restore};")
 }

@@ -36,6 +36,10 @@ pub fn add_key(table: &Table) -> Result<String, Reason> {
     if let Some(column) = definition.columns.iter().find(|column| column.auto_increment) {
         return finish(table, column).ok_or_else(|| Reason::AutoIncrement(column.name.clone()));
     }
+    // MySQL's MEMORY engine can compute no column.
+    if cfg!(vendor = "mysql") && stores_digest(table) {
+        return Err(Reason::Engine(definition.engine.clone()));
+    }
     let (leftovers, columns): (Vec<_>, Vec<_>) =
         table.columns().partition(|(column, _)| is_digest(column));
     if definition.indexes.len() >= MOST_INDEXES {

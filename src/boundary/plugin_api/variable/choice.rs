@@ -1,6 +1,6 @@
 //! A global variable that takes one of a few names.
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -13,7 +13,8 @@ const MOST_NAMES: usize = 7;
 /// `TYPELIB`, with room for the fields of newer servers, and then the names that it points at.
 #[repr(C)]
 pub struct Names {
-    count: c_uint,
+    /// A `size_t` in MySQL. MariaDB reads its low half.
+    count: usize,
     title: *const c_char,
     names: *const *const c_char,
     unused: [*const c_void; 2],
@@ -34,7 +35,7 @@ impl Names {
             at += 1;
         }
         ServerOwned::new(Self {
-            count: names.len() as c_uint,
+            count: names.len(),
             title: c"".as_ptr(),
             names: place.wrapping_byte_add(std::mem::offset_of!(Self, storage)).cast(),
             unused: [ptr::null(); 2],

@@ -1,0 +1,23 @@
+// A row's position: the number of its partition, then a place within that.
+#pragma once
+
+#include "pk_guard.h"
+
+namespace pkg
+{
+
+// A row id, an integer primary key, a file offset, or the number of a MEMORY slot.
+using Place= uint64_t;
+
+constexpr int PLACE_BITS= 48;
+constexpr Place NO_PLACE= UINT64_MAX;
+
+inline bool fits(Place place) { return !(place >> PLACE_BITS); }
+inline pkg_position position_of(unsigned partition, Place place)
+{
+  return pkg_position(partition) << PLACE_BITS | place;
+}
+inline unsigned partition_of(pkg_position position) { return unsigned(position >> PLACE_BITS); }
+inline Place place_of(pkg_position position) { return position & ((Place(1) << PLACE_BITS) - 1); }
+
+} // namespace pkg

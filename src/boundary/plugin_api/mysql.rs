@@ -1,0 +1,38 @@
+//! MySQL's plugin declaration.
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_ulong, c_void};
+
+use super::{LifecycleFunction, StatusVariable};
+
+pub const DECLARATIONS_SYMBOL: &CStr = c"_mysql_plugin_declarations_";
+
+#[unsafe(no_mangle)]
+static _mysql_plugin_interface_version_: c_int = 0x010b;
+
+#[unsafe(no_mangle)]
+static _mysql_sizeof_struct_st_plugin_: c_int = size_of::<Plugin>() as c_int;
+
+/// `st_mysql_plugin`
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Plugin {
+    pub kind: c_int,
+    pub info: *const c_int,
+    pub name: *const c_char,
+    pub author: *const c_char,
+    pub description: *const c_char,
+    pub license: c_int,
+    pub init: Option<LifecycleFunction>,
+    pub check_uninstall: Option<LifecycleFunction>,
+    pub deinit: Option<LifecycleFunction>,
+    pub version: c_uint,
+    pub status_variables: *mut StatusVariable,
+    pub system_variables: *mut *mut c_void,
+    pub reserved: *mut c_void,
+    pub flags: c_ulong,
+}
+
+impl Plugin {
+    /// Has only the fields that are particular to this vendor.
+    pub const BASE: Self = Self::END;
+}
