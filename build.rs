@@ -3,6 +3,7 @@
 //! `PK_GUARD_SERVER_VENDOR` (`mariadb` or `mysql`) and `PK_GUARD_SERVER_INCLUDE` (a path list) name
 //! the server. Without them there is no shim, which is enough for clippy and the unit tests.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -76,7 +77,6 @@ fn build_shim(vendor: &str, includes: &str, shim: &Path) -> Result {
     let mut build = cc::Build::new();
     build
         .cpp(true)
-        .std("c++17")
         .debug(false)
         .opt_level(2)
         .extra_warnings(true)
@@ -88,7 +88,12 @@ fn build_shim(vendor: &str, includes: &str, shim: &Path) -> Result {
         // Unique symbols would be shared between builds, and keep a refused library mapped.
         .flag("-fno-gnu-unique")
         .includes(["include", "shim"]);
-    for name in ["MYSQL_SERVER", "DBUG_OFF", "NDEBUG", "PFS_THREAD_PROVIDER_H"] {
+    let (standard, defined) = match vendor {
+        "mysql" => ("c++23", ["RAPIDJSON_NO_SIZETYPEDEFINE", "MUTEX_EVENT"]),
+        _ => ("c++17", ["DBUG_OFF", "PFS_THREAD_PROVIDER_H"]),
+    };
+    build.std(standard);
+    for name in ["MYSQL_SERVER", "NDEBUG"].into_iter().chain(defined) {
         build.define(name, None);
     }
     for directory in env::split_paths(includes) {
@@ -100,14 +105,9 @@ fn build_shim(vendor: &str, includes: &str, shim: &Path) -> Result {
         build.flag("-isystem").flag(directory);
     }
     build.flag("-isystem").flag(env::var("OUT_DIR")?);
-    for folder in ["common", vendor] {
-        for entry in walkdir::WalkDir::new(Path::new("shim").join(folder)).sort_by_file_name() {
-            let path = entry?.into_path();
-            if path.extension().is_some_and(|extension| extension == "cc") {
-                build.file(path);
-            }
-        }
-    }
+    let own = sources_in(vendor)?;
+    build.files(sources_in("common")?);
+    build.files(if vendor == "mysql" { join_by_folder(&own, shim)? } else { own });
 
     // One object whose server symbols are all weak: the library then opens in any server, and can
     // say that it is the wrong one instead of failing on the first symbol that is missing.
@@ -116,6 +116,27 @@ fn build_shim(vendor: &str, includes: &str, shim: &Path) -> Result {
     // Its static constructors may call the server too, so the loader runs them, after its checks.
     let defer_constructors = "--rename-section=.init_array=pkg_constructors";
     run(Command::new("objcopy").args(["--weaken", defer_constructors]).arg(shim))
+}
+
+fn sources_in(folder: &str) -> Result<Vec<PathBuf>> {
+    let mut sources = Vec::new();
+    for entry in walkdir::WalkDir::new(Path::new("shim").join(folder)).sort_by_file_name() {
+        sources.push(entry?.into_path());
+    }
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "cc"));
+    Ok(sources)
+}
+
+/// MySQL's headers take far longer to compile than our code, so each folder is one unit.
+fn join_by_folder(sources: &[PathBuf], shim: &Path) -> Result<Vec<PathBuf>> {
+    let mut units = BTreeMap::<PathBuf, String>::new();
+    for source in sources {
+        let folder = source.parent().and_then(Path::file_name).ok_or("a source has no folder")?;
+        *units.entry(shim.with_file_name(folder).with_extension("cc")).or_default() +=
+            &format!("#include \"{}\"\n", source.strip_prefix("shim")?.display());
+    }
+    units.iter().try_for_each(|(unit, text)| fs::write(unit, text))?;
+    Ok(units.into_keys().collect())
 }
 
 fn run(command: &mut Command) -> Result {

@@ -13,5 +13,5 @@ for library in "$1/pk_guard/@SERVER_VERSION@/pk_guard.so" "$1/pk_guard.so"; do
   install -D -m 644 "$here/pk_guard.so" "$library.new"
   mv -f "$library.new" "$library"
 done
-echo "Installed pk_guard for @SERVER_VERSION@. To load it, run INSTALL SONAME 'pk_guard',"
+echo "Installed pk_guard for @SERVER_VERSION@. To load it, run @INSTALL@,"
 echo "or add $here/pk_guard.cnf to the server's option files and restart."

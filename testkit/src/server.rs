@@ -100,7 +100,11 @@ impl Server {
                 "--innodb-buffer-pool-dump-at-shutdown=0",
             ])
             .args(datadir::small_files(self.install()))
-            .args(if is_mariadb { &[][..] } else { &["--loose-mysqlx=OFF", "--skip-log-bin"] })
+            .args(if is_mariadb {
+                &[][..]
+            } else {
+                &["--loose-mysqlx=OFF", "--skip-log-bin", "--secure-file-priv=NULL"]
+            })
             .args(
                 (self.settings.plugin == Plugin::Loaded).then_some("--plugin-load-add=pk_guard.so"),
             )
@@ -231,10 +235,17 @@ impl Server {
     pub fn run_script(&self, script: impl AsRef<[u8]>) -> String {
         let file = tempfile::NamedTempFile::new_in(&self.directory).expect("create a file");
         fs::write(&file, script).expect("write the script");
-        let mut client = self.client("mariadb");
+        let mut client = self.client(if self.install().is_mariadb() { "mariadb" } else { "mysql" });
         client.args(["--binary-mode", "--default-character-set=utf8mb4", "test"]);
         String::from_utf8_lossy(&output_of(client.stdin(file.reopen().expect("open the script"))))
             .into_owned()
+    }
+
+    /// MySQL 9.7 keeps the function MD5 in a component.
+    pub fn provide_md5(&self) {
+        if self.plugin_dir().join("component_classic_hashing.so").exists() {
+            self.connect().run("INSTALL COMPONENT 'file://component_classic_hashing'");
+        }
     }
 
     /// Everything logged so far, over all restarts.

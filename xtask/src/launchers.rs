@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 /// Everything else, such as the root's perl or sed, is better taken from this machine.
 const PROGRAM_PREFIXES: &[&str] = &[
     "maria", "my", "aria_", "wsrep_", "galera_", "garb", "inno", "mbstream", "perror", "replace",
-    "resolve",
+    "resolve", "ibd2sdi",
 ];
 
 pub fn are_needed(root: &Path) -> bool {

@@ -7,6 +7,7 @@ mod clients;
 mod demo;
 mod host;
 mod launchers;
+mod mysql;
 mod mysql_test;
 mod package;
 mod process;

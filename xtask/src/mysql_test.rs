@@ -2,7 +2,7 @@
 
 use crate::process::{Run, announce};
 use crate::servers::Server;
-use crate::{host, launchers};
+use crate::{host, launchers, mysql};
 use anyhow::{Context, Result};
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -17,7 +17,8 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
     // mysql-test-run finds programs, plugins and suites relative to itself. So it gets a base
     // directory of links, and the unpacked server stays as it is.
     let base = tempfile::Builder::new().prefix("pk_guard-mtr-").tempdir()?;
-    for directory in ["bin", "sbin", "share"] {
+    link_entries(&install.basedir().join("bin"), &base.path().join("bin"))?;
+    for directory in ["sbin", "share"] {
         symlink(install.basedir().join(directory), base.path().join(directory))?;
     }
     let plugins = base.path().join("lib/mysql/plugin");
@@ -27,7 +28,13 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
     let tests = base.path().join("mysql-test");
     link_files(&install.root.join(server.test_suite), &tests)?;
     link_entries(&testkit::project_dir().join("mysql-test"), &tests.join("suite"))?;
-    if launchers::are_needed(&install.root) {
+    if server.vendor == "mysql" {
+        for name in mysql::TEST_PROGRAMS {
+            let program = format!("{}/bin/{name}", server.test_suite);
+            let launcher = launchers::for_helper(&install.root, &program)?;
+            symlink(launcher, base.path().join("bin").join(name))?;
+        }
+    } else if launchers::are_needed(&install.root) {
         let helper = "lib/My/SafeProcess/my_safe_process";
         fs::remove_file(tests.join(helper))?;
         symlink(
@@ -37,9 +44,15 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
     }
 
     let names_a_suite = arguments.iter().any(|argument| argument.starts_with("--suite"));
+    let (suite, options): (_, &[_]) = match server.vendor {
+        // Otherwise the X plugin listens on every address.
+        "mysql" => ("--suite=pk_guard_mysql", &["--mysqld=--loose-mysqlx=OFF"]),
+        _ => ("--suite=pk_guard", &[]),
+    };
     Command::new("perl")
         .arg("mysql-test-run.pl")
-        .args((!names_a_suite).then_some("--suite=pk_guard"))
+        .args((!names_a_suite).then_some(suite))
+        .args(options)
         .args(["--force", "--retry=0", "--mysqld=--bind-address=127.0.0.1"])
         .arg(format!("--vardir={}", base.path().join("var").display()))
         .args(arguments)

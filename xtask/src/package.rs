@@ -147,11 +147,15 @@ impl Package {
     }
 
     fn fill_in(&self, template: &str) -> Result<String> {
-        let daemon = if self.vendor == "mariadb" { "mariadbd" } else { "mysqld" };
+        let (daemon, install) = match self.vendor {
+            "mysql" => ("mysqld", "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'"),
+            _ => ("mariadbd", "INSTALL SONAME 'pk_guard'"),
+        };
         Ok(fs::read_to_string(testkit::project_dir().join("packaging").join(template))?
             .replace("@PACKAGE@", &self.name)
             .replace("@VENDOR@", self.vendor)
             .replace("@DAEMON@", daemon)
+            .replace("@INSTALL@", install)
             .replace("@SERVER_VERSION@", &self.server_version))
     }
 }

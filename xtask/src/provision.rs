@@ -3,7 +3,7 @@
 use crate::apt::Apt;
 use crate::process::announce;
 use crate::servers::Server;
-use crate::{host, launchers};
+use crate::{host, launchers, mysql};
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
 use std::path::Path;
@@ -15,7 +15,8 @@ const MANIFEST: &str = "packages.txt";
 
 /// Does nothing if the server is there already. Safe to run from several processes at once.
 pub fn ensure(server: &Server) -> Result<()> {
-    let native = host::suite()? == server.suite;
+    // No two machines have the same sid, so a server from there always brings its libraries.
+    let native = host::suite()? == server.suite && server.suite != "sid";
     let libraries = if native { server.host_libraries } else { &[] };
     host::install(&[host::BUILD_PACKAGES, UNPACK_PACKAGES, libraries].concat())?;
 
@@ -38,7 +39,10 @@ pub fn ensure(server: &Server) -> Result<()> {
     let staged = work.path().join("root");
     fs::create_dir(&staged)?;
     let apt = Apt::for_suite(server.suite, &work.path().join("apt"))?;
-    let version = unpack_newest_source(&apt, server, &staged.join("source"))?;
+    let version = match server.vendor {
+        "mysql" => mysql::newest_version(&apt, server)?,
+        _ => unpack_newest_source(&apt, server, &staged.join("source"))?,
+    };
     let mut packages: Vec<_> =
         server.packages.iter().map(|name| format!("{name}={version}")).collect();
     packages.extend(server.companions.iter().map(|name| name.to_string()));
@@ -46,6 +50,9 @@ pub fn ensure(server: &Server) -> Result<()> {
         apt.unpack(&packages, &staged)?;
     } else {
         apt.unpack_with_dependencies(&packages, &staged)?;
+    }
+    if server.vendor == "mysql" {
+        mysql::unpack_source(&staged)?;
     }
     launchers::create(&staged)?;
     fs::write(staged.join(MANIFEST), packages.join("\n") + "\n")?;

@@ -70,7 +70,28 @@ pub const MARIADB_11_8: Server = Server {
     ..MARIADB_10_11
 };
 
-pub const ALL: &[&Server] = &[&MARIADB_10_11, &MARIADB_11_8];
+pub const MYSQL_9_7: Server = Server {
+    name: "mysql-9.7",
+    vendor: "mysql",
+    suite: "sid",
+    source_package: "mysql-source",
+    packages: &["mysql-server-core", "mysql-client-core", "mysql-source", "mysql-testsuite"],
+    companions: &[],
+    host_libraries: &[],
+    generated_headers: "source/builddir/include",
+    source_headers: &[
+        ".",
+        "include",
+        "libs",
+        "sql",
+        "storage/innobase",
+        "storage/innobase/include",
+        "extra/rapidjson/include",
+    ],
+    test_suite: "usr/lib/mysql-test",
+};
+
+pub const ALL: &[&Server] = &[&MARIADB_10_11, &MARIADB_11_8, &MYSQL_9_7];
 
 impl Server {
     pub fn install(&self) -> Install {

@@ -3,7 +3,7 @@
 use crate::process::{Run, announce, cargo};
 use crate::servers::{self, Choice};
 use crate::{build, mysql_test};
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,10 +38,16 @@ pub fn run(args: &Args) -> Result<()> {
             }
             cargo_test(&["--test", "versions"])
         }
+        Some(area) if (area == "mysql") != (server.vendor == "mysql") => {
+            bail!("tests/{area} is not for {}: MySQL's tests are all in tests/mysql", server.name)
+        }
         Some(area) => build::for_server(server).and_then(|_| cargo_test(&["--test", area])),
         None => {
             let install = build::for_server(server)?;
-            let rust_tests = cargo_test(&["--tests"]);
+            let rust_tests = cargo_test(match server.vendor {
+                "mysql" => &["--lib", "--bins", "--test", "mysql"],
+                _ => &["--tests"],
+            });
             // A filter names Rust tests.
             if args.filter.is_empty() {
                 mysql_test::run(server, &install, &[])?;

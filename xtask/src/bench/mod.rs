@@ -128,7 +128,9 @@ pub fn run(args: Args) -> Result<()> {
 
 impl Bench {
     fn wants(&self, variant: Variant) -> bool {
-        self.args.only.is_empty() || self.args.only.contains(&variant)
+        // On MySQL, the stock server is the peer.
+        let is_default = variant != Variant::Peer || self.install.is_mariadb();
+        if self.args.only.is_empty() { is_default } else { self.args.only.contains(&variant) }
     }
 
     fn chosen_workloads(&self) -> Result<Vec<Workload>> {

@@ -6,9 +6,11 @@ use std::fs;
 use std::process::Command;
 use testkit::Install;
 
+pub const NAME: &str = "mysql-8.4";
+
 /// Installs it from conda-forge under target/servers, unless it is there.
 pub fn ensure() -> Result<Install> {
-    let install = Install::named("mysql-8.4");
+    let install = Install::named(NAME);
     let manifest = install.root.join("packages.txt");
     if !manifest.exists() {
         announce(format!("Fetching MySQL 8.4 from conda-forge into {}", install.root.display()));

@@ -54,6 +54,7 @@ impl Recording {
         let Workload { name, rows, .. } = workload;
         announce(format!("Replicating {name} on {}: {rows} rows {key} a key", install.name));
         let primary = server(install).binlog().option("--server-id=1").start();
+        primary.provide_md5();
         let mut replica = server(install).start();
         let mut link = replica.replicate_from(&primary);
         let mut session = primary.connect();
@@ -103,6 +104,13 @@ fn options(install: &Install) -> Vec<&'static str> {
     ];
     let particular: &[&str] = if install.is_mariadb() {
         &["--innodb-log-file-size=256M", "--skip-slave-start"]
+    } else if install.name != super::peer::NAME {
+        // The default applier, with several workers. Its position moves at their checkpoints.
+        &[
+            "--innodb-redo-log-capacity=256M",
+            "--skip-replica-start",
+            "--replica-checkpoint-period=1",
+        ]
     } else {
         // One applier, as on MariaDB. Where 0 means one worker, its position must not lag.
         &[

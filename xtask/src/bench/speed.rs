@@ -19,10 +19,11 @@ pub fn workloads(bench: &Bench) -> Result<()> {
     let (mut times, mut ratios, mut details) = (Vec::new(), Vec::new(), Vec::new());
     for (Workload { name, target, .. }, it) in &results {
         let medians = [Stock, Peer, Cold, Warm, Keyed].map(|variant| time(it.median(variant)));
+        let target = if bench.install.is_mariadb() { *target } else { mysql_target(name) };
         times.push([&[name.clone()][..], &medians].concat());
         ratios.push(vec![
             name.clone(),
-            cell(ratio(it, Cold, Keyed), |ratio| ratio.at_most(*target)),
+            cell(ratio(it, Cold, Keyed), |ratio| ratio.at_most(target)),
             warm_ratio(it),
             cell(ratio(it, Stock, Cold), |ratio| ratio.to_string()),
             cell(ratio(it, Peer, Cold), Ratio::above_one),
@@ -48,6 +49,10 @@ pub fn workloads(bench: &Bench) -> Result<()> {
         std::fs::write(path, chart::svg(&bench.install.name, &results))?;
     }
     Ok(())
+}
+
+fn mysql_target(workload: &str) -> f64 {
+    if workload.starts_with("blog") { 3.0 } else { 2.0 }
 }
 
 /// Ten times the rows, and ten times the changes.

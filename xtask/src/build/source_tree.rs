@@ -2,7 +2,7 @@
 
 use crate::apt::Apt;
 use crate::process::{Run, announce};
-use crate::{host, servers};
+use crate::{host, mysql, servers};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -27,6 +27,9 @@ impl Tree {
         let server = server.with_context(|| format!("pk_guard has no shim for {vendor}"))?;
         let mut include = vec![generated];
         include.extend(server.source_headers.iter().map(|directory| source.join(directory)));
+        if vendor == "mysql" {
+            include.extend(mysql::more_headers(source)?);
+        }
         Ok(Self { vendor, include })
     }
 }
@@ -61,9 +64,9 @@ pub fn open(source: &Path, headers: Option<&Path>, cmake_options: &[String]) -> 
 }
 
 fn is_generated(headers: &Path) -> bool {
-    ["my_config.h", "mysql_version.h", "mysqld_error.h"]
-        .iter()
-        .all(|name| headers.join(name).exists())
+    let has = |name| headers.join(name).exists();
+    // MySQL's error codes are derived from the source, so its tree need only be configured.
+    has("my_config.h") && has("mysql_version.h") && (has("mysqld_error.h") || has("../libs/mysql"))
 }
 
 /// The headers that the server was really built with are best, since they record its options.

@@ -1,0 +1,125 @@
+// What Rust asks about an event and its table.
+#include "mysql/accelerator/search.h"
+
+#include <sql-common/json_dom.h>
+#include <sql/rpl_record.h>
+
+using namespace pkg;
+
+namespace
+{
+
+pkg_bits bits_at(size_t offset, uint mask) { return {mask ? uint32_t(offset) : 0, uint16_t(mask)}; }
+
+bool unpack(pkg_search *search, bool is_after_image)
+{
+  Rows_log_event *event= search->event;
+  event->m_curr_row= search->next_image;
+  event->m_curr_row_end= nullptr;
+  const MY_BITMAP *columns= is_after_image ? &event->m_cols_ai : &event->m_cols;
+  // An after-image may be a change to a JSON value, which can only be passed over.
+  if (event->unpack_current_row(search->rli, columns, is_after_image, is_after_image) ||
+      event->m_curr_row_end <= search->next_image)
+    return false;
+  search->next_image= event->m_curr_row_end;
+  return true;
+}
+
+bool unpack_next_before_image(pkg_search *search)
+{
+  Rows_log_event *event= search->event;
+  if (!search->next_image)
+    search->next_image= event->m_curr_row;
+  else if (event->get_general_type_code() == mysql::binlog::event::UPDATE_ROWS_EVENT &&
+           !unpack(search, true))
+    return false;
+  prepare_record(search->table, &event->m_local_cols, false);
+  return search->next_image < event->m_rows_end && unpack(search, false);
+}
+
+} // namespace
+
+bool pkg::is_compared(const Rows_log_event *event, const Field *field)
+{
+  const MY_BITMAP *carried= &event->m_local_cols;
+  return field->field_index() < carried->n_bits && bitmap_is_set(carried, field->field_index()) &&
+         !field->is_virtual_gcol();
+}
+
+pkg_table_name pkg_search_table_name(const pkg_search *search) { return name_of(search->table->s); }
+
+uint32_t pkg_search_column_count(const pkg_search *search) { return search->table->s->fields; }
+
+pkg_column pkg_search_column(const pkg_search *search, uint32_t number)
+{
+  uchar *record= search->table->record[0];
+  const Field *field= search->table->field[number];
+  pkg_column column{};
+  column.offset= field->offset(record);
+  column.length= field->pack_length();
+  column.compared= is_compared(search->event, field);
+  if (field->is_nullable())
+    column.null= bits_at(field->null_offset(), field->null_bit);
+  if (field->is_flag_set(BLOB_FLAG))
+  {
+    column.storage= field->type() == MYSQL_TYPE_JSON ? PKG_DOCUMENT : PKG_BLOB;
+    column.length= static_cast<const Field_blob *>(field)->pack_length_no_ptr();
+  }
+  else if (field->real_type() == MYSQL_TYPE_VARCHAR)
+  {
+    column.storage= PKG_VARYING;
+    column.length= field->get_length_bytes();
+  }
+  else if (field->type() == MYSQL_TYPE_BIT)
+  {
+    const auto *bit= static_cast<const Field_bit *>(field);
+    column.length= bit->bytes_in_rec;
+    column.high_bits= bits_at(bit->bit_ptr - record, ((1U << bit->bit_len) - 1) << bit->bit_ofs);
+  }
+  return column;
+}
+
+uint64_t pkg_document_digest(const uint8_t *bytes, size_t length)
+{
+  if (!length)
+    return 0;
+  const char *document= reinterpret_cast<const char *>(bytes);
+  return Json_wrapper(json_binary::parse_binary(document, length)).make_hash_key(0);
+}
+
+// An open table does not know which columns its foreign keys have, but each key has an index.
+void pkg_search_mark_cascaded(const pkg_search *search, bool *columns)
+{
+  const TABLE *table= search->table;
+  for (uint key= 0; table->s->foreign_keys && key < table->s->keys; key++)
+    for (uint part= 0; part < table->key_info[key].user_defined_key_parts; part++)
+      columns[table->key_info[key].key_part[part].fieldnr - 1]= true;
+}
+
+// A table that could is left to the server.
+bool pkg_search_cascades_into_table(const pkg_search *) { return false; }
+
+bool pkg_search_transaction_has_written(const pkg_search *search)
+{
+  const Ha_data *data= search->table->in_use->get_ha_data(search->table->file->ht->slot);
+  return std::ranges::any_of(data->ha_info, [](const Ha_trx_info &scope)
+                             { return scope.is_started() && scope.is_trx_read_write(); });
+}
+
+uint64_t pkg_search_estimate_rows(pkg_search *search)
+{
+  handler *file= search->table->file;
+  return file->info(HA_STATUS_VARIABLE | HA_STATUS_NO_LOCK) ? 0 : file->stats.records;
+}
+
+bool pkg_search_next_image(pkg_search *search)
+{
+  // The server raises each row's warnings and errors itself, when it gets there.
+  const Silence silence(search->table->in_use, true);
+  Rows_log_event *event= search->event;
+  const uchar *const row= event->m_curr_row, *const row_end= event->m_curr_row_end;
+  const bool is_unpacked= unpack_next_before_image(search);
+  event->m_curr_row= row;
+  event->m_curr_row_end= row_end;
+  return is_unpacked;
+}

@@ -1,0 +1,228 @@
+#include "mysql/accelerator/tracking.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "common/vtable.h"
+
+namespace pkg
+{
+namespace
+{
+
+// A temporary table's id is that of a query, and may equal a base table's.
+bool is_watched(const handler *file)
+{
+  return file->table && file->table_share->tmp_table == NO_TMP_TABLE &&
+         accelerator->watches(id_of(file->table_share));
+}
+
+void report_unknown_change(const handler *file)
+{
+  if (is_watched(file))
+    accelerator->table_changed(id_of(file->table_share));
+}
+
+struct Side
+{
+  const uchar *record;
+  Location at;
+
+  pkg_row row() const { return {record, position_of(at.partition, at.place)}; }
+};
+
+void report(handler *file, Side old_row, Side new_row)
+{
+  if (!fits(old_row.at.place) || !fits(new_row.at.place))
+    return report_unknown_change(file);
+  const TABLE *table= file->table;
+  const pkg_change change= {id_of(table->s), transaction_of(table->in_use), table->s->reclength,
+                            old_row.row(), new_row.row()};
+  accelerator->row_changed(&change);
+}
+
+// A virtual function after which no position can be trusted.
+template <Engine engine, auto method> struct Upheaval;
+
+template <Engine engine, typename Result, typename... Arguments,
+          Result (handler::*method)(Arguments...)>
+struct Upheaval<engine, method>
+{
+  static inline Hook<Result(handler *, Arguments...)> hook;
+
+  static Result call(handler *file, Arguments... arguments)
+  {
+    const Result result= hook.original(file, arguments...);
+    report_unknown_change(file);
+    return result;
+  }
+};
+
+// The hooks in one handler class.
+template <Engine engine> struct Writes
+{
+  static inline Hook<int(handler *, uchar *)> write_hook;
+  static inline Hook<int(handler *, const uchar *, uchar *)> update_hook;
+  static inline Hook<int(handler *, const uchar *)> delete_hook;
+  static inline Hook<int(handler *, THD *, int)> lock_hook;
+  static inline Hook<int(handler *)> close_hook;
+  static inline Hook<int(handler *, uint)> enable_hook;
+
+  // It is asked after the write: a scan may have begun meanwhile.
+  static bool needs_report(handler *file, int error)
+  {
+    // InnoDB undoes a failed write. MyISAM may leave half of one.
+    if (engine == Engine::MYISAM && error && error != HA_ERR_FOUND_DUPP_KEY)
+      report_unknown_change(file);
+    return !error && is_watched(file);
+  }
+
+  // A write may make the handler lose its place, unless the place is a key in the record.
+  static Location location_before(handler *file, const uchar *record)
+  {
+    const bool is_lost= engine == Engine::MYISAM || file->table_share->is_missing_primary_key();
+    return is_lost ? current_location(engine, file, record)
+                   : Location{last_partition(engine, file), NO_PLACE};
+  }
+
+  static Location completed(handler *file, Location before, const uchar *record)
+  {
+    if (before.place == NO_PLACE)
+      before.place= current_location(engine, file, record).place;
+    return before;
+  }
+
+  static int write_row(handler *file, uchar *record)
+  {
+    const Insertion insertion(engine, file);
+    const int error= write_hook.original(file, record);
+    if (needs_report(file, error))
+      report(file, {}, {record, insertion.location(record)});
+    return error;
+  }
+
+  static int update_row(handler *file, const uchar *old_record, uchar *new_record)
+  {
+    const Location before= location_before(file, old_record);
+    const int error= update_hook.original(file, old_record, new_record);
+    if (needs_report(file, error))
+    {
+      const Location old= completed(file, before, old_record);
+      report(file, {old_record, old},
+             {new_record, updated_location(engine, file, old, old_record, new_record)});
+    }
+    return error;
+  }
+
+  static int delete_row(handler *file, const uchar *record)
+  {
+    const Location before= location_before(file, record);
+    const int error= delete_hook.original(file, record);
+    if (needs_report(file, error))
+      report(file, {record, completed(file, before, record)}, {});
+    return error;
+  }
+
+  // A MERGE table writes behind the handler's back, but locks the table first.
+  static int external_lock(handler *file, THD *thd, int type)
+  {
+    const bool is_write= type == F_WRLCK || (type == F_UNLCK && file->m_lock_type == F_WRLCK);
+    if (is_write && is_watched(file))
+    {
+      // Under LOCK TABLES, `use` may be gone, and statements take no lock that we would see.
+      const Table_ref *use= file->table->pos_in_table_list;
+      if (file->table->pos_in_locked_tables || !use || use->parent_l)
+        report_unknown_change(file);
+    }
+    return lock_hook.original(file, thd, type);
+  }
+
+  // It is a repair, unless there is nothing to enable, as after every insert.
+  static int enable_indexes(handler *file, uint mode)
+  {
+    const bool repairs= file->indexes_are_disabled();
+    const int error= enable_hook.original(file, mode);
+    if (repairs)
+      report_unknown_change(file);
+    return error;
+  }
+
+  // DDL and FLUSH mark the definition as outdated, then close its handlers.
+  static int close(handler *file)
+  {
+    if (file->table && file->table_share->has_old_version())
+      report_unknown_change(file);
+    return close_hook.original(file);
+  }
+
+  template <typename Action> static bool for_each_hook(Action act)
+  {
+    return act(write_hook, slot_of(&handler::write_row), write_row) &&
+           act(update_hook, slot_of(&handler::update_row), update_row) &&
+           act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
+           (engine != Engine::MYISAM ||
+            act(lock_hook, slot_of(&handler::external_lock), external_lock)) &&
+           act(enable_hook, slot_of(&handler::enable_indexes), enable_indexes) &&
+           act(close_hook, slot_of(&handler::close), close) &&
+           for_each_upheaval<&handler::delete_all_rows, &handler::truncate, &handler::repair,
+                             &handler::optimize, &handler::check_and_repair,
+                             &handler::discard_or_import_tablespace>(act);
+  }
+
+  template <auto... methods, typename Action> static bool for_each_upheaval(Action act)
+  {
+    return (
+        act(Upheaval<engine, methods>::hook, slot_of(methods), Upheaval<engine, methods>::call) &&
+        ...);
+  }
+};
+
+template <typename Action> bool for_each_hook(Engine engine, Action act)
+{
+  return engine == Engine::INNODB   ? Writes<Engine::INNODB>::for_each_hook(act)
+         : engine == Engine::MYISAM ? Writes<Engine::MYISAM>::for_each_hook(act)
+                                    : Writes<Engine::PARTITIONED_INNODB>::for_each_hook(act);
+}
+
+std::mutex hooking;
+bool is_allowed;
+// The vtable that is hooked for each engine.
+std::atomic<void **> hooked[size_t(Engine::OTHER)];
+
+} // namespace
+
+void allow_tracking()
+{
+  const std::lock_guard<std::mutex> lock(hooking);
+  is_allowed= true;
+}
+
+bool track_writes(Engine engine, handler *file)
+{
+  void **vtable= vtable_of(file);
+  std::atomic<void **> &known= hooked[size_t(engine)];
+  if (known.load(std::memory_order_acquire) == vtable)
+    return true;
+
+  const std::lock_guard<std::mutex> lock(hooking);
+  const auto install= [vtable](auto &hook, size_t slot, auto function)
+  { return hook.install(vtable + slot, function); };
+  if (is_allowed && !known && for_each_hook(engine, install) &&
+      (engine == Engine::MYISAM || track_transactions(file->ht)))
+    known= vtable;
+  return known == vtable;
+}
+
+void stop_tracking()
+{
+  const std::lock_guard<std::mutex> lock(hooking);
+  is_allowed= false;
+  for (size_t engine= 0; engine < size_t(Engine::OTHER); engine++)
+  {
+    hooked[engine]= nullptr;
+    for_each_hook(Engine(engine), [](auto &hook, size_t, auto) { return hook.remove(), true; });
+  }
+  stop_tracking_transactions();
+}
+
+} // namespace pkg

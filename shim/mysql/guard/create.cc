@@ -1,0 +1,109 @@
+// CREATE TABLE, in all its forms.
+#include "mysql/guard/rewrite.h"
+
+#include <sql/auth/auth_common.h>
+#include <sql/create_field.h>
+#include <sql/dd/cache/dictionary_client.h>
+#include <sql/dd/dd_table.h>
+#include <sql/sql_cmd_ddl_table.h>
+#include <sql/sql_gipk.h>
+
+namespace pkg::guard
+{
+namespace
+{
+
+// True after an error too. The answer may be outdated at once, which the engine's hook makes good.
+bool name_is_taken(THD *thd, const Table_ref *target)
+{
+  MDL_request request;
+  MDL_REQUEST_INIT(&request, MDL_key::TABLE, target->db, target->table_name, MDL_SHARED_HIGH_PRIO,
+                   MDL_EXPLICIT);
+  if (thd->mdl_context.acquire_lock(&request, thd->variables.lock_wait_timeout))
+    return true;
+  bool exists= true;
+  dd::table_exists(thd->dd_client(), target->db, target->table_name, &exists);
+  thd->mdl_context.release_lock(request.ticket);
+  return exists;
+}
+
+// Whether the statement's own clauses tell all about its keys.
+bool is_foreseeable(THD *thd, const Alter_info &clauses, bool selects)
+{
+  if ((thd->lex->create_info->options & HA_LEX_CREATE_TABLE_LIKE) ||
+      is_generate_invisible_primary_key_mode_active(thd))
+    return false;
+  const auto is_listed= [&](const Key_part_spec *part)
+  {
+    for (const Create_field &field : clauses.create_list)
+      if (part->get_field_name() &&
+          !my_strcasecmp(system_charset_info, field.field_name, part->get_field_name()))
+        return true;
+    return false;
+  };
+  const auto is_known= [&](const Key_spec *key)
+  { return key->type != KEYTYPE_UNIQUE || std::ranges::all_of(key->columns, is_listed); };
+  return !selects || std::ranges::all_of(clauses.key_list, is_known);
+}
+
+bool add_clause(THD *thd, pkg_text clause, Alter_info &to)
+{
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
+  Substitute statement(thd);
+  if (text.append("CREATE TABLE s.t (") || text.append(clause.data, clause.length) ||
+      text.append(')') || !statement.parse(text))
+    return true;
+  Alter_info &parsed= *static_cast<Sql_cmd_ddl_table *>(thd->lex->m_sql_cmd)->m_alter_info;
+  to.flags|= parsed.flags;
+  return to.create_list.push_front(parsed.create_list.head()) ||
+         to.key_list.push_back(parsed.key_list[0]);
+}
+
+// Its text may hold parameters and local variables, so it is not parsed again. In row format the
+// server logs the table's definition in the place of that text.
+bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
+                     const pkg_ddl_verdict &verdict, Execute *execute)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  Alter_info clauses(*command->m_alter_info, thd->mem_root);
+  if (add_clause(thd, verdict.first_clause, clauses))
+    return conclude_rewrite(ddl, verdict, true, false);
+  thd->set_current_stmt_binlog_format_row_if_mixed();
+  Alter_info *&in_use= const_cast<Alter_info *&>(command->m_alter_info);
+  Alter_info *const own= std::exchange(in_use, &clauses);
+  const Expectation table(ddl, verdict.note);
+  const bool has_failed= execute(command, thd);
+  in_use= own;
+  return conclude_rewrite(ddl, verdict, has_failed, table.was_met());
+}
+
+} // namespace
+
+bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
+{
+  LEX *lex= thd->lex;
+  if ((lex->create_info->options & HA_LEX_CREATE_TMP_TABLE) || thd->is_plugin_fake_ddl())
+    return execute(statement, thd);
+
+  auto *command= static_cast<Sql_cmd_create_table *>(statement);
+  Table_ref *target= lex->query_tables;
+  const bool selects= !lex->query_block->field_list_is_empty();
+  pkg_ddl ddl= about(thd, selects ? PKG_DDL_CREATE_SELECT : PKG_DDL_CREATE, PKG_PREVIEW, target->db,
+                     target->table_name);
+  if (is_foreseeable(thd, *command->m_alter_info, selects) &&
+      !create_table_precheck(thd, command->query_expression_tables, target) &&
+      !name_is_taken(thd, target))
+  {
+    const pkg_ddl_alteration *clauses= describe_clauses(thd, *command->m_alter_info, nullptr);
+    ddl.after= clauses ? &clauses->defined : nullptr;
+    ddl.rewritable= true;
+    const pkg_ddl_verdict verdict= judge(ddl);
+    if (verdict.action == PKG_GENERATE)
+      return selects ? select_with_key(command, ddl, verdict, execute)
+                     : run_with_clauses(ddl, verdict, execute);
+  }
+  const Expectation table(ddl);
+  return thd->is_error() || execute(statement, thd);
+}
+
+} // namespace pkg::guard

@@ -1,0 +1,160 @@
+// The hook on every storage engine, which sees each table's definition before the engine does.
+#include "mysql/guard/hooks.h"
+
+#include <sql/mysqld.h>
+#include <sql/sql_plugin.h>
+#include <sql/sql_plugin_ref.h>
+
+using Plugin_function= int(st_plugin_int *);
+extern Plugin_function *plugin_type_initialize[];
+
+namespace pkg::guard
+{
+namespace
+{
+
+// By the engine's slot. An entry outlives its hook, for calls in flight.
+create_t original_creates[64];
+Hook<Plugin_function> engine_start;
+
+// A statement stays on one thread.
+thread_local Expectation *expectation;
+thread_local query_id_t judged_rename;
+
+// RENAME TABLE has no hook of its own. It asks for its first handler with all its names locked.
+bool is_refused_rename()
+{
+  THD *thd= current_thd;
+  // The command outlasts the statement, but the text and the locks do not.
+  return thd && thd->lex->sql_command == SQLCOM_RENAME_TABLE && thd->query().str &&
+         thd->mdl_context.has_locks() &&
+         std::exchange(judged_rename, thd->query_id) != thd->query_id && refuses_rename(thd);
+}
+
+handler *create_handler(handlerton *engine, TABLE_SHARE *share, bool partitioned, MEM_ROOT *memory)
+{
+  // A new definition gets one handler on its own memory while it is read, and one when complete.
+  const bool is_refused=
+      share ? expectation && memory != &share->mem_root && expectation->refuses(share)
+            : is_refused_rename();
+  if (!is_refused)
+    return original_creates[engine->slot](engine, share, partitioned, memory);
+  // With any other cause, the server would write the failure to its error log.
+  set_my_errno(ENOENT);
+  return nullptr;
+}
+
+void hook_engine(handlerton *engine)
+{
+  if (!engine->create || engine->create == create_handler ||
+      engine->slot >= std::size(original_creates))
+    return;
+  original_creates[engine->slot]= engine->create;
+  __atomic_store_n(&engine->create, &create_handler, __ATOMIC_RELEASE);
+}
+
+void unhook_engine(handlerton *engine)
+{
+  if (engine->create == create_handler)
+    __atomic_store_n(&engine->create, original_creates[engine->slot], __ATOMIC_RELEASE);
+}
+
+// An engine that is being uninstalled serves its open tables until they close.
+template <void action(handlerton *)> void for_each_engine()
+{
+  const auto visit= [](THD *, plugin_ref plugin, void *)
+  {
+    if (handlerton *engine= plugin_data<handlerton *>(plugin))
+      action(engine);
+    return false;
+  };
+  plugin_foreach_with_mask(nullptr, +visit, MYSQL_STORAGE_ENGINE_PLUGIN,
+                           PLUGIN_IS_READY | PLUGIN_IS_DELETED, nullptr);
+}
+
+int start_engine(st_plugin_int *plugin)
+{
+  const int error= engine_start.original(plugin);
+  if (!error)
+    hook_engine(static_cast<handlerton *>(plugin->data));
+  return error;
+}
+
+// A selected column of the generated key's name would be merged with it, and fill it.
+bool selects_key_column(THD *thd, const TABLE_SHARE *share)
+{
+  for (const Item *item : VisibleFields(*thd->lex->unit->get_unit_column_types()))
+    for (const Field *field : std::span(share->field, share->fields))
+      if ((field->auto_flags & Field::NEXT_NUMBER) && item->item_name.eq_safe(field->field_name))
+        return true;
+  return false;
+}
+
+} // namespace
+
+Expectation::Expectation(const pkg_ddl &ddl, pkg_text note)
+    : m_ddl(ddl), m_note(note), m_outer(std::exchange(expectation, this))
+{
+  m_ddl.stage= PKG_LAST_CALL;
+  m_ddl.rewritable= false;
+  m_ddl.alteration= nullptr;
+}
+
+// The server follows a refusal with its own guess at why it got no handler.
+Expectation::~Expectation()
+{
+  expectation= m_outer;
+  THD *thd= thd_of(m_ddl.actor.session);
+  Diagnostics_area *outcome= thd->get_stmt_da();
+  if (!m_has_refused || !outcome->is_error())
+    return;
+  outcome->reset_condition_info(thd);
+  outcome->push_warning(thd, outcome->mysql_errno(), outcome->returned_sqlstate(),
+                        Sql_condition::SL_ERROR, outcome->message_text());
+}
+
+// An ALTER builds its table under a temporary name.
+bool Expectation::is_about(const TABLE_SHARE *share) const
+{
+  const auto is= [](const LEX_CSTRING &name, pkg_text wanted)
+  { return name.str && !my_strcasecmp(table_alias_charset, name.str, wanted.data); };
+  if (share->tmp_table != INTERNAL_TMP_TABLE || !is(share->db, m_ddl.name.schema))
+    return false;
+  return m_ddl.kind == PKG_DDL_ALTER ? is_prefix(share->table_name.str, tmp_file_prefix)
+                                     : is(share->table_name, m_ddl.name.table);
+}
+
+bool Expectation::refuses(const TABLE_SHARE *share)
+{
+  if (m_was_met || !is_about(share))
+    return false;
+  m_was_met= true;
+  THD *thd= thd_of(m_ddl.actor.session);
+  m_ddl.after= describe(thd, share);
+  if (m_ddl.kind == PKG_DDL_ALTER)
+    m_ddl.before= describe(thd, thd->lex->query_tables->table->s);
+
+  if (m_note.length && m_ddl.kind == PKG_DDL_CREATE_SELECT && selects_key_column(thd, share))
+    rust->cannot_generate(&m_ddl, text("a selected column has its name"));
+  m_has_refused= judge(m_ddl).action == PKG_REFUSE;
+  if (!m_has_refused && m_note.length)
+    pkg_guard_raise(m_ddl.actor.session, PKG_NOTE, ER_REQUIRES_PRIMARY_KEY, m_note);
+  return m_has_refused;
+}
+
+bool hook_engines()
+{
+  void *slot= &plugin_type_initialize[MYSQL_STORAGE_ENGINE_PLUGIN];
+  if (!engine_start.install(static_cast<void **>(slot), start_engine))
+    return false;
+  for_each_engine<hook_engine>();
+  return true;
+}
+
+void unhook_engines()
+{
+  engine_start.remove();
+  for_each_engine<unhook_engine>();
+}
+
+} // namespace pkg::guard

@@ -1,0 +1,45 @@
+// The hooks on the `execute` of the statements that can leave a table without a key.
+#include "mysql/guard/hooks.h"
+
+extern "C" void *_ZTV20Sql_cmd_create_table[], *_ZTV19Sql_cmd_alter_table[],
+    *_ZTV18Sql_cmd_drop_index[];
+
+namespace pkg::guard
+{
+namespace
+{
+
+template <void **vtable, bool guard(Sql_cmd *, THD *, Execute *)> struct StatementHook
+{
+  static inline Hook<Execute> hook;
+
+  static bool execute(Sql_cmd *command, THD *thd)
+  {
+    return attends(thd) ? guard(command, thd, hook.original) : hook.original(command, thd);
+  }
+
+  static bool install()
+  {
+    return hook.install(vtable + VTABLE_HEADER + slot_of(&Sql_cmd::execute), execute);
+  }
+};
+
+using CreateTable= StatementHook<_ZTV20Sql_cmd_create_table, guard_create>;
+using AlterTable= StatementHook<_ZTV19Sql_cmd_alter_table, guard_alter>;
+using DropIndex= StatementHook<_ZTV18Sql_cmd_drop_index, guard_alter>;
+
+} // namespace
+
+bool hook_statements()
+{
+  return CreateTable::install() && AlterTable::install() && DropIndex::install();
+}
+
+void unhook_statements()
+{
+  CreateTable::hook.remove();
+  AlterTable::hook.remove();
+  DropIndex::hook.remove();
+}
+
+} // namespace pkg::guard

@@ -1,0 +1,254 @@
+// The two information_schema tables.
+#include "mysql/server.h"
+
+#include <sql/auth/auth_acls.h>
+#include <sql/auth/auth_common.h>
+#include <sql/dd/cache/dictionary_client.h>
+#include <sql/dd/dd_schema.h>
+#include <sql/dd/types/schema.h>
+#include <sql/item_cmpfunc.h>
+#include <sql/sql_base.h>
+#include <sql/sql_show.h>
+
+#include "mysql/accelerator/engines.h"
+#include "mysql/guard/facts.h"
+
+const int pkg_view_interface_version= MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION;
+
+struct pkg_view_result
+{
+  THD *thd;
+  TABLE *table;
+};
+
+using namespace pkg;
+
+namespace
+{
+
+constexpr size_t MOST_VIEW_COLUMNS= 16;
+
+const pkg_inventory_callbacks *inventory;
+
+// As for SHOW CREATE TABLE, a privilege on some of its columns is not enough.
+bool may_see_definition(THD *thd, const char *schema, const char *table)
+{
+  GRANT_INFO held;
+  fill_effective_table_privileges(thd, &held, schema, table);
+  return held.privilege & TABLE_OP_ACLS;
+}
+
+bool may_see(THD *thd, const char *schema, const char *name)
+{
+  Table_ref table(schema, name, TL_IGNORE);
+  return may_see_definition(thd, schema, name) ||
+         !check_grant(thd, TABLE_OP_ACLS, &table, true, 1, true);
+}
+
+pkg_value_kind kind_of(const Field *field)
+{
+  if (field->is_gcol())
+    return PKG_VALUE_GENERATED;
+  if (field->type() == MYSQL_TYPE_TIMESTAMP)
+    return PKG_VALUE_TIMESTAMP;
+  if (field->type() == MYSQL_TYPE_BIT || field->is_flag_set(ENUM_FLAG | SET_FLAG))
+    return PKG_VALUE_CODED;
+  if (field->result_type() == REAL_RESULT)
+    return PKG_VALUE_FLOATING;
+  if (field->result_type() != STRING_RESULT || is_temporal_type(field->type()))
+    return PKG_VALUE_EXACT;
+  return field->real_type() == MYSQL_TYPE_STRING && field->has_charset() ? PKG_VALUE_PADDED
+                                                                         : PKG_VALUE_BYTES;
+}
+
+// As the applier's search_key_in_table chooses.
+pkg_stock_lookup lookup_of(const TABLE *table)
+{
+  pkg_stock_lookup lookup= PKG_BY_SCAN;
+  for (uint i= 0; i < table->s->keys; i++)
+  {
+    const KEY &key= table->key_info[i];
+    if (!key.is_visible || !table->s->keys_in_use.is_set(i) || key.is_functional_index())
+      continue;
+    if ((key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME)
+      return PKG_BY_UNIQUE_INDEX;
+    if (table->file->index_flags(i, 0, true) & HA_READ_NEXT)
+      lookup= PKG_BY_WEAK_INDEX;
+  }
+  return lookup;
+}
+
+bool add_open_table(pkg_view_result &result, TABLE *table)
+{
+  THD *thd= result.thd;
+  const TABLE_SHARE *share= table->s;
+  std::vector<pkg_value_kind> kinds(share->fields);
+  std::transform(table->field, table->field + share->fields, kinds.begin(), kind_of);
+
+  pkg_listed_table facts{};
+  facts.name= name_of(share);
+  facts.definition= guard::describe(thd, share);
+  facts.kinds= kinds.data();
+  if (!share->is_missing_primary_key())
+    facts.implicit_key= text(share->key_info[share->primary_key].name);
+  facts.lookup= lookup_of(table);
+  {
+    const Silence silence(thd, true);
+    // Without HA_STATUS_TIME, InnoDB gives an empty table one row.
+    facts.has_rows= !table->file->info(HA_STATUS_VARIABLE | HA_STATUS_TIME | HA_STATUS_NO_LOCK);
+  }
+  facts.rows= table->file->stats.records;
+  facts.addressable= engine_of(table) != Engine::OTHER;
+  facts.shows_definition= may_see_definition(thd, share->db.str, share->table_name.str);
+  return !thd->is_error() && inventory->add_table(&result, &facts);
+}
+
+// Most tables have a key, and are never opened. One that cannot be opened is a warning.
+bool visit_table(pkg_view_result &result, const char *schema, const char *name)
+{
+  THD *thd= result.thd;
+  Open_tables_backup outer_tables;
+  thd->reset_n_backup_open_tables_state(&outer_tables, 0);
+  Table_ref table(schema, name, TL_READ, MDL_SHARED_HIGH_PRIO);
+  MDL_request lock(table.mdl_request);
+  bool is_done= !thd->mdl_context.acquire_lock(&lock, thd->variables.lock_wait_timeout);
+  const pkg_ddl_definition *stored= is_done ? guard::describe_stored(thd, schema, name) : nullptr;
+  if (stored && !thd->is_error() && inventory->lists({text(schema), text(name)}, stored))
+  {
+    Open_table_context context(thd, MYSQL_OPEN_IGNORE_FLUSH | MYSQL_OPEN_HAS_MDL_LOCK);
+    const bool is_open= [&] { return Silence(thd, true), !open_table(thd, &table, &context); }();
+    if (is_open && table.table)
+      is_done= add_open_table(result, table.table);
+    else
+      push_warning_printf(thd, Sql_condition::SL_WARNING, ER_CANT_OPEN_FILE,
+                          "pk_guard leaves out %s.%s, which cannot be opened", schema, name);
+  }
+  close_thread_tables(thd);
+  thd->restore_backup_open_tables_state(&outer_tables);
+  return is_done && !thd->killed;
+}
+
+// Whether the condition has a term `TABLE_SCHEMA = constant` that is false for the view's record.
+bool rules_out_schema(Item *condition, const TABLE *view)
+{
+  if (!condition)
+    return false;
+  if (condition->type() == Item::COND_ITEM)
+  {
+    auto *terms= static_cast<Item_cond *>(condition);
+    for (Item &term : *terms->argument_list())
+      if (terms->functype() == Item_func::COND_AND_FUNC && rules_out_schema(&term, view))
+        return true;
+    return false;
+  }
+  if (condition->type() != Item::FUNC_ITEM ||
+      static_cast<Item_func *>(condition)->functype() != Item_func::EQ_FUNC)
+    return false;
+  Item **sides= static_cast<Item_func *>(condition)->arguments();
+  return sides[0]->type() == Item::FIELD_ITEM && sides[1]->const_for_execution() &&
+         static_cast<Item_field *>(sides[0])->field == view->field[0] && !condition->val_bool();
+}
+
+bool list_tables(THD *thd, const dd::String_type &name, std::vector<dd::String_type> &tables)
+{
+  dd::Schema_MDL_locker lock(thd);
+  const dd::cache::Dictionary_client::Auto_releaser releaser(thd->dd_client());
+  const dd::Schema *schema= nullptr;
+  return !lock.ensure_locked(name.c_str()) && !thd->dd_client()->acquire(name, &schema) &&
+         !(schema && thd->dd_client()->fetch_schema_table_names_not_hidden_by_se(schema, &tables));
+}
+
+bool add_tables(pkg_view_result &result, Item *condition)
+{
+  THD *thd= result.thd;
+  std::vector<dd::String_type> schemas;
+  if (thd->dd_client()->fetch_global_component_names<dd::Schema>(&schemas))
+    return false;
+  for (const dd::String_type &schema : schemas)
+  {
+    result.table->field[0]->store(schema.data(), schema.size(), system_charset_info);
+    if (is_infoschema_db(schema.c_str()) || is_perfschema_db(schema.c_str()) ||
+        rules_out_schema(condition, result.table))
+      continue;
+    std::vector<dd::String_type> tables;
+    if (!list_tables(thd, schema, tables))
+      return false;
+    for (const dd::String_type &table : tables)
+      if (may_see(thd, schema.c_str(), table.c_str()) &&
+          !visit_table(result, schema.c_str(), table.c_str()))
+        return false;
+  }
+  return true;
+}
+
+template <pkg_view view> int fill_view(THD *thd, Table_ref *table, Item *condition)
+try
+{
+  pkg_view_result result{thd, table->table};
+  if (view == PKG_VIEW_TABLES ? add_tables(result, condition) : inventory->add_indexes(&result))
+    return 0;
+  if (thd->killed)
+    thd->send_kill_message();
+  else if (!thd->is_error())
+    my_error(ER_INTERNAL_ERROR, MYF(0), "pk_guard could not fill its table; see the error log");
+  return 1;
+}
+catch (const std::bad_alloc &)
+{
+  my_error(ER_OUT_OF_RESOURCES, MYF(0));
+  return 1;
+}
+
+} // namespace
+
+bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *columns, size_t count,
+                      const pkg_inventory_callbacks *callbacks)
+{
+  // Never freed, since a query can outlast UNINSTALL.
+  static ST_FIELD_INFO fields[2][MOST_VIEW_COLUMNS + 1];
+  if (count > MOST_VIEW_COLUMNS)
+    return false;
+  for (size_t i= 0; i < count; i++)
+  {
+    const bool is_number= columns[i].type == PKG_VIEW_NUMBER;
+    ST_FIELD_INFO &field= fields[view][i];
+    field.field_name= columns[i].name;
+    field.field_type= is_number ? MYSQL_TYPE_LONGLONG : MYSQL_TYPE_STRING;
+    field.field_length= is_number                          ? MY_INT64_NUM_DECIMAL_DIGITS
+                        : columns[i].type == PKG_VIEW_TEXT ? MAX_FIELD_VARCHARLENGTH
+                                                           : NAME_CHAR_LEN;
+    field.field_flags=
+        (is_number ? MY_I_S_UNSIGNED : 0) | (columns[i].nullable ? MY_I_S_MAYBE_NULL : 0);
+  }
+  inventory= callbacks;
+  auto *table= static_cast<ST_SCHEMA_TABLE *>(plugin);
+  table->fields_info= fields[view];
+  table->fill_table=
+      view == PKG_VIEW_TABLES ? fill_view<PKG_VIEW_TABLES> : fill_view<PKG_VIEW_INDEXES>;
+  return true;
+}
+
+bool pkg_view_may_see(pkg_view_result *result, pkg_table_name name)
+{
+  const auto keep= [result](pkg_text text) { return result->thd->strmake(text.data, text.length); };
+  const char *schema= keep(name.schema), *table= keep(name.table);
+  return schema && table && may_see(result->thd, schema, table);
+}
+
+bool pkg_view_store(pkg_view_result *result, const pkg_view_cell *cells)
+{
+  TABLE *table= result->table;
+  restore_record(table, s->default_values);
+  for (Field *field : std::span(table->field, table->s->fields))
+  {
+    const pkg_view_cell &cell= *cells++;
+    if (cell.is_null)
+      continue;
+    field->set_notnull();
+    if (field->result_type() == INT_RESULT)
+      field->store(longlong(cell.number), true);
+    else
+      field->store(cell.text.data, cell.text.length, system_charset_info);
+  }
+  return !schema_table_store_record(result->thd, table);
+}
