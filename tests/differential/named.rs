@@ -6,7 +6,7 @@ use crate::rig::Rig;
 
 /// A name, how many errors a stock applier stops on, and a statement a line. `replica:` marks those
 /// run on the replicas. `{filler}` selects rows that put the interesting ones deep in the table.
-const CASES: &[(&str, u64, &str)] = &[
+pub const CASES: &[(&str, u64, &str)] = &[
     (
         "one of two different rows changes, which share a hash when collisions are forced",
         0,
@@ -154,7 +154,7 @@ const CASES: &[(&str, u64, &str)] = &[
     ),
 ];
 
-fn history(script: &str, engine: &str) -> History {
+pub fn history(script: &str, engine: &str) -> History {
     let mut history = History::new(Delivery::Serial);
     let script = script.replace("{engine}", engine).replace("{filler}", "FROM seq_1_to_300");
     for line in script.lines().map(str::trim) {

@@ -72,7 +72,10 @@ fn exactly(column: &str, data_type: &str) -> String {
         _ if data_type != "point" && is_readable.iter().any(|it| data_type.contains(it)) => {
             format!("CONCAT({column})")
         }
-        _ => format!("CONCAT('x', IF(LENGTH({column}) > 16, MD5({column}), HEX({column})))"),
+        _ => {
+            let bytes = format!("CAST({column} AS BINARY)");
+            format!("CONCAT('x', IF(LENGTH({bytes}) > 16, MD5({bytes}), HEX({bytes})))")
+        }
     };
     format!("IFNULL({text}, 'NULL')")
 }

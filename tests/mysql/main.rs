@@ -1,0 +1,39 @@
+//! The plugin in MySQL. Cases and generators come from the other suites, in MariaDB's dialect.
+
+mod accelerator;
+mod applier;
+mod ddl_cases;
+mod dialect;
+mod differential;
+mod generate_mode;
+mod guard;
+mod inventory;
+mod loading;
+mod rig;
+mod servers;
+
+// Each of these also has parts that only MariaDB needs.
+#[allow(dead_code)]
+#[path = "../loading/checks.rs"]
+mod checks;
+#[path = "../differential/generate/mod.rs"]
+mod generate;
+#[allow(dead_code)]
+#[path = "../differential/history.rs"]
+mod history;
+#[allow(dead_code)]
+#[path = "../differential/named.rs"]
+mod named;
+#[allow(dead_code)]
+#[path = "../accelerator/pair.rs"]
+mod pair;
+#[path = "../differential/shrink.rs"]
+mod shrink;
+#[allow(dead_code)]
+#[path = "../guard/support.rs"]
+mod support;
+#[path = "../differential/tables.rs"]
+mod tables;
+
+/// The shared modules know the rig's results by this name.
+use rig as play;
