@@ -8,7 +8,7 @@ use super::Registry;
 use super::registry::Tick;
 use super::table::TableId;
 
-/// After this long, an index gives back the room that it kept for rows not yet scanned.
+/// After this long, an index works off its backlog, and gives back the room kept for more rows.
 const TRIM_AFTER: Duration = Duration::from_secs(2);
 
 /// Tells idle tables from busy ones by looking now and then, so that no row has to read a clock.

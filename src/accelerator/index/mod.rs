@@ -3,13 +3,16 @@
 //! The invariant: every row before the frontier has an entry. There may be more entries, for rows
 //! that are gone. So the first entry that the server accepts is the row that a scan would take.
 
+mod backlog;
 mod entries;
+mod growth;
 mod journal;
 
+use backlog::Backlog;
 use entries::Entries;
 use journal::Journal;
 
-use super::budget::{Need, NoMemory};
+use super::budget::NoMemory;
 use super::row::{Change, END, Entry, Position, RowHash};
 use super::transactions::{Ending, TransactionId};
 
@@ -38,6 +41,7 @@ impl From<NoMemory> for Loss {
 #[derive(Default)]
 pub struct Index {
     entries: Entries,
+    backlog: Backlog,
     frontier: Position,
     /// Scans under way. A row written past the frontier may land behind one of them.
     scans: usize,
@@ -63,18 +67,19 @@ impl Index {
     /// Forgets the rows, but keeps following the open transactions.
     pub fn restart(&mut self) {
         let journals = std::mem::take(&mut self.journals);
-        let expected_rows = self.expected_rows.max(self.entries.len());
+        let expected_rows = self.expected_rows.max(self.rows());
         *self =
             Self { journals, journal_bytes: self.journal_bytes, expected_rows, ..Self::default() };
     }
 
+    #[inline]
     pub fn rows(&self) -> usize {
-        self.entries.len()
+        self.entries.len() + self.backlog.len()
     }
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.entries.bytes() + self.journal_bytes
+        size_of::<Self>() + self.entries.bytes() + self.backlog.bytes() + self.journal_bytes
     }
 
     pub fn is_complete(&self) -> bool {
@@ -101,6 +106,14 @@ impl Index {
         self.entries.prefetch(hash);
     }
 
+    /// Whether the backlog must be worked off before a lookup, or before `removed` is.
+    #[inline]
+    pub fn is_behind(&self, removed: Option<Entry>) -> bool {
+        let is_in_buckets =
+            |it: Entry| self.entries.first(it.hash, it.position) == Some(it.position);
+        self.backlog.len() > 0 && !removed.is_some_and(is_in_buckets)
+    }
+
     /// After [`Advice::ScanFrom`], the caller owes [`Self::end_scan`].
     #[inline]
     pub fn advise(&mut self, hash: RowHash, from: Position) -> Advice {
@@ -114,15 +127,27 @@ impl Index {
         }
     }
 
-    /// Takes in rows that a scan has read, in order and without a gap, up to `frontier`.
+    /// Takes in rows that a scan has read, in order and without a gap, up to `frontier`. With
+    /// `spare_bytes` enough, they wait in the backlog. Tells whether they do.
     #[inline]
-    pub fn learn(&mut self, rows: &[Entry], frontier: Position) -> Result<(), NoMemory> {
+    pub fn learn(
+        &mut self,
+        rows: &[Entry],
+        frontier: Position,
+        spare_bytes: u64,
+    ) -> Result<bool, NoMemory> {
         // Another worker's scan may have been here first.
         let known = rows.iter().take_while(|entry| entry.position < self.frontier).count();
-        self.entries.insert(&rows[known..])?;
-        self.scanned_rows += rows.len() - known;
+        let rows = &rows[known..];
+        let waits = self.backlog.can_take(rows.len(), self.expected_rows, spare_bytes);
+        if waits {
+            self.backlog.push(rows)?;
+        } else {
+            self.entries.insert(rows)?;
+        }
+        self.scanned_rows += rows.len();
         self.frontier = self.frontier.max(frontier);
-        Ok(())
+        Ok(waits)
     }
 
     pub fn end_scan(&mut self) {
@@ -175,7 +200,10 @@ impl Index {
         if let Some(at) = self.journal_of(by) {
             let journal = &mut self.journals[at];
             self.journal_bytes -= journal.bytes();
-            journal.record_removal(entry, self.entries.len().max(self.expected_rows));
+            journal.record_removal(
+                entry,
+                self.scanned_rows.max(self.entries.len()).max(self.expected_rows),
+            );
             self.journal_bytes += journal.bytes();
         }
         self.entries.remove(entry)
@@ -224,64 +252,12 @@ impl Index {
             self.journal_bytes += journal.bytes();
             self.journals.push(journal);
         }
-        Ok(is_whole && self.debris <= 4096.max(self.entries.len() / 4))
+        Ok(is_whole && self.debris <= 4096.max(self.rows() / 4))
     }
 
     /// Frees the journals, which only make rollbacks cheap, for the sake of the entries.
     pub fn give_up_journals(&mut self) {
         self.journals.iter_mut().for_each(Journal::give_up);
         self.journal_bytes = 0;
-    }
-
-    /// Resizes if that is due. `afford` is asked for the total bytes that growing would take.
-    #[inline]
-    pub fn keep_in_shape(
-        &mut self,
-        afford: impl FnMut(usize, Need) -> bool,
-    ) -> Result<(), NoMemory> {
-        if self.entries.is_crowded() && self.entries.has_earned_resize() {
-            self.grow(afford)
-        } else if self.entries.is_sparse() && self.entries.has_earned_resize() && self.is_at_rest()
-        {
-            self.entries.resize(self.entries.smaller())
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Gives back the room that was kept for rows not yet scanned.
-    pub fn trim(&mut self) -> Result<(), NoMemory> {
-        if self.entries.is_sparse() { self.entries.resize(self.entries.smaller()) } else { Ok(()) }
-    }
-
-    /// Whether no room need be kept for rows that a scan is about to bring.
-    fn is_at_rest(&self) -> bool {
-        let is_between_scans = self.scans == 0 && self.scanned_rows == self.scanned_rows_before;
-        self.is_complete() || is_between_scans && self.scanned_rows >= self.expected_rows / 4 * 3
-    }
-
-    fn expected_entries(&self) -> usize {
-        let len = self.entries.len();
-        match self.expected_rows.saturating_sub(self.scanned_rows) {
-            _ if self.is_complete() => 0,
-            // The estimate was too low, and one transaction is scanning far.
-            0 if self.scanned_rows > 2 * self.scanned_rows_before => 3 * len,
-            to_come => len + to_come,
-        }
-    }
-
-    /// Without the memory to grow, new entries spill, which takes no more room but more time.
-    #[cold]
-    fn grow(&mut self, mut afford: impl FnMut(usize, Need) -> bool) -> Result<(), NoMemory> {
-        let ample = (self.entries.larger(self.expected_entries()), Need::Speculative);
-        let sizes = [ample, (self.entries.larger(0), Need::Certain)];
-        let peak = |size| self.bytes() + self.entries.bytes_to_resize(size);
-        match sizes.into_iter().find(|&(size, need)| afford(peak(size), need)) {
-            Some((size, _)) => self.entries.resize(size),
-            None => {
-                self.entries.postpone_resize();
-                Ok(())
-            }
-        }
     }
 }

@@ -42,6 +42,7 @@ impl Guide for LastingIndex<'_> {
     #[inline]
     fn advise(&mut self, hash: RowHash, from: Position) -> Result<Advice, Lost> {
         let mut table = self.table.lock(self.registry);
+        table.catch_up(None).map_err(|_| Lost::Gone)?;
         if self.epoch.is_none() {
             table.state.lookups += 1;
             if table.index().is_some_and(|index| index.lacks_place_of(hash)) {
@@ -68,7 +69,9 @@ impl Guide for LastingIndex<'_> {
         let mut table = self.table.lock(self.registry);
         let index = self.epoch.and_then(|epoch| table.index_of(epoch)).ok_or(Lost::Gone)?;
         let held = (index.rows() + rows.len()) as u64;
-        let outcome = index.learn(rows, frontier).map_err(Loss::from);
+        // The last batch ends with the row that is about to change, so it goes into buckets.
+        let spare_bytes = if ends_scan { 0 } else { self.registry.budget.free() };
+        let outcome = index.learn(rows, frontier, spare_bytes).map_err(Loss::from);
         if ends_scan {
             index.end_scan();
             // Half a scan is of no use to an engine that cannot go on from there.
@@ -76,7 +79,11 @@ impl Guide for LastingIndex<'_> {
                 table.restart_index();
             }
         }
-        table.settle(outcome).map_err(|_| Lost::Full { rows: held })
+        let is_backlog_full = !ends_scan && outcome == Ok(false);
+        let outcome = table.settle(outcome.map(drop));
+        let outcome =
+            if is_backlog_full { outcome.and_then(|()| table.catch_up(None)) } else { outcome };
+        outcome.map_err(|_| Lost::Full { rows: held })
     }
 
     fn discard(&mut self, stale: Entry) {

@@ -7,6 +7,7 @@ use super::admission::Waiting;
 use super::{State, Table};
 use crate::accelerator::budget::{Need, NoMemory};
 use crate::accelerator::index::{Index, Loss};
+use crate::accelerator::row::Entry;
 use crate::accelerator::{Registry, lock};
 use crate::status;
 
@@ -24,6 +25,11 @@ impl Table {
 
     pub(super) fn try_lock<'a>(&'a self, registry: &'a Registry) -> Option<Locked<'a>> {
         Some(Locked { table: self, registry, state: self.state.try_lock().ok()? })
+    }
+
+    fn afford(&self, registry: &Registry, bytes: usize, need: Need) -> bool {
+        let is_free = bytes as u64 <= self.bytes() + registry.budget.free();
+        (is_free || need == Need::Certain) && self.hold(registry, bytes)
     }
 
     /// Makes the table's share of the budget `bytes`, and tells whether that could be had.
@@ -73,15 +79,23 @@ impl Locked<'_> {
     fn pay(&mut self) -> Result<(), NoMemory> {
         let (table, registry) = (self.table, self.registry);
         let Some(index) = self.index() else { return Ok(()) };
-        index.keep_in_shape(|bytes, need| {
-            let is_free = || bytes as u64 <= table.bytes() + registry.budget.free();
-            (need == Need::Certain || is_free()) && table.hold(registry, bytes)
-        })?;
+        index.keep_in_shape(|bytes, need| table.afford(registry, bytes, need))?;
         if table.hold(registry, index.bytes()) {
             return Ok(());
         }
         index.give_up_journals();
         if table.hold(registry, index.bytes()) { Ok(()) } else { Err(NoMemory::OverBudget) }
+    }
+
+    /// Comes before a lookup, or before `removed` is removed.
+    #[inline]
+    pub fn catch_up(&mut self, removed: Option<Entry>) -> Result<(), Loss> {
+        let (table, registry) = (self.table, self.registry);
+        let Some(index) = self.index().filter(|index| index.is_behind(removed)) else {
+            return Ok(());
+        };
+        let outcome = index.work_off_backlog(|bytes, need| table.afford(registry, bytes, need));
+        self.settle(outcome.map_err(Loss::from))
     }
 
     pub fn restart_index(&mut self) {

@@ -108,6 +108,9 @@ impl Table {
         if let Some(waiting) = &mut table.state.waiting {
             waiting.count(change);
         }
+        if change.old.is_some() && table.catch_up(change.old).is_err() {
+            return;
+        }
         let Some(index) = table.index() else { return };
         if self.engine.transactional && index.follow(by, false) {
             all.transactions.add(by, self);
@@ -141,7 +144,9 @@ impl Table {
 
     pub(super) fn trim(&self, all: &Registry) {
         let mut table = self.lock(all);
-        if let Some(index) = table.index().filter(|index| !index.is_scanning()) {
+        if table.catch_up(None).is_ok()
+            && let Some(index) = table.index().filter(|index| !index.is_scanning())
+        {
             let outcome = index.trim();
             let _ = table.settle(outcome.map_err(Into::into));
         }

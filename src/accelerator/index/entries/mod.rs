@@ -16,8 +16,8 @@ use shard::{Shard, Tally};
 use crate::accelerator::budget::{NoMemory, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
 
-/// 256 KiB.
-const SHARD_BUCKETS: usize = 1 << 12;
+/// 64 KiB.
+const SHARD_BUCKETS: usize = 1 << 10;
 const PENDING: usize = 16;
 
 #[derive(Default)]

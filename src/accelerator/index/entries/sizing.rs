@@ -46,6 +46,12 @@ impl Entries {
         buckets.max(least)
     }
 
+    /// The number of buckets for this many entries, unless there are enough.
+    pub fn enough_for(&self, entries: usize) -> Option<usize> {
+        let is_too_few = entries * 100 > self.buckets * SLOTS * GROW_ABOVE;
+        is_too_few.then(|| buckets_for(entries).max(self.larger(0)))
+    }
+
     pub fn smaller(&self) -> usize {
         buckets_for(self.tally.in_buckets) * 15 / 16
     }
