@@ -18,6 +18,12 @@ pub const TEST_PROGRAMS: [&str; 5] = [
     "mysqlxtest",
 ];
 
+/// Without the first, the X plugin listens on every address.
+pub fn test_options(plugins: &Path) -> [String; 2] {
+    ["--loose-mysqlx=OFF".into(), format!("--plugin-dir={}", plugins.display())]
+        .map(|option: String| format!("--mysqld={option}"))
+}
+
 pub fn newest_version(apt: &Apt, server: &Server) -> Result<String> {
     let package = server.packages[0];
     let newest = apt.versions(package)?.into_iter().next();

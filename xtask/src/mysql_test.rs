@@ -44,10 +44,9 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
     }
 
     let names_a_suite = arguments.iter().any(|argument| argument.starts_with("--suite"));
-    let (suite, options): (_, &[_]) = match server.vendor {
-        // Otherwise the X plugin listens on every address.
-        "mysql" => ("--suite=pk_guard_mysql", &["--mysqld=--loose-mysqlx=OFF"]),
-        _ => ("--suite=pk_guard", &[]),
+    let (suite, options) = match server.vendor {
+        "mysql" => ("--suite=pk_guard_mysql", mysql::test_options(&plugins).to_vec()),
+        _ => ("--suite=pk_guard", Vec::new()),
     };
     Command::new("perl")
         .arg("mysql-test-run.pl")

@@ -125,7 +125,8 @@ fn options(install: &Install) -> Vec<&'static str> {
 
 fn run_all(session: &mut Connection, statements: &[String]) {
     for batch in statements.chunks(200) {
-        session.run(batch.join(";"));
+        // The MD5 of MySQL 9.7 takes only strings.
+        session.run(batch.join(";").replace("MD5(id)", "MD5(CONCAT(id))"));
     }
 }
 
