@@ -6,6 +6,7 @@ mod checks;
 
 use checks::{assert_guarded, assert_refusal_logged, assert_stock, stage};
 use std::fs;
+use std::process::Command;
 use testkit::{Install, Plugin, Server, label};
 
 const INSTALL: &str = "INSTALL SONAME 'pk_guard'";
@@ -51,4 +52,24 @@ fn the_right_version_with_another_layout_is_refused() {
     let message = server.connect().fails(INSTALL, 1123);
     assert!(message.contains("THD differs"), "{message}");
     assert_stock(&server);
+}
+
+#[test]
+fn the_check_command_knows_a_binary_even_if_it_cannot_run_here() {
+    let (older, newer) = (Install::named("mariadb-10.11"), Install::named("mariadb-11.8"));
+    let server = Server::builder().install(older.clone()).prepare();
+    let check = |install: &Install, program: &str| {
+        let mut check = Command::new(testkit::project_dir().join("packaging/pk-guard-check"));
+        check.arg("--plugin-dir").arg(server.plugin_dir()).arg(install.root.join(program));
+        check.output().unwrap().status.code()
+    };
+    assert_eq!(check(&older, "usr/sbin/mariadbd"), Some(0));
+    assert_eq!(check(&older, "usr/bin/mariadb-dump"), Some(2));
+    assert_eq!(check(&newer, "usr/sbin/mariadbd"), Some(1));
+
+    let other_revision = &label::built_for(&newer.plugin).replace("deb", "bed");
+    label::relabel(&newer.plugin, other_revision, &stage(&server, other_revision, &newer.plugin));
+    assert_eq!(check(&newer, "usr/sbin/mariadbd"), Some(1));
+    stage(&server, &label::built_for(&newer.plugin), &newer.plugin);
+    assert_eq!(check(&newer, "usr/sbin/mariadbd"), Some(0));
 }
