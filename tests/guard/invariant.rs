@@ -159,11 +159,12 @@ fn enforce_refuses_exactly_what_makes_a_keyless_table_on_an_unguarded_server() {
 }
 
 /// A stock server deadlocks over two tables, or when a lock on one cannot be upgraded: a CREATE
-/// beside another, or a DROP or OR REPLACE beside an ALTER.
+/// beside another, or a DROP, an OR REPLACE or a write under a table lock beside an ALTER.
 fn can_deadlock_unguarded(statement: &Statement, connection: u64) -> bool {
     let creates = matches!(statement.effect, Effect::Creates | Effect::CreatesIfMissing);
     statement.source != statement.result
-        || ["OR REPLACE", "DROP TABLE"].iter().any(|words| statement.sql.contains(words))
+        || statement.effect == Effect::Other
+        || statement.sql.contains("OR REPLACE")
         || creates && connection > 0
 }
 
@@ -172,11 +173,10 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
     let source = server_in("GENERATE").binlog().start();
     let replica = server().plugin(Plugin::Absent).option("--slave-parallel-threads=2").start();
     let mut link = replica.replicate_from(&source);
-    // In stock 11.8, an ALTER of a table with table locks can wait for a writer that waits for it.
-    let alters_online = !source.connect().scalar("SELECT VERSION()").starts_with("10.");
-    let engines = if alters_online { &["InnoDB"] } else { ENGINES };
     let lock = std::sync::RwLock::new(&mut link);
-    for without_cycles in [true, false] {
+    for without_cycles in [false, true] {
+        // The server detects no cycle that includes a table lock, which only InnoDB does without.
+        let engines = if without_cycles { ENGINES } else { &["InnoDB"] };
         let tally = in_parallel(2 + u64::from(without_cycles), engines, |number| {
             let (source, replica, lock) = (&source, &replica, &lock);
             let mut session = source.connect();
