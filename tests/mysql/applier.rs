@@ -1,6 +1,6 @@
 //! The order of changes, and all that can happen to the applier or its table meanwhile.
 
-use testkit::wait_until;
+use testkit::{Connection, wait_until};
 
 use crate::accelerator::{CHANGES, TABLES};
 use crate::pair::{Pair, ROWS};
@@ -8,12 +8,14 @@ use crate::servers::start_pair;
 
 #[test]
 fn the_applier_ends_equal_to_the_source() {
-    let pair = &mut start_pair(|replica| replica);
+    let pair = &mut start_pair(|replica| replica.option("--pk-guard-mode=OFF"));
     one_row_changed_back_and_forth(pair);
     writes_behind_the_index(pair);
+    writes_through_a_merge_table(pair);
     a_table_over_the_budget(pair);
     missing_rows(pair);
     concurrent_workers(pair);
+    a_killed_build(pair);
     assert_eq!(pair.on_replica.status("Pk_guard_panics"), 0);
     leaving_in_the_middle_of_an_event(pair);
     pair.replica.stop();
@@ -74,6 +76,23 @@ fn writes_behind_the_index(pair: &mut Pair) {
     }
 }
 
+/// After these, the old positions would lie inside other rows.
+fn writes_through_a_merge_table(pair: &mut Pair) {
+    pair.make(", note VARCHAR(99)", "ENGINE=MyISAM");
+    pair.on_replica.run(
+        "CREATE TABLE m (id INT, value INT, note VARCHAR(99)) ENGINE=MERGE UNION=(t) INSERT_METHOD=LAST",
+    );
+    pair.warm("t");
+    pair.on_replica.run(
+        "CREATE TEMPORARY TABLE aside SELECT * FROM t WHERE id < 900; DELETE FROM m WHERE id < 900;
+         INSERT INTO m SELECT 0, 0, REPEAT('x', id % 99) FROM aside; INSERT INTO m SELECT * FROM aside;
+         DELETE FROM m WHERE id = 0; DROP TABLE m, aside",
+    );
+    let cost = pair.run(CHANGES);
+    assert_eq!((cost.builds, cost.fallbacks), (1, 0));
+    pair.assert_same_rows();
+}
+
 fn a_table_over_the_budget(pair: &mut Pair) {
     pair.on_replica.run("SET GLOBAL pk_guard_index_memory = 1024");
     for options in TABLES {
@@ -126,19 +145,34 @@ fn concurrent_workers(pair: &mut Pair) {
     pair.assert_same_rows();
 }
 
+/// Returns the session whose lock stops the applier half-way through an event and its table.
+fn block_a_scan(pair: &mut Pair) -> Connection {
+    pair.make("", "");
+    let mut holder = pair.replica.connect();
+    holder.run(
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN;
+             UPDATE t SET value = 99 WHERE id = 2000",
+    );
+    pair.on_source.run("DELETE FROM t WHERE value = 5");
+    wait_until("the scan blocks", || pair.on_replica.status("Innodb_row_lock_current_waits") > 0);
+    holder
+}
+
+fn a_killed_build(pair: &mut Pair) {
+    let mut holder = block_a_scan(pair);
+    let worker = pair.on_replica.number("SELECT trx_mysql_thread_id FROM information_schema.innodb_trx WHERE trx_state = 'LOCK WAIT'");
+    pair.on_replica.run(format!("KILL {worker}"));
+    pair.link.try_sync().unwrap_err();
+    holder.run("ROLLBACK");
+    let cost = pair.net_cost_of(|pair| _ = pair.link.stop_sql().start_sql().sync());
+    assert_eq!((cost.lookups, cost.fallbacks), (ROWS / 10, 0));
+    pair.assert_same_rows();
+}
+
 fn leaving_in_the_middle_of_an_event(pair: &mut Pair) {
     for leave in ["SET GLOBAL pk_guard_accelerate = OFF", "UNINSTALL PLUGIN pk_guard"] {
         pair.on_replica.run("SET GLOBAL pk_guard_accelerate = ON");
-        pair.make("", "");
-        let mut holder = pair.replica.connect();
-        holder.run(
-            "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN;
-             UPDATE t SET value = 99 WHERE id = 2000",
-        );
-        pair.on_source.run("DELETE FROM t WHERE value = 5");
-        wait_until("the scan blocks", || {
-            pair.on_replica.status("Innodb_row_lock_current_waits") > 0
-        });
+        let mut holder = block_a_scan(pair);
         pair.on_replica.run(leave);
         holder.run("ROLLBACK");
         pair.link.sync();
