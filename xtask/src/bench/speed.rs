@@ -24,7 +24,7 @@ pub fn workloads(bench: &Bench) -> Result<()> {
         ratios.push(vec![
             name.clone(),
             cell(ratio(it, Cold, Keyed), |ratio| ratio.at_most(target)),
-            warm_ratio(it),
+            warm_ratio(it, if bench.install.is_mariadb() { WARM_TARGET } else { target }),
             cell(ratio(it, Stock, Cold), |ratio| ratio.to_string()),
             cell(ratio(it, Peer, Cold), Ratio::above_one),
         ]);
@@ -141,11 +141,11 @@ fn ratio(comparison: &Comparison, variant: Variant, base: Variant) -> Option<Rat
     Ratio::of(comparison.median(variant), comparison.median(base))
 }
 
-fn warm_ratio(comparison: &Comparison) -> String {
+fn warm_ratio(comparison: &Comparison, target: f64) -> String {
     let mut samples = comparison.0.get(&Warm).into_iter().flatten();
     let was_warm = samples.all(|sample| sample.scans == 0 && sample.index_bytes > 0);
     cell(ratio(comparison, Warm, Keyed), |ratio| match was_warm {
-        true => ratio.at_most(WARM_TARGET),
+        true => ratio.at_most(target),
         false => format!("{ratio} (**invalid**: the index was not complete)"),
     })
 }
