@@ -1,11 +1,8 @@
 #include "mariadb/accelerator/tracking.h"
 
-#include <atomic>
-#include <mutex>
-
 #include <table_cache.h>
 
-#include "common/vtable.h"
+#include "common/engine_hooks.h"
 #include "mariadb/accelerator/transactions.h"
 
 namespace pkg
@@ -61,23 +58,6 @@ void report(Engine engine, handler *file, int error, Side old_row, Side new_row)
                             {new_row.record, position_of(partition, new_row.place)}};
   accelerator->row_changed(&change);
 }
-
-// A virtual function after which no position can be trusted.
-template <Engine engine, auto method> struct Upheaval;
-
-template <Engine engine, typename Result, typename... Arguments,
-          Result (handler::*method)(Arguments...)>
-struct Upheaval<engine, method>
-{
-  static inline Hook<Result(handler *, Arguments...)> hook;
-
-  static Result call(handler *file, Arguments... arguments)
-  {
-    const Result result= hook.original(file, arguments...);
-    report_unknown_change(file);
-    return result;
-  }
-};
 
 // The hooks in one engine's handler class. Partitions pass through them too.
 template <Engine engine> struct Writes
@@ -155,74 +135,48 @@ template <Engine engine> struct Writes
            act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
            act(lock_hook, slot_of(&handler::external_lock), external_lock) &&
            act(close_hook, slot_of(&handler::close), close) &&
-           for_each_upheaval<&handler::delete_all_rows, &handler::truncate, &handler::repair,
-                             &handler::optimize, &handler::check_and_repair,
-                             &handler::enable_indexes, &handler::discard_or_import_tablespace>(act);
-  }
-
-  template <auto... methods, typename Action> static bool for_each_upheaval(Action act)
-  {
-    return (
-        act(Upheaval<engine, methods>::hook, slot_of(methods), Upheaval<engine, methods>::call) &&
-        ...);
+           for_each_upheaval<engine, report_unknown_change, &handler::delete_all_rows,
+                             &handler::truncate, &handler::repair, &handler::optimize,
+                             &handler::check_and_repair, &handler::enable_indexes,
+                             &handler::discard_or_import_tablespace>(act);
   }
 };
 
-template <typename Action> bool for_each_hook(Engine engine, Action act)
+struct EngineHooks
 {
-  switch (engine)
+  template <typename Action> static bool for_each(Engine engine, Action act)
   {
-  case Engine::INNODB:
-    return Writes<Engine::INNODB>::for_each_hook(act);
-  case Engine::MYISAM:
-    return Writes<Engine::MYISAM>::for_each_hook(act);
-  case Engine::ARIA:
-    return Writes<Engine::ARIA>::for_each_hook(act);
-  case Engine::MEMORY:
-    return Writes<Engine::MEMORY>::for_each_hook(act);
-  default:
-    return false;
+    switch (engine)
+    {
+    case Engine::INNODB:
+      return Writes<Engine::INNODB>::for_each_hook(act);
+    case Engine::MYISAM:
+      return Writes<Engine::MYISAM>::for_each_hook(act);
+    case Engine::ARIA:
+      return Writes<Engine::ARIA>::for_each_hook(act);
+    case Engine::MEMORY:
+      return Writes<Engine::MEMORY>::for_each_hook(act);
+    default:
+      return false;
+    }
   }
-}
+};
 
-std::mutex hooking;
-bool is_allowed;
-// The vtable that is hooked for each engine.
-std::atomic<void **> hooked[size_t(Engine::OTHER)];
+HookedClasses<Engine, EngineHooks> hooked;
 
 } // namespace
 
-void allow_tracking()
-{
-  const std::lock_guard<std::mutex> lock(hooking);
-  is_allowed= true;
-}
+void allow_tracking() { hooked.allow(); }
 
 bool track_writes(Engine engine, handler *file)
 {
-  void **vtable= vtable_of(file);
-  std::atomic<void **> &known= hooked[size_t(engine)];
-  if (known.load(std::memory_order_acquire) == vtable)
-    return true;
-
-  const std::lock_guard<std::mutex> lock(hooking);
-  const auto install= [vtable](auto &hook, size_t slot, auto function)
-  { return hook.install(vtable + slot, function); };
-  if (is_allowed && !known && for_each_hook(engine, install) &&
-      (engine != Engine::INNODB || track_transactions(file->ht)))
-    known= vtable;
-  return known == vtable;
+  return hooked.hook(engine, vtable_of(file),
+                     [=] { return engine != Engine::INNODB || track_transactions(file->ht); });
 }
 
 void stop_tracking()
 {
-  const std::lock_guard<std::mutex> lock(hooking);
-  is_allowed= false;
-  for (size_t engine= 0; engine < size_t(Engine::OTHER); engine++)
-  {
-    hooked[engine]= nullptr;
-    for_each_hook(Engine(engine), [](auto &hook, size_t, auto) { return hook.remove(), true; });
-  }
+  hooked.remove_all();
   stop_tracking_transactions();
 }
 

@@ -1,9 +1,6 @@
 #include "mysql/accelerator/tracking.h"
 
-#include <atomic>
-#include <mutex>
-
-#include "common/vtable.h"
+#include "common/engine_hooks.h"
 
 namespace pkg
 {
@@ -40,23 +37,6 @@ void report(handler *file, Side old_row, Side new_row)
                             old_row.row(), new_row.row()};
   accelerator->row_changed(&change);
 }
-
-// A virtual function after which no position can be trusted.
-template <Engine engine, auto method> struct Upheaval;
-
-template <Engine engine, typename Result, typename... Arguments,
-          Result (handler::*method)(Arguments...)>
-struct Upheaval<engine, method>
-{
-  static inline Hook<Result(handler *, Arguments...)> hook;
-
-  static Result call(handler *file, Arguments... arguments)
-  {
-    const Result result= hook.original(file, arguments...);
-    report_unknown_change(file);
-    return result;
-  }
-};
 
 // The hooks in one handler class.
 template <Engine engine> struct Writes
@@ -164,64 +144,38 @@ template <Engine engine> struct Writes
             act(lock_hook, slot_of(&handler::external_lock), external_lock)) &&
            act(enable_hook, slot_of(&handler::enable_indexes), enable_indexes) &&
            act(close_hook, slot_of(&handler::close), close) &&
-           for_each_upheaval<&handler::delete_all_rows, &handler::truncate, &handler::repair,
-                             &handler::optimize, &handler::check_and_repair,
-                             &handler::discard_or_import_tablespace>(act);
-  }
-
-  template <auto... methods, typename Action> static bool for_each_upheaval(Action act)
-  {
-    return (
-        act(Upheaval<engine, methods>::hook, slot_of(methods), Upheaval<engine, methods>::call) &&
-        ...);
+           for_each_upheaval<engine, report_unknown_change, &handler::delete_all_rows,
+                             &handler::truncate, &handler::repair, &handler::optimize,
+                             &handler::check_and_repair, &handler::discard_or_import_tablespace>(
+               act);
   }
 };
 
-template <typename Action> bool for_each_hook(Engine engine, Action act)
+struct EngineHooks
 {
-  return engine == Engine::INNODB   ? Writes<Engine::INNODB>::for_each_hook(act)
-         : engine == Engine::MYISAM ? Writes<Engine::MYISAM>::for_each_hook(act)
-                                    : Writes<Engine::PARTITIONED_INNODB>::for_each_hook(act);
-}
+  template <typename Action> static bool for_each(Engine engine, Action act)
+  {
+    return engine == Engine::INNODB   ? Writes<Engine::INNODB>::for_each_hook(act)
+           : engine == Engine::MYISAM ? Writes<Engine::MYISAM>::for_each_hook(act)
+                                      : Writes<Engine::PARTITIONED_INNODB>::for_each_hook(act);
+  }
+};
 
-std::mutex hooking;
-bool is_allowed;
-// The vtable that is hooked for each engine.
-std::atomic<void **> hooked[size_t(Engine::OTHER)];
+HookedClasses<Engine, EngineHooks> hooked;
 
 } // namespace
 
-void allow_tracking()
-{
-  const std::lock_guard<std::mutex> lock(hooking);
-  is_allowed= true;
-}
+void allow_tracking() { hooked.allow(); }
 
 bool track_writes(Engine engine, handler *file)
 {
-  void **vtable= vtable_of(file);
-  std::atomic<void **> &known= hooked[size_t(engine)];
-  if (known.load(std::memory_order_acquire) == vtable)
-    return true;
-
-  const std::lock_guard<std::mutex> lock(hooking);
-  const auto install= [vtable](auto &hook, size_t slot, auto function)
-  { return hook.install(vtable + slot, function); };
-  if (is_allowed && !known && for_each_hook(engine, install) &&
-      (engine == Engine::MYISAM || track_transactions(file->ht)))
-    known= vtable;
-  return known == vtable;
+  return hooked.hook(engine, vtable_of(file),
+                     [=] { return engine == Engine::MYISAM || track_transactions(file->ht); });
 }
 
 void stop_tracking()
 {
-  const std::lock_guard<std::mutex> lock(hooking);
-  is_allowed= false;
-  for (size_t engine= 0; engine < size_t(Engine::OTHER); engine++)
-  {
-    hooked[engine]= nullptr;
-    for_each_hook(Engine(engine), [](auto &hook, size_t, auto) { return hook.remove(), true; });
-  }
+  hooked.remove_all();
   stop_tracking_transactions();
 }
 
