@@ -53,9 +53,12 @@ private:
 // As for SHOW CREATE TABLE, a privilege on some of its columns is not enough.
 bool may_see_definition(THD *thd, const char *schema, const char *table)
 {
-  GRANT_INFO held{};
-  fill_effective_table_privileges(thd, &held, schema, table);
-  return (held.privilege & SHOW_CREATE_TABLE_ACLS) != NO_ACL;
+  // GRANT_INFO's constructor leaves its cache of grants unset. The server's own are in a cleared
+  // TABLE_LIST.
+  TABLE_LIST use;
+  use.reset();
+  fill_effective_table_privileges(thd, &use.grant, schema, table);
+  return (use.grant.privilege & SHOW_CREATE_TABLE_ACLS) != NO_ACL;
 }
 
 pkg_value_kind kind_of(const Field &field)
