@@ -40,10 +40,12 @@ impl Case {
         self.expect == Expect::Refuse
     }
 
-    /// Galera has no LOCK TABLES, and sequences only of one kind.
+    /// Galera has no LOCK TABLES or versioned CREATE … SELECT, and sequences only of one kind.
     pub fn runs_in_a_cluster(&self) -> bool {
         let mut statements = self.setup.iter().chain([&self.statement]);
-        !statements.any(|it| it.starts_with("LOCK") || it.contains("SEQUENCE"))
+        !statements.any(|it| {
+            it.starts_with("LOCK") || it.contains("SEQUENCE") || it.contains("VERSIONING SELECT")
+        })
     }
 
     /// Also demands that a refusal is counted once and changes nothing.

@@ -33,7 +33,9 @@ fn uninstall_leaves_a_stock_server_and_install_guards_it_again() {
         }
         for _ in 0..2 {
             assert_refusals(&mut session, true);
-            session.run("SET GLOBAL pk_guard_exempt = 'test.%'; UNINSTALL SONAME 'pk_guard'");
+            session.run(
+                "SET GLOBAL pk_guard_exempt = 'test.%'; UNINSTALL SONAME IF EXISTS 'pk_guard'",
+            );
             assert_refusals(&mut session, false);
             assert_eq!(session.run(INSTALL).scalar("SELECT @@pk_guard_exempt"), "");
         }
