@@ -57,13 +57,17 @@ fn accelerator(install: &Install) -> Result<()> {
     let keyed = Recording::make(install, &blog, true, second.path());
 
     let mut results = Vec::new();
-    for (name, recording, variant) in [
-        ("No key, stock", &keyless, Variant::Stock),
-        ("No key, with pk_guard", &keyless, Variant::Cold),
-        ("Primary key, stock", &keyed, Variant::Keyed),
+    // One hiccup of the machine can double a run that takes milliseconds.
+    for (name, recording, variant, runs) in [
+        ("No key, stock", &keyless, Variant::Stock, 1),
+        ("No key, with pk_guard", &keyless, Variant::Cold, 5),
+        ("Primary key, stock", &keyed, Variant::Keyed, 5),
     ] {
         announce(format!("{name}: deleting {} rows", count(recording.changes)));
-        results.push((name, catch_up(install, recording, variant)?));
+        let samples = (0..runs).map(|_| catch_up(install, recording, variant));
+        let mut samples = samples.collect::<Result<Vec<_>>>()?;
+        samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        results.push((name, samples.swap_remove(runs / 2)));
     }
     let stock = results[0].1.seconds;
     let rows = results.iter().map(|(name, Sample { seconds, rows_read, .. })| {
@@ -72,7 +76,8 @@ fn accelerator(install: &Install) -> Result<()> {
     });
     let header = ["Replica", "Time", "Rows read", "Speed"];
     report::table("Catching up", &header, &rows.collect::<Vec<_>>());
-    println!("\nEach replica ended with the primary's rows ({}).", keyless.contents);
+    println!("\nThe two short times are medians of five runs, each on a freshly started replica.");
+    println!("Each replica ended with the primary's rows ({}).", keyless.contents);
     Ok(())
 }
 
