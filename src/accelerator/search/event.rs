@@ -118,11 +118,10 @@ impl<'a> Event<'a> {
             locked = table.lock(registry);
             locked.state.estimated_rows = estimate;
             if locked.index().is_some() || locked.admit() {
-                if let Some(index) = locked.index()
-                    && table.engine.transactional
-                    && index.follow(facts.transaction, source.transaction_has_written())
-                {
-                    registry.transactions.add(facts.transaction, table);
+                if let Some(index) = locked.index() {
+                    table.follow(registry, index, facts.transaction, || {
+                        source.transaction_has_written()
+                    });
                 }
                 (locked.state.debt, self.refused_at) = (Debt::default(), None);
                 return Way::Lasting;

@@ -90,9 +90,7 @@ impl Guide for LastingIndex<'_> {
         let mut table = self.table.lock(self.registry);
         if let Some(index) = self.epoch.and_then(|epoch| table.index_of(epoch)) {
             // A cascade in this very transaction may have taken the row, and be rolled back.
-            if self.table.engine.transactional && index.follow(self.transaction, false) {
-                self.registry.transactions.add(self.transaction, self.table);
-            }
+            self.table.follow(self.registry, index, self.transaction, || false);
             index.discard(stale, self.transaction);
             let _ = table.settle(Ok(()));
         }

@@ -112,12 +112,24 @@ impl Table {
             return;
         }
         let Some(index) = table.index() else { return };
-        if self.engine.transactional && index.follow(by, false) {
-            all.transactions.add(by, self);
-        }
+        self.follow(all, index, by, || false);
         let outcome = index.apply(change, by);
         // Nobody waits for the outcome: the next row event finds the index there or not.
         let _ = table.settle(outcome);
+    }
+
+    /// Gives a transaction a journal in the index, and has its end reported to this table.
+    #[inline]
+    pub(super) fn follow(
+        self: &Arc<Self>,
+        all: &Registry,
+        index: &mut Index,
+        transaction: TransactionId,
+        wrote_unseen: impl FnOnce() -> bool,
+    ) {
+        if self.engine.transactional && index.follow(transaction, wrote_unseen()) {
+            all.transactions.add(transaction, self);
+        }
     }
 
     pub(super) fn end_transaction(&self, all: &Registry, id: TransactionId, how: Ending) {
