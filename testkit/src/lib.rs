@@ -22,6 +22,7 @@ mod replication;
 mod saved;
 pub mod scale;
 mod server;
+pub mod valgrind;
 
 pub use builder::{Builder, Plugin};
 pub use connection::{Connection, SqlError, Warning};
@@ -35,12 +36,13 @@ pub use server::Server;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-/// Polls until `done`, and panics after two minutes.
+/// Polls until `done`, and panics after two minutes, or twenty under valgrind.
 #[track_caller]
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
     let start = Instant::now();
+    let limit = Duration::from_secs(if valgrind::is_on() { 1200 } else { 120 });
     while !done() {
-        assert!(start.elapsed() < Duration::from_secs(120), "timed out waiting until {what}");
+        assert!(start.elapsed() < limit, "timed out waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::janitor::Janitor;
 use crate::{
-    Builder, Connection, Install, Plugin, Snapshot, SqlError, datadir, output_of, wait_until,
+    Builder, Connection, Install, Plugin, Snapshot, SqlError, datadir, output_of, valgrind,
+    wait_until,
 };
 use std::fs::{self, File};
 use std::net::TcpListener;
@@ -73,9 +74,14 @@ impl Server {
         let path = |option: &str, path: PathBuf| format!("--{option}={}", path.display());
         let is_mariadb = self.install().is_mariadb();
         let mut command = self.install().program(if is_mariadb { "mariadbd" } else { "mysqld" });
-        if let [wrapper, arguments @ ..] = &self.settings.wrapper[..] {
+        let wrapper = match self.settings.plugin {
+            Plugin::Available | Plugin::Loaded if valgrind::is_on() => &valgrind::command(),
+            _ => &self.settings.wrapper,
+        };
+        if let [wrapper, arguments @ ..] = &wrapper[..] {
             let server = std::mem::replace(&mut command, Command::new(wrapper));
             command.args(arguments).arg(server.get_program());
+            command.envs(server.get_envs().filter_map(|(name, value)| Some((name, value?))));
         }
         command
             .arg(self.option_file().map_or("--no-defaults".into(), |it| path("defaults-file", it)))

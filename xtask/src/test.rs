@@ -1,5 +1,6 @@
 //! `cargo xtask test`: every layer of tests, on one server.
 
+use crate::mysql_test::upstream::{self, Scope};
 use crate::process::{Run, announce, cargo};
 use crate::servers::{self, Choice};
 use crate::{build, mysql_test};
@@ -9,7 +10,7 @@ use anyhow::{Result, bail};
 pub struct Args {
     #[command(flatten)]
     choice: Choice,
-    /// Run one part: `unit`, `mysql-test`, or a directory of tests/
+    /// Run one part: `unit`, `mysql-test`, `upstream`, or a directory of tests/
     #[arg(long, value_name = "PART")]
     only: Option<String>,
     /// Passed to the test programs, such as a name to filter by
@@ -32,6 +33,7 @@ pub fn run(args: &Args) -> Result<()> {
     match args.only.as_deref() {
         Some("unit") => cargo_test(&["--lib", "--bins"]),
         Some("mysql-test") => mysql_test::run(server, &build::for_server(server)?, &args.filter),
+        Some("upstream") => upstream::run(server, &build::for_server(server)?, Scope::RowEvents),
         Some("versions") => {
             for server in servers::ALL.iter().filter(|server| server.vendor == "mariadb") {
                 build::for_server(server)?;

@@ -1,0 +1,101 @@
+//! Runs mysql-test/ under the server's own mysql-test-run.
+
+pub mod upstream;
+
+use crate::process::{Run, announce};
+use crate::servers::Server;
+use crate::{host, launchers, mysql};
+use anyhow::{Context, Result};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+use testkit::Install;
+
+const LOOPBACK_ONLY: &str = "--mysqld=--bind-address=127.0.0.1";
+
+/// `arguments` go to mysql-test-run, and may name another suite: the server's own are there too.
+pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<()> {
+    announce(format!("Running mysql-test-run on {}", server.name));
+    let harness = Harness::new(server, install)?;
+    let names_a_suite = arguments.iter().any(|argument| argument.starts_with("--suite"));
+    let (suite, options) = match server.vendor {
+        "mysql" => ("--suite=pk_guard_mysql", mysql::test_options(&harness.plugins).to_vec()),
+        _ => ("--suite=pk_guard", Vec::new()),
+    };
+    harness
+        .launch(Command::new("perl"), "var")
+        .args((!names_a_suite).then_some(suite))
+        .args(options)
+        .arg(LOOPBACK_ONLY)
+        .args(arguments)
+        .run()
+        .with_context(|| harness.keep_logs())
+}
+
+/// mysql-test-run finds programs, plugins and suites relative to itself. So it gets a base
+/// directory of links, and the unpacked server stays as it is.
+struct Harness {
+    base: TempDir,
+    plugins: PathBuf,
+}
+
+impl Harness {
+    fn new(server: &Server, install: &Install) -> Result<Self> {
+        host::install(&["perl"])?;
+        let base = tempfile::Builder::new().prefix("pk_guard-mtr-").tempdir()?;
+        link_entries(&install.basedir().join("bin"), &base.path().join("bin"))?;
+        for directory in ["sbin", "share"] {
+            symlink(install.basedir().join(directory), base.path().join(directory))?;
+        }
+        let plugins = base.path().join("lib/mysql/plugin");
+        link_entries(&install.stock_plugin_dir(), &plugins)?;
+        symlink(&install.plugin, plugins.join("pk_guard.so"))?;
+
+        let tests = base.path().join("mysql-test");
+        link_files(&install.root.join(server.test_suite), &tests)?;
+        link_entries(&testkit::project_dir().join("mysql-test"), &tests.join("suite"))?;
+        if server.vendor == "mysql" {
+            for name in mysql::TEST_PROGRAMS {
+                let program = format!("{}/bin/{name}", server.test_suite);
+                let launcher = launchers::for_helper(&install.root, &program)?;
+                symlink(launcher, base.path().join("bin").join(name))?;
+            }
+        } else if launchers::are_needed(&install.root) {
+            let helper = "lib/My/SafeProcess/my_safe_process";
+            fs::remove_file(tests.join(helper))?;
+            symlink(
+                launchers::for_helper(&install.root, &format!("{}/{helper}", server.test_suite))?,
+                tests.join(helper),
+            )?;
+        }
+
+        Ok(Self { base, plugins })
+    }
+
+    /// `perl` ends in the interpreter. The run's files go to the folder `var` of the base directory.
+    fn launch(&self, mut perl: Command, var: &str) -> Command {
+        perl.args(["mysql-test-run.pl", "--force", "--retry=0"])
+            .arg(format!("--vardir={}", self.base.path().join(var).display()))
+            .current_dir(self.base.path().join("mysql-test"));
+        perl
+    }
+
+    fn keep_logs(self) -> String {
+        format!("the logs are kept in {}/var*/log", self.base.keep().display())
+    }
+}
+
+fn link_files(tree: &Path, copy: &Path) -> Result<()> {
+    Command::new("cp").args(["--recursive", "--symbolic-link"]).args([tree, copy]).run()
+}
+
+fn link_entries(from: &Path, into: &Path) -> Result<()> {
+    fs::create_dir_all(into)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        symlink(entry.path(), into.join(entry.file_name()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! MariaDB's own tests with the plugin loaded, the guard off and the accelerator on. Whatever
+//! passes without the plugin must pass with it, unless xtask/upstream.toml gives the reason.
+
+use super::{Harness, LOOPBACK_ONLY};
+use crate::host;
+use crate::process::announce;
+use crate::servers::Server;
+use anyhow::{Context, Result, anyhow, ensure};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::process::Command;
+use testkit::Install;
+
+const EXCEPTIONS: &str = include_str!("../../upstream.toml");
+
+const WITH_PLUGIN: &[&str] = &[
+    "--mysqld=--plugin-load-add=pk_guard.so",
+    // A server in which the plugin failed to load would pass every test.
+    "--mysqld=--loose-pk-guard=FORCE",
+    "--mysqld=--loose-pk-guard-mode=OFF",
+    "--mysqld=--loose-pk-guard-replicated-ddl=OFF",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// The `rpl_row_*` tests.
+    RowEvents,
+    /// All of `rpl`, and the CREATE, ALTER and partition tests of `main`.
+    Whole,
+}
+
+/// Each test by its name and combination, such as `rpl.rpl_insert,mix`.
+#[derive(Default)]
+struct Results {
+    passed: BTreeSet<String>,
+    failed: BTreeSet<String>,
+    skipped: usize,
+}
+
+pub fn run(server: &Server, install: &Install, scope: Scope) -> Result<()> {
+    ensure!(server.vendor == "mariadb", "only MariaDB's own tests are run with the plugin");
+    // The dash leaves out the copies of a suite that other engines lay over it.
+    let suites: &[&[&str]] = match scope {
+        Scope::RowEvents => &[&["--suite=rpl-", "--do-test=^rpl_row_"]],
+        Scope::Whole => {
+            &[&["--suite=main-", "--do-test=create|alter|partition"], &["--suite=rpl-"]]
+        }
+    };
+    let outcomes: Vec<_> = suites.iter().map(|it| run_suite(server, install, scope, it)).collect();
+    outcomes.into_iter().collect()
+}
+
+fn run_suite(server: &Server, install: &Install, scope: Scope, selection: &[&str]) -> Result<()> {
+    let exceptions: BTreeMap<String, String> = toml::from_str(EXCEPTIONS)?;
+    let harness = Harness::new(server, install)?;
+    // The tests spend most of their time waiting.
+    let workers = format!("--parallel={}", 4 * std::thread::available_parallelism()?.get());
+
+    announce(format!("Running {}'s own tests with the plugin", server.name));
+    let first = attempt(&harness, scope, "first", [WITH_PLUGIN, selection, &[&workers]].concat())?;
+    ensure!(!first.passed.is_empty(), "no test passed: {}", harness.keep_logs());
+    // Some of them depend on timing, so a failure under load proves little.
+    let retry = |name, options: &[&str], tests: &BTreeSet<String>| {
+        if tests.is_empty() {
+            return Ok(Results::default());
+        }
+        announce(format!("Running those that failed {name}, one at a time"));
+        attempt(&harness, scope, name, options.iter().copied().chain(tests.iter().map(|it| &**it)))
+    };
+    let again = retry("again", WITH_PLUGIN, &first.failed)?;
+    let failed = &first.failed - &again.passed;
+    let stock = retry("stock", &[], &failed)?;
+
+    println!("\n{} passed, and {} do not apply", first.passed.len(), first.skipped);
+    let mut unexplained = 0;
+    for test in &first.failed {
+        let outcome = match exceptions.get(test.split(',').next().unwrap_or(test)) {
+            _ if !failed.contains(test) => "passed at the second try",
+            _ if stock.failed.contains(test) => "fails without the plugin too",
+            Some(reason) => reason,
+            None => {
+                unexplained += 1;
+                "FAILS ONLY WITH THE PLUGIN"
+            }
+        };
+        println!("{test}: {outcome}");
+    }
+    if unexplained > 0 {
+        return Err(anyhow!("{unexplained} fail only with the plugin: {}", harness.keep_logs()));
+    }
+    Ok(())
+}
+
+fn attempt<'a>(
+    harness: &Harness,
+    scope: Scope,
+    name: &str,
+    arguments: impl IntoIterator<Item = &'a str>,
+) -> Result<Results> {
+    let report = harness.base.path().join(name).with_extension("xml");
+    let perl = if scope == Scope::Whole { perl_off_the_network()? } else { Command::new("perl") };
+    // It exits with an error if any test fails, which the report tells better.
+    harness
+        .launch(perl, &format!("var-{name}"))
+        .args(["--max-test-fail=0", "--max-save-core=0", "--testcase-timeout=5"])
+        .arg(format!("--xml-report={}", report.display()))
+        .args((scope != Scope::Whole).then_some(LOOPBACK_ONLY))
+        .args(arguments)
+        .status()?;
+    let report = fs::read(&report).context("mysql-test-run ended without a report")?;
+    Results::parse(&String::from_utf8_lossy(&report))
+}
+
+/// Some tests choose their own address to listen on, or replicate from made-up hosts. They get a
+/// network that has nothing but loopback.
+fn perl_off_the_network() -> Result<Command> {
+    host::install(&["iproute2"])?;
+    let mut command = Command::new("unshare");
+    command.args((!host::is_root()?).then_some("--map-root-user"));
+    command.args(["--net", "sh", "-c", r#"ip link set lo up && exec perl "$@""#, "sh"]);
+    Ok(command)
+}
+
+impl Results {
+    fn parse(report: &str) -> Result<Self> {
+        let mut results = Self::default();
+        let document = roxmltree::Document::parse(report)?;
+        for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
+            let field = |name| case.attribute(name).unwrap_or_default();
+            let test =
+                format!("{}.{},{}", field("classname"), field("name"), field("combinations"));
+            let test = test.trim_end_matches(',').to_owned();
+            match field("status") {
+                "MTR_RES_PASSED" => _ = results.passed.insert(test),
+                "MTR_RES_SKIPPED" => results.skipped += 1,
+                _ => _ = results.failed.insert(test),
+            }
+        }
+        Ok(results)
+    }
+}

@@ -1,0 +1,134 @@
+//! `cargo xtask soak`: the long checks, bounded and seeded.
+
+mod valgrind;
+
+use crate::build;
+use crate::mysql_test::upstream::{self, Scope};
+use crate::process::{Run, announce, cargo};
+use crate::servers::{Choice, Server};
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
+    /// Run only these checks, separated by commas
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    only: Vec<Check>,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Run this share of each randomised check's full length
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    percent: u32,
+    /// Where the servers keep their files
+    #[arg(long, default_value = "/dev/shm", value_name = "DIR")]
+    directory: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Check {
+    /// Generated histories, applied with the plugin and without
+    Differential,
+    /// kill -9 of a replica that is applying
+    ReplicaCrashes,
+    /// Generated DDL from concurrent connections
+    GuardInvariant,
+    /// kill -9 of a source that is running DDL
+    SourceCrashes,
+    /// INSTALL, UNINSTALL and every variable, under load
+    LifeCycle,
+    /// Generated input for each parser
+    Fuzz,
+    /// MariaDB's rpl suite, and the CREATE, ALTER and partition tests of main
+    Upstream,
+    /// The integration tests under memcheck
+    Valgrind,
+}
+
+impl Check {
+    fn runs_on(self, server: &Server) -> bool {
+        match self {
+            Self::Differential | Self::ReplicaCrashes | Self::LifeCycle => true,
+            // valgrind cannot follow a server that starts through another release's loader.
+            Self::Valgrind => !crate::launchers::are_needed(&server.install().root),
+            _ => server.vendor == "mariadb",
+        }
+    }
+
+    fn name(self) -> String {
+        self.to_possible_value().expect("no check is hidden").get_name().into()
+    }
+}
+
+struct Soak<'a> {
+    args: &'a Args,
+    server: &'static Server,
+    directory: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let Args { choice: Choice { server }, directory, .. } = args;
+    ensure!(directory.is_dir(), "--directory {directory:?} is not a directory");
+    let soak = Soak { args, server, directory: directory.canonicalize()? };
+    tempfile::env::override_temp_dir(&soak.directory).map_err(|it| anyhow!("{it:?} is in use"))?;
+    build::for_server(server)?;
+    let mut failed = Vec::new();
+    for &check in if args.only.is_empty() { Check::value_variants() } else { &args.only } {
+        let (name, start) = (check.name(), Instant::now());
+        if !check.runs_on(server) {
+            ensure!(args.only.is_empty(), "{name} does not run on {}", server.name);
+            announce(format!("{name} does not run on {}", server.name));
+            continue;
+        }
+        if let Err(error) = soak.run(check).context(name.clone()) {
+            eprintln!("error: {error:#}");
+            failed.push(name.clone());
+        }
+        announce(format!("{name} took {} s", start.elapsed().as_secs()));
+    }
+    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
+    Ok(())
+}
+
+impl Soak<'_> {
+    fn run(&self, check: Check) -> Result<()> {
+        let on_mysql = self.server.vendor == "mysql";
+        let (targets, filter, setting, full): (&[_], _, _, u64) = match check {
+            Check::Differential if on_mysql => (&[], "differential::", "HISTORIES", 10_000),
+            Check::Differential => (&["--test=differential"], "", "HISTORIES", 10_000),
+            Check::ReplicaCrashes => (&["--test=endurance"], "crashes::", "KILLS", 200),
+            Check::GuardInvariant => (&["--test=guard"], "invariant::", "STATEMENTS", 100_000),
+            Check::SourceCrashes => (&["--test=guard"], "crashes::", "CRASHES", 100),
+            Check::LifeCycle => (&["--test=endurance"], "life_cycle::", "LIFE_CYCLES", 1_000),
+            Check::Fuzz => (&["--lib", "--test=guard"], "fuzz", "INPUTS", 100_000),
+            Check::Upstream => {
+                return upstream::run(self.server, &self.server.install(), Scope::Whole);
+            }
+            Check::Valgrind => return valgrind::run(self),
+        };
+        let setting = format!("PK_GUARD_TEST_{setting}");
+        let length = (full * u64::from(self.args.percent)).div_ceil(100);
+        announce(format!("{setting}={length} PK_GUARD_TEST_SEED={}", self.args.seed));
+        self.cargo_test(if on_mysql { &["--test=mysql"] } else { targets })
+            .args([filter, "--show-output"])
+            .env(setting, length.to_string())
+            .run()
+    }
+
+    /// Further arguments go to the test programs.
+    fn cargo_test(&self, targets: &[impl AsRef<std::ffi::OsStr>]) -> Command {
+        let mut command = cargo();
+        command
+            .args(["test", "--workspace", "--no-fail-fast"])
+            .args(targets)
+            .arg("--")
+            .env(testkit::SERVER_SETTING, self.server.name)
+            .env("PK_GUARD_TEST_SEED", self.args.seed.to_string())
+            .env("TMPDIR", &self.directory);
+        command
+    }
+}
