@@ -1,10 +1,11 @@
 //! `kill -9` of a source in the middle of DDL. `PK_GUARD_TEST_CRASHES` sets how many.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-use testkit::Plugin;
 use testkit::scale::{OnPanic, seed, setting};
+use testkit::{Plugin, wait_until};
 
 use crate::generator::Generator;
 use crate::support::*;
@@ -16,11 +17,12 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
     let replica = server().plugin(Plugin::Absent).start();
     replica.link(&source, "").configure("MASTER_USE_GTID=slave_pos");
     let mut random = fastrand::Rng::with_seed(seed());
-    let mut acknowledged = 0;
+    static ACKNOWLEDGED: AtomicUsize = AtomicUsize::new(0);
     for round in 0..setting("PK_GUARD_TEST_CRASHES", 4) {
         let _context = OnPanic(format!("seed {}, round {round}", seed()));
         let mode = if round % 4 == 3 { "ENFORCE" } else { "GENERATE" };
         source.connect().run(format!("SET GLOBAL pk_guard_mode = {mode}"));
+        let acknowledged = ACKNOWLEDGED.load(Relaxed);
         let workers = [0, 1, 2].map(|number| {
             let mut session = source.connect();
             session.run(format!(
@@ -34,12 +36,13 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
                 let statements = std::iter::repeat_with(|| generator.statement().sql);
                 let results = statements.filter(|sql| !sql.contains("PARTITION")).map(|sql| session.try_run(sql));
                 let connected = results.take_while(|it| it.as_ref().err().is_none_or(|it| it.code != 0));
-                connected.filter(Result::is_ok).count()
+                connected.flatten().for_each(|()| _ = ACKNOWLEDGED.fetch_add(1, Relaxed));
             })
         });
+        wait_until("a statement succeeds", || ACKNOWLEDGED.load(Relaxed) > acknowledged);
         thread::sleep(Duration::from_millis(random.u64(100..400)));
         source.kill();
-        acknowledged += workers.map(|worker| worker.join().unwrap()).iter().sum::<usize>();
+        workers.into_iter().for_each(|worker| worker.join().unwrap());
 
         source.start();
         replica.link(&source, "").start().sync().stop();
@@ -50,6 +53,5 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
             "SELECT name FROM information_schema.innodb_sys_tables WHERE name LIKE '%pk_guard%'";
         assert_eq!(session.column(trials), [""; 0]);
     }
-    println!("{acknowledged} statements succeeded between the crashes");
-    assert!(acknowledged > 0);
+    println!("{} statements succeeded between the crashes", ACKNOWLEDGED.load(Relaxed));
 }

@@ -1,9 +1,14 @@
 //! In a cluster, the guard decides before a statement is broadcast.
 
-use testkit::{Plugin, start_cluster};
+use testkit::{Connection, Plugin, start_cluster};
 
 use crate::cases;
 use crate::support::*;
+
+/// A read waits for all that other nodes have committed. DDL and SHOW STATUS do not.
+fn caught_up(session: &mut Connection) -> &mut Connection {
+    session.run("SELECT COUNT(*) FROM mysql.db")
+}
 
 #[test]
 fn nodes_stay_alike_whatever_their_settings() {
@@ -22,8 +27,9 @@ fn nodes_stay_alike_whatever_their_settings() {
     }
 
     reset_schemas(observer);
-    on_stock.run("USE test; CREATE TABLE x (a INT); INSERT INTO x VALUES (1)");
-    observer.run("SET GLOBAL pk_guard_mode = GENERATE, GLOBAL pk_guard_exempt = 'test.x'");
+    caught_up(on_stock).run("USE test; CREATE TABLE x (a INT); INSERT INTO x VALUES (1)");
+    caught_up(observer)
+        .run("SET GLOBAL pk_guard_mode = GENERATE, GLOBAL pk_guard_exempt = 'test.x'");
     observer.fails("RENAME TABLE x TO t", REFUSED);
     assert!(observer.fails("CREATE TABLE t (a INT)", REFUSED).contains("cluster"));
     observer.run(
@@ -37,7 +43,7 @@ fn nodes_stay_alike_whatever_their_settings() {
         "BEGIN NOT ATOMIC DECLARE CONTINUE HANDLER FOR 1173 SET @refused = 1; \
          DROP INDEX `PRIMARY` ON t; INSERT INTO t VALUES (@refused); END",
     );
-    let warned = on_second.status("Pk_guard_warned");
+    let warned = caught_up(on_second).status("Pk_guard_warned");
     observer.run("SET pk_guard_bypass = ON; CREATE TABLE copy SELECT * FROM t; ALTER TABLE t DROP PRIMARY KEY");
     assert_same_contents(observer, on_second);
     assert_same_contents(observer, on_stock);

@@ -11,7 +11,6 @@ use crate::support::*;
 
 const CONNECTIONS: u64 = 4;
 const ENGINES: &[&str] = &["InnoDB", "InnoDB", "MyISAM", "Aria", "MEMORY"];
-const DEADLOCK: u16 = 1213;
 
 /// How often each error code came back, with 0 for success.
 type Tally = BTreeMap<u16, u64>;
@@ -158,14 +157,13 @@ fn enforce_refuses_exactly_what_makes_a_keyless_table_on_an_unguarded_server() {
     }
 }
 
-/// A stock server deadlocks over two tables, or when a lock on one cannot be upgraded: a CREATE
-/// beside another, or a DROP, an OR REPLACE or a write under a table lock beside an ALTER.
-fn can_deadlock_unguarded(statement: &Statement, connection: u64) -> bool {
-    let creates = matches!(statement.effect, Effect::Creates | Effect::CreatesIfMissing);
+/// The other statements take an upgradable lock on their one table first, which only one of them
+/// can hold, so a stock server never deadlocks over them. `deadlocks.rs` shows that it does over an
+/// exclusive lock that is requested outright, even to rename a table to itself.
+fn can_deadlock_unguarded(statement: &Statement) -> bool {
     statement.source != statement.result
         || statement.effect == Effect::Other
-        || statement.sql.contains("OR REPLACE")
-        || creates && connection > 0
+        || ["OR REPLACE", "RENAME TABLE"].iter().any(|words| statement.sql.contains(words))
 }
 
 #[test]
@@ -177,7 +175,7 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
     for without_cycles in [false, true] {
         // The server detects no cycle that includes a table lock, which only InnoDB does without.
         let engines = if without_cycles { ENGINES } else { &["InnoDB"] };
-        let tally = in_parallel(2 + u64::from(without_cycles), engines, |number| {
+        in_parallel(2 + u64::from(without_cycles), engines, |number| {
             let (source, replica, lock) = (&source, &replica, &lock);
             let mut session = source.connect();
             session
@@ -192,13 +190,17 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
                     assert_eq!(keyless_tables(&mut session).first(), None);
                     assert_same_contents(&mut session, &mut replica.connect());
                 }
-                let runs_alone = without_cycles && can_deadlock_unguarded(statement, number);
+                let runs_alone = without_cycles && can_deadlock_unguarded(statement);
                 let _alone = runs_alone.then(|| lock.write().unwrap());
                 let _with_others = (!runs_alone).then(|| lock.read().unwrap());
-                code(&session.try_run(&statement.sql))
+                let outcome = code(&session.try_run(&statement.sql));
+                assert!(
+                    !without_cycles || outcome != DEADLOCK,
+                    "a stock server has no such deadlock"
+                );
+                outcome
             }
         });
-        assert!(!without_cycles || !tally.contains_key(&DEADLOCK));
     }
     link.sync();
     assert_same_contents(&mut source.connect(), &mut replica.connect());

@@ -2,6 +2,7 @@
 
 mod cases;
 mod crashes;
+mod deadlocks;
 mod enforce;
 mod exceptions;
 mod galera;

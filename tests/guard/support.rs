@@ -6,6 +6,7 @@ use std::fs;
 use testkit::{Builder, Connection, Server, quote_name, quote_text};
 
 pub const REFUSED: u16 = 1173;
+pub const DEADLOCK: u16 = 1213;
 const SERVER_SCHEMAS: [&str; 4] = ["mysql", "sys", "information_schema", "performance_schema"];
 
 /// DDL spends most of its time syncing files, which matters only if the machine itself crashes.
