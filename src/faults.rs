@@ -1,8 +1,10 @@
 //! Faults on request, so that tests reach the failure paths of the very library that ships.
 //!
 //! The server's environment variable `PK_GUARD_TEST_FAULTS` lists faults, as `name` (strikes every
-//! time) or `name=N` (every Nth time). The name of an entry point makes it panic.
+//! time) or `name=N` (every Nth time). The name of an entry point makes it panic, and with
+//! `starve:` before it, makes the system refuse every allocation during the call.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use once_cell::sync::OnceCell;
@@ -17,10 +19,20 @@ struct Fault {
 
 static FAULTS: OnceCell<Vec<Fault>> = OnceCell::new();
 
+thread_local! {
+    static IS_STARVING: Cell<bool> = const { Cell::new(false) };
+}
+
 pub fn read_environment() {
     if let Ok(list) = std::env::var(VARIABLE) {
-        log::warn!("{VARIABLE} is set to '{list}': faults will be injected");
         FAULTS.get_or_init(|| list.split(',').map(Fault::parse).collect());
+    }
+}
+
+pub fn warn_of_any() {
+    if let Some(faults) = FAULTS.get() {
+        let names: Vec<_> = faults.iter().map(|fault| fault.name.as_str()).collect();
+        log::warn!("{VARIABLE} is set to '{}': faults will be injected", names.join(","));
     }
 }
 
@@ -28,6 +40,36 @@ pub fn read_environment() {
 #[inline]
 pub fn strikes(name: &str) -> bool {
     FAULTS.get().is_some_and(|faults| faults.iter().any(|fault| fault.strikes(name)))
+}
+
+/// Whether the system is to refuse an allocation on this thread.
+#[inline]
+pub fn starves() -> bool {
+    FAULTS.get().is_some() && IS_STARVING.get()
+}
+
+/// Allocations fail while it lives. It holds whether they did before.
+pub struct Famine(bool);
+
+impl Drop for Famine {
+    fn drop(&mut self) {
+        IS_STARVING.set(self.0);
+    }
+}
+
+/// Injects the faults of an entry point.
+#[inline]
+pub fn enter(entry_point: &str) -> Option<Famine> {
+    #[cold]
+    fn inject(faults: &[Fault], entry_point: &str) -> Option<Famine> {
+        let starves = |fault: &Fault| {
+            fault.name.strip_prefix("starve:") == Some(entry_point) && fault.takes_its_chance()
+        };
+        let famine = faults.iter().any(starves).then(|| Famine(IS_STARVING.replace(true)));
+        assert!(!strikes(entry_point), "injected fault in {entry_point}");
+        famine
+    }
+    inject(FAULTS.get()?, entry_point)
 }
 
 impl Fault {
@@ -39,7 +81,11 @@ impl Fault {
 
     #[cold]
     fn strikes(&self, name: &str) -> bool {
-        self.name == name && (self.chances.fetch_add(1, Relaxed) + 1).is_multiple_of(self.period)
+        self.name == name && self.takes_its_chance()
+    }
+
+    fn takes_its_chance(&self) -> bool {
+        (self.chances.fetch_add(1, Relaxed) + 1).is_multiple_of(self.period)
     }
 }
 
@@ -53,5 +99,15 @@ mod tests {
         assert!(!fault.strikes("other"));
         let strikes: Vec<_> = (0..6).map(|_| fault.strikes("allocation")).collect();
         assert_eq!(strikes, [false, false, true, false, false, true]);
+    }
+
+    #[test]
+    fn fuzz_an_entry_of_any_text() {
+        let pieces = ["a", "starve:", "=", " ", "0", "2", "-1", "99999999999999999999", "é", "\0"];
+        for entry in testkit::scale::texts_of(&pieces) {
+            let fault = Fault::parse(&entry);
+            assert!(entry.trim_start().starts_with(&fault.name) && !fault.name.contains('='));
+            assert_eq!(fault.strikes(&fault.name), fault.period == 1, "{entry:?}");
+        }
     }
 }

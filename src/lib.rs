@@ -9,6 +9,7 @@ pub mod guard;
 pub mod inventory;
 pub mod logging;
 pub mod server_version;
+pub mod shortage;
 pub mod status;
 pub mod table_name;
 

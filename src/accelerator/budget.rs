@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::{faults, status};
+use crate::{faults, shortage, status};
 
 /// Why an index could not grow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,9 +58,12 @@ impl Budget {
 }
 
 /// Makes room for exactly `more` items. Every allocation that grows with a table goes through here,
-/// because an ordinary failed allocation would abort the server.
+/// because the reserve that ordinary allocations fall back on is small.
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<(), NoMemory> {
-    if faults::strikes("allocation") || items.try_reserve_exact(more).is_err() {
+    if faults::strikes("allocation")
+        || shortage::is_noted()
+        || items.try_reserve_exact(more).is_err()
+    {
         return Err(NoMemory::AllocationFailed);
     }
     Ok(())

@@ -24,6 +24,8 @@ pub enum Phase {
     Open,
     /// Closed after a panic.
     Paused,
+    /// Closed since the system ran out of memory.
+    Starved,
 }
 
 #[derive(Default)]
@@ -69,7 +71,8 @@ impl Registry {
 
     #[inline]
     pub fn phase(&self) -> Phase {
-        [Phase::Closed, Phase::Open, Phase::Paused][usize::from(self.phase.load(Relaxed))]
+        const PHASES: [Phase; 4] = [Phase::Closed, Phase::Open, Phase::Paused, Phase::Starved];
+        PHASES[usize::from(self.phase.load(Relaxed))]
     }
 
     /// Whether writes to this table may have to be reported.

@@ -1,28 +1,55 @@
-//! The system's allocator, except that the pages of a large block go back to the kernel when it is
-//! freed. `malloc` would keep them, and a freed index would not lower the server's memory use.
+//! The system's allocator, with two changes.
+//!
+//! - What the system refuses comes from the [`reserve`], since Rust would otherwise abort the server.
+//! - The pages of a large block go back to the kernel when it is freed. `malloc` would keep them,
+//!   and a freed index would not lower the server's memory use.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ptr;
+
+use super::reserve;
+use crate::faults;
 
 const LARGE: usize = 32 << 10;
 
-struct Returning;
+struct Allocator;
 
 #[global_allocator]
-static ALLOCATOR: Returning = Returning;
+static ALLOCATOR: Allocator = Allocator;
 
-// SAFETY: every call goes to the system's allocator with its arguments unchanged.
-unsafe impl GlobalAlloc for Returning {
+// SAFETY: each block comes from the system or from the reserve, and goes back to where it came from.
+unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
+        let block =
+            if faults::starves() { ptr::null_mut() } else { unsafe { System.alloc(layout) } };
+        if block.is_null() { reserve::take(layout) } else { block }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller's promise.
-        unsafe { System.realloc(block, layout, size) }
+        if !reserve::holds(block) && !faults::starves() {
+            // SAFETY: the caller's promise, and the block is the system's.
+            let resized = unsafe { System.realloc(block, layout, size) };
+            if !resized.is_null() {
+                return resized;
+            }
+        }
+        // SAFETY: the caller promises a valid size, and the old block is untouched so far.
+        unsafe {
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if reserve::holds(block) {
+            // SAFETY: the caller's promise, and the block is the reserve's.
+            return unsafe { reserve::give_back(block, layout) };
+        }
         if layout.size() >= LARGE {
             // SAFETY: it only reads a constant.
             let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;

@@ -6,26 +6,26 @@ use super::{accelerator, guard, logger, panic};
 use crate::{faults, status};
 
 /// After a panic: no hook is left, and the server reports that the plugin failed to start.
-pub extern "C" fn init(_plugin: *mut c_void) -> c_int {
+pub extern "C" fn init(plugin: *mut c_void) -> c_int {
     match panic::contain("init", start) {
         Some(Ok(())) => return 0,
         Some(Err(cause)) => log::error!("not loaded: {cause}"),
         None => {}
     }
-    panic::contain("deinit", stop);
+    deinit(plugin);
     1
 }
 
-/// After a panic: the plugin is unloaded all the same.
+/// After a panic: a second try removes the hooks that the first did not reach.
 pub extern "C" fn deinit(_plugin: *mut c_void) -> c_int {
-    panic::contain("deinit", stop);
+    panic::contain("deinit", stop).or_else(|| panic::contain("deinit_again", stop));
     0
 }
 
 fn start() -> Result<(), String> {
     logger::install();
     panic::report_to_error_log();
-    faults::read_environment();
+    faults::warn_of_any();
     status::reset();
     guard::install()?;
     accelerator::start()?;

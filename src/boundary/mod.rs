@@ -11,6 +11,7 @@ mod loader;
 mod logger;
 mod panic;
 mod plugin_api;
+mod reserve;
 mod text;
 mod variables;
 

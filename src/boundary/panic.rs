@@ -8,7 +8,7 @@ use crate::{faults, status};
 #[inline]
 pub fn contain<T>(entry_point: &'static str, body: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(|| {
-        assert!(!faults::strikes(entry_point), "injected fault in {entry_point}");
+        let _famine = faults::enter(entry_point);
         body()
     }))
     .ok()

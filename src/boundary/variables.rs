@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::guard::variables as guard;
-use super::plugin_api::variable::{Size, Switch};
+use super::plugin_api::variable::{Number, Switch};
 use super::plugin_api::{ServerOwned, StatusVariable};
 use crate::accelerator::settings as accelerator;
 use crate::status;
@@ -17,7 +17,7 @@ static ACCELERATE: ServerOwned<Switch> = Switch::new(
     super::accelerator::switch_changed,
 );
 
-static INDEX_MEMORY: ServerOwned<Size> = Size::new(
+static INDEX_MEMORY: ServerOwned<Number> = Number::new(
     c"index_memory",
     c"The most memory, in bytes, that the accelerator's indexes may take together",
     &accelerator::INDEX_MEMORY,
@@ -25,7 +25,7 @@ static INDEX_MEMORY: ServerOwned<Size> = Size::new(
     super::accelerator::memory_changed,
 );
 
-static INDEX_IDLE_SECONDS: ServerOwned<Size> = Size::new(
+static INDEX_IDLE_SECONDS: ServerOwned<Number> = Number::new(
     c"index_idle_seconds",
     c"Free an index that no row event has used for this many seconds",
     &accelerator::INDEX_IDLE_SECONDS,

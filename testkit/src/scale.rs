@@ -11,6 +11,13 @@ pub fn seed() -> u64 {
     setting("PK_GUARD_TEST_SEED", 1)
 }
 
+/// `PK_GUARD_TEST_INPUTS` texts for a parser, each of up to a dozen of these pieces.
+pub fn texts_of(pieces: &[&str]) -> impl Iterator<Item = String> {
+    let mut rng = fastrand::Rng::with_seed(seed());
+    (0..setting("PK_GUARD_TEST_INPUTS", 2000))
+        .map(move |_| (0..rng.usize(..13)).map(|_| pieces[rng.usize(..pieces.len())]).collect())
+}
+
 /// Prints its text if the test fails while it is alive, as when a server crashes.
 pub struct OnPanic(pub String);
 

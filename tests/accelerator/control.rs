@@ -129,12 +129,3 @@ fn a_panic_means_the_stock_path_and_one_log_line() {
         assert_eq!(pair.replicate("DELETE FROM t LIMIT 3").lookups, 3);
     }
 }
-
-#[test]
-fn a_panic_at_any_other_entry_point_changes_nothing() {
-    for fault in
-        ["begin_event", "route=50", "end_event", "drop_event", "watches=9", "transaction_ends"]
-    {
-        assert!(survive(fault).on_replica.status("Pk_guard_panics") > 0, "{fault}");
-    }
-}

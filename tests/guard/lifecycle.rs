@@ -74,27 +74,3 @@ fn statements_other_than_ddl_never_reach_the_policy() {
     );
     assert_eq!(session.status("Pk_guard_panics"), panics);
 }
-
-#[test]
-fn after_a_panic_enforce_refuses_and_warn_allows() {
-    for entry_points in [
-        "guard_attends,guard_intervenes,guard_cannot_generate,guard_place_clauses",
-        "guard_judge,check_exempt",
-    ] {
-        let server = server_in("WARN").binlog().env("PK_GUARD_TEST_FAULTS", entry_points).start();
-        let mut session = server.connect();
-        session.run("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE keyless (a INT)");
-        let before = State::of(&server, &mut session);
-        for mode in ["ENFORCE", "GENERATE"] {
-            session.run(format!("SET GLOBAL pk_guard_mode = {mode}"));
-            session.fails("CREATE OR REPLACE TABLE t (a INT)", REFUSED);
-            session.fails("CREATE OR REPLACE TABLE t LIKE keyless", REFUSED);
-            session.fails("CREATE OR REPLACE TABLE t SELECT 1 a", REFUSED);
-            session.fails("ALTER TABLE t DROP PRIMARY KEY", REFUSED);
-        }
-        assert_eq!(State::of(&server, &mut session), before);
-        let exempted = session.try_run("SET GLOBAL pk_guard_exempt = 'a.b'");
-        assert_eq!(exempted.is_err(), entry_points.contains("check_exempt"));
-        assert!(session.status("Pk_guard_panics") >= 8);
-    }
-}

@@ -181,14 +181,3 @@ fn the_three_plugins_come_and_go_independently() {
         root.fails("SELECT * FROM information_schema.PK_GUARD_TABLES", 1109);
     }
 }
-
-#[test]
-fn a_panic_fails_the_query_and_nothing_else() {
-    let server = Server::builder().env("PK_GUARD_TEST_FAULTS", "add_table,add_indexes").start();
-    let mut root = server.connect();
-    for view in ["TABLES", "INDEXES"] {
-        root.fails(format!("SELECT * FROM information_schema.PK_GUARD_{view}"), 1815);
-    }
-    assert_eq!(root.status("Pk_guard_panics"), 2);
-    root.fails("CREATE TABLE t (a INT)", 1173);
-}

@@ -94,6 +94,7 @@ impl<'a> Event<'a> {
             match (self.facts.stock_way, self.registry.phase()) {
                 (StockWay::Scan, Phase::Open) => Fallback::Unsupported.count(),
                 (StockWay::Scan, Phase::Paused) => Fallback::Panic.count(),
+                (StockWay::Scan, Phase::Starved) => Fallback::Memory.count(),
                 _ => {}
             }
             return Way::Undecided;

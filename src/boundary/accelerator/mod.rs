@@ -1,7 +1,8 @@
 //! The accelerator's side of the boundary.
 //!
 //! After a panic in any of its entry points, every index is dropped, since one may have missed a
-//! write, and the server finds rows in its own way until the pause ends.
+//! write, and the server finds rows in its own way until the pause ends. It pauses in the same way
+//! when the system runs out of memory.
 
 mod events;
 mod record;
@@ -12,6 +13,8 @@ mod writes;
 pub use service::{memory_changed, start, stop, switch_changed};
 
 use super::{panic, sys};
+use crate::accelerator::Phase;
+use crate::shortage;
 
 static CALLBACKS: sys::pkg_accelerator_callbacks = sys::pkg_accelerator_callbacks {
     begin_event: Some(events::begin_event),
@@ -26,12 +29,14 @@ static CALLBACKS: sys::pkg_accelerator_callbacks = sys::pkg_accelerator_callback
     transaction_ends: Some(writes::transaction_ends),
 };
 
-/// Like [`panic::contain`], and pauses the accelerator after a panic.
+/// Like [`panic::contain`], and pauses the accelerator after a panic or a failed allocation.
 #[inline]
 fn contain<T>(entry_point: &'static str, body: impl FnOnce() -> T) -> Option<T> {
     let outcome = panic::contain(entry_point, body);
     if outcome.is_none() {
-        service::pause();
+        service::pause(Phase::Paused);
+    } else if shortage::is_noted() {
+        service::pause(Phase::Starved);
     }
     outcome
 }

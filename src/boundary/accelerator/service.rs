@@ -10,6 +10,7 @@ use super::{CALLBACKS, contain};
 use crate::accelerator::housekeeping::Housekeeper;
 use crate::accelerator::{Phase, REGISTRY, settings};
 use crate::boundary::{panic, sys};
+use crate::shortage;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_secs(60);
@@ -58,6 +59,7 @@ pub fn stop() {
 pub fn switch_changed() {
     if let Some(service) = &mut *service() {
         service.paused_at = None;
+        shortage::forget();
         REGISTRY.enter(if settings::ACCELERATE.load(Relaxed) {
             Phase::Open
         } else {
@@ -71,13 +73,19 @@ pub fn memory_changed() {
 }
 
 #[cold]
-pub fn pause() {
+pub fn pause(phase: Phase) {
     if let Some(service) = &mut *service()
         && REGISTRY.phase() == Phase::Open
     {
         service.paused_at = Some(Instant::now());
-        panic::contain("pause", || REGISTRY.enter(Phase::Paused));
+        panic::contain("pause", || {
+            REGISTRY.enter(phase);
+            if phase == Phase::Starved {
+                log::warn!("the system is out of memory: all indexes are freed for a minute");
+            }
+        });
     }
+    shortage::forget();
 }
 
 fn keep_house(stopped: &Receiver<()>) {

@@ -19,6 +19,7 @@ use std::path::Path;
 use super::declaration::DECLARATIONS;
 use super::plugin_api::{DECLARATIONS_SYMBOL, Plugin};
 use super::{panic, sys};
+use crate::faults;
 use crate::server_version::ServerVersion;
 
 /// MySQL cannot install a whole library with one statement.
@@ -47,6 +48,7 @@ extern "C" fn on_open() {
     let declarations = DECLARATIONS.address::<Declarations>();
     // SAFETY: the server reads the declarations only once `dlopen` has returned.
     let ours = unsafe { declarations.replace(declare(&[])) };
+    panic::contain("read_faults", faults::read_environment);
     if let Some(chosen) = panic::contain("load", || choose(ours)) {
         // SAFETY: as above.
         unsafe { declarations.write(chosen) };

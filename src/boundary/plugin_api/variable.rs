@@ -72,9 +72,9 @@ impl Switch {
     }
 }
 
-/// A global number of bytes. The server does not read past `block`.
+/// A global whole number. The server does not read past `block`.
 #[repr(C)]
-pub struct Size {
+pub struct Number {
     header: Header,
     value: &'static AtomicU64,
     default: u64,
@@ -84,7 +84,7 @@ pub struct Size {
     changed: fn(),
 }
 
-impl Size {
+impl Number {
     pub const fn new(
         name: &'static CStr,
         help: &'static CStr,

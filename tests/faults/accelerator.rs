@@ -1,0 +1,103 @@
+//! The accelerator frees its indexes, and the server finds the same rows in its own way.
+
+use crate::{assert_panicked, starving, with_faults};
+use testkit::{Builder, Connection, Plugin, Server, wait_until};
+
+pub const ENTRY_POINTS: &[&str] = &[
+    "begin_event",
+    "route",
+    "find_row",
+    "stock_searched",
+    "end_event",
+    "drop_event",
+    "watches",
+    "row_changed",
+    "table_changed",
+    "cascade_expected",
+    "transaction_ends",
+    "enforce_budget",
+    "sweep",
+    "pause",
+];
+
+const TABLES: [&str; 3] = ["bare", "weak", "child"];
+
+/// A history that passes through every entry point, on tables full of identical rows.
+fn source() -> Server {
+    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
+    source.connect().run(
+        "CREATE TABLE parent (id INT PRIMARY KEY) SELECT seq AS id FROM seq_0_to_6;
+         CREATE TABLE bare (a INT, b INT) SELECT seq % 7 AS a, seq % 5 AS b FROM seq_1_to_200;
+         CREATE TABLE weak (KEY (a)) SELECT * FROM bare;
+         CREATE TABLE child (FOREIGN KEY (a) REFERENCES parent (id) ON UPDATE CASCADE)
+           SELECT * FROM bare",
+    );
+    for between in [
+        "UPDATE parent SET id = 7 WHERE id = 1",
+        "BEGIN; DELETE FROM bare LIMIT 2; SAVEPOINT s; DELETE FROM bare; ROLLBACK TO s; COMMIT",
+        "ALTER TABLE bare FORCE",
+        "INSERT INTO bare SELECT * FROM weak LIMIT 20",
+    ] {
+        let mut session = source.connect();
+        for table in TABLES {
+            session.run(format!("UPDATE {table} SET b = b + 1 WHERE a < 5"));
+            session.run(format!("DELETE FROM {table} WHERE b = 4 LIMIT 5"));
+        }
+        session.run(between);
+    }
+    source
+}
+
+fn replay(source: &Server, replica: Builder) -> (Server, Connection) {
+    let replica = replica.start();
+    let mut session = replica.connect();
+    replica.replicate_from(source).sync();
+    session.run("SET GLOBAL pk_guard_index_memory = DEFAULT");
+    (replica, session)
+}
+
+/// In physical order.
+fn rows(session: &mut Connection) -> [Vec<Vec<String>>; 3] {
+    TABLES.map(|table| session.rows(format!("SELECT * FROM {table}")))
+}
+
+fn rows_on_a_stock_replica(source: &Server) -> [Vec<Vec<String>>; 3] {
+    let replica = Server::builder().plugin(Plugin::Absent).start();
+    replica.replicate_from(source).sync();
+    rows(&mut replica.connect())
+}
+
+#[test]
+fn after_a_panic_the_server_finds_the_rows() {
+    let source = source();
+    let expected = rows_on_a_stock_replica(&source);
+    for &entry_point in ENTRY_POINTS {
+        let faults = if entry_point == "pause" { "find_row=9,pause" } else { entry_point };
+        let (mut replica, mut session) = replay(&source, with_faults(faults));
+        assert_eq!(rows(&mut session), expected, "{entry_point}");
+        wait_until(entry_point, || session.status("Pk_guard_panics") > 0);
+        if entry_point != "pause" {
+            wait_until("the indexes are freed", || session.status("Pk_guard_index_bytes") == 0);
+        }
+        replica.stop();
+        assert_panicked(&replica, entry_point);
+    }
+}
+
+#[test]
+fn without_memory_the_server_finds_the_rows() {
+    let source = source();
+    let expected = rows_on_a_stock_replica(&source);
+    // An entry point that allocates ends the accelerator's work, which would hide the others.
+    for entry_points in ENTRY_POINTS.chunks(1).chain([ENTRY_POINTS]) {
+        let (mut replica, mut session) = replay(&source, starving(entry_points));
+        assert_eq!(rows(&mut session), expected, "{entry_points:?}");
+        assert_eq!(session.status("Pk_guard_panics"), 0, "{entry_points:?}");
+        if entry_points.contains(&"route") {
+            assert!(!replica.log_lines_with("the system is out of memory").is_empty());
+            assert!(session.status("Pk_guard_fallback_scans_memory") > 0);
+            assert_eq!(session.status("Pk_guard_index_bytes"), 0);
+        }
+        replica.stop();
+    }
+}

@@ -1,0 +1,45 @@
+//! A panic, and a system that refuses every allocation, at each entry point of the library.
+
+mod accelerator;
+mod guard;
+mod inventory;
+mod loading;
+
+use std::collections::BTreeSet;
+use std::fs;
+use testkit::{Builder, Server};
+
+fn with_faults(faults: &str) -> Builder {
+    Server::builder().env("PK_GUARD_TEST_FAULTS", faults)
+}
+
+fn starving(entry_points: &[&str]) -> Builder {
+    with_faults(&entry_points.iter().map(|name| format!("starve:{name},")).collect::<String>())
+}
+
+#[track_caller]
+fn assert_panicked(server: &Server, entry_point: &str) {
+    let log = server.error_log();
+    let message = format!("injected fault in {entry_point}");
+    assert!(log.lines().any(|line| line.ends_with(&message)), "{entry_point} was not reached");
+}
+
+#[test]
+fn no_entry_point_is_left_out() {
+    // The first reads the faults, and the second runs only after a fault.
+    let mut tested = BTreeSet::from(["read_faults", "deinit_again"]);
+    let areas = [
+        accelerator::ENTRY_POINTS,
+        guard::ENTRY_POINTS,
+        inventory::ENTRY_POINTS,
+        loading::ENTRY_POINTS,
+    ];
+    tested.extend(areas.concat());
+
+    let files = walkdir::WalkDir::new(testkit::project_dir().join("src/boundary")).into_iter();
+    let files = files.map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    let source: String = files.map(|file| fs::read_to_string(file.path()).unwrap()).collect();
+    let calls = ["contain(\"", "with_event(\""].map(|call| source.split(call).skip(1));
+    let found = calls.into_iter().flatten().map(|rest| rest.split('"').next().unwrap());
+    assert_eq!(found.collect::<BTreeSet<_>>(), tested);
+}
