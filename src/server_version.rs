@@ -61,4 +61,16 @@ mod tests {
         assert_eq!(ServerVersion::new("11.8.9-MariaDB-0+deb13u1").number(), 110809);
         assert_eq!(ServerVersion::new("9.7.4-1").number(), 90704);
     }
+
+    #[test]
+    fn fuzz_a_version_of_any_text() {
+        let pieces = ["10", "255", "99999999999", ".", "-", "-log", " ", "MariaDB", "+", "é"];
+        for text in testkit::scale::texts_of(&pieces) {
+            let version = ServerVersion::new(&text);
+            assert!(text.starts_with(&version.to_string()), "{text:?}");
+            // The server's interface version is this number, shifted by a byte.
+            assert!((0..1 << 23).contains(&version.number()), "{text:?}");
+            assert_eq!(ServerVersion::new(&format!("{text} from Debian-log")), version);
+        }
+    }
 }

@@ -78,6 +78,32 @@ mod tests {
     }
 
     #[test]
+    fn fuzz_any_sequence_of_tokens() {
+        let pieces = [
+            "CREATE TABLE ",
+            "ALTER TABLE ",
+            "ALTER ",
+            "TABLE ",
+            "FOR ",
+            "IF ",
+            ". ",
+            "( ",
+            "WAIT ",
+            "NOWAIT ",
+            "+ ",
+            "; ",
+            "é ",
+            " ",
+        ];
+        let marked: Vec<_> = testkit::scale::texts_of(&pieces).filter_map(|it| mark(&it)).collect();
+        assert!(!marked.is_empty());
+        for text in marked {
+            let (head, rest) = text.split_once('<').unwrap();
+            assert!(head.contains("TABLE") && rest.contains('>') && !rest.contains(";>"), "{text}");
+        }
+    }
+
+    #[test]
     fn other_statements_have_no_place() {
         for statement in ["", "DO 1", "CREATE TABLE t LIKE u", "ALTER TABLE", "ALTER TABLE t WAIT"]
         {

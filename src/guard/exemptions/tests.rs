@@ -55,17 +55,21 @@ fn random_text(random: &mut Rng, alphabet: &str, lengths: std::ops::Range<usize>
 const AWKWARD: &str = "aB_%%``..,, \t\n*'\\İß表\u{a0}";
 
 #[test]
-fn no_text_makes_the_parser_panic() {
-    let mut random = Rng::with_seed(1);
-    let mut accepted = 0;
-    for _ in 0..100_000 {
-        let list = random_text(&mut random, AWKWARD, 0..12);
-        if let Ok(exemptions) = Exemptions::parse(&list, random.bool()) {
-            exemptions.cover(&TableName::new(&list, &list));
-            accepted += 1;
+fn fuzz_a_list_of_any_text() {
+    let pieces =
+        ["a.b", "d.", "İß表", "%", "`", "``", ".", ",", " ", "\u{a0}", "*", "'", "\\", "\0"];
+    let mut outcomes = [0, 0];
+    for (list, ignore_case) in
+        testkit::scale::texts_of(&pieces).zip([false, true].into_iter().cycle())
+    {
+        let parsed = Exemptions::parse(&list, ignore_case);
+        outcomes[usize::from(parsed.is_ok())] += 1;
+        match parsed {
+            Ok(exemptions) => _ = exemptions.cover(&TableName::new(&list, &list)),
+            Err(cause) => assert!(cause.starts_with("entry "), "{list:?}: {cause}"),
         }
     }
-    assert!((1_000..99_000).contains(&accepted), "{accepted} lists were well formed");
+    assert!(!outcomes.contains(&0), "refused and accepted: {outcomes:?}");
 }
 
 #[test]
