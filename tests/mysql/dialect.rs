@@ -1,5 +1,7 @@
 //! Turns the shared SQL into MySQL's. What has no counterpart stays as it is, and fails.
 
+use testkit::Connection;
+
 /// The table that stands in for MariaDB's sequence engine.
 pub const NUMBERS: &str = "CREATE DATABASE numbers; CREATE TABLE numbers.n (seq BIGINT PRIMARY KEY);
     INSERT /*+ SET_VAR(cte_max_recursion_depth = 9000) */ INTO numbers.n
@@ -45,4 +47,12 @@ pub fn with_numbers(sql: &str) -> String {
     let (last, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
     let after = with_numbers(after);
     format!("{before}(SELECT seq FROM numbers.n WHERE seq BETWEEN {first} AND {last}) s{after}")
+}
+
+/// Views in the place of the sequences that the shared traffic selects from.
+pub fn provide_sequences(session: &mut Connection) {
+    session.run(NUMBERS);
+    for name in (1..20).chain([600]).map(|last| format!("seq_1_to_{last}")) {
+        session.run(format!("CREATE VIEW {name} AS SELECT seq FROM {}", with_numbers(&name)));
+    }
 }

@@ -2,12 +2,15 @@
 
 mod accelerator;
 mod applier;
+mod crashes;
 mod ddl_cases;
 mod dialect;
 mod differential;
 mod generate_mode;
 mod guard;
+mod import;
 mod inventory;
+mod life_cycle;
 mod loading;
 mod rig;
 mod servers;
@@ -34,6 +37,9 @@ mod shrink;
 mod support;
 #[path = "../differential/tables.rs"]
 mod tables;
+#[allow(dead_code)]
+#[path = "../endurance/traffic.rs"]
+mod traffic;
 
 /// The shared modules know the rig's results by this name.
 use rig as play;

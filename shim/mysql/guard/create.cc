@@ -13,20 +13,6 @@ namespace pkg::guard
 namespace
 {
 
-// True after an error too. The answer may be outdated at once, which the engine's hook makes good.
-bool name_is_taken(THD *thd, const Table_ref *target)
-{
-  MDL_request request;
-  MDL_REQUEST_INIT(&request, MDL_key::TABLE, target->db, target->table_name, MDL_SHARED_HIGH_PRIO,
-                   MDL_EXPLICIT);
-  if (thd->mdl_context.acquire_lock(&request, thd->variables.lock_wait_timeout))
-    return true;
-  bool exists= true;
-  dd::table_exists(thd->dd_client(), target->db, target->table_name, &exists);
-  thd->mdl_context.release_lock(request.ticket);
-  return exists;
-}
-
 // Whether the statement's own clauses tell all about its keys.
 bool is_foreseeable(THD *thd, const Alter_info &clauses, bool selects)
 {
@@ -78,6 +64,19 @@ bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
 }
 
 } // namespace
+
+bool name_is_taken(THD *thd, const Table_ref *target)
+{
+  MDL_request request;
+  MDL_REQUEST_INIT(&request, MDL_key::TABLE, target->db, target->table_name, MDL_SHARED_HIGH_PRIO,
+                   MDL_EXPLICIT);
+  if (thd->mdl_context.acquire_lock(&request, thd->variables.lock_wait_timeout))
+    return true;
+  bool exists= true;
+  dd::table_exists(thd->dd_client(), target->db, target->table_name, &exists);
+  thd->mdl_context.release_lock(request.ticket);
+  return exists;
+}
 
 bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
 {

@@ -166,6 +166,16 @@ const pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share)
   return table;
 }
 
+const pkg_ddl_definition *describe(THD *thd, const char *schema, const dd::Table &table)
+{
+  const Silence silence(thd, true);
+  TABLE_SHARE share;
+  init_tmp_table_share(thd, &share, schema, 0, table.name().c_str(), "", nullptr);
+  const auto *definition= open_table_def(thd, &share, table) ? nullptr : describe(thd, &share);
+  free_table_share(&share);
+  return definition;
+}
+
 const pkg_ddl_definition *describe_stored(THD *thd, const char *schema, const char *table)
 {
   const Silence silence(thd, true);
@@ -173,11 +183,7 @@ const pkg_ddl_definition *describe_stored(THD *thd, const char *schema, const ch
   const dd::Table *stored= nullptr;
   if (thd->dd_client()->acquire(schema, table, &stored) || !stored)
     return nullptr;
-  TABLE_SHARE share;
-  init_tmp_table_share(thd, &share, schema, 0, table, "", nullptr);
-  const auto *definition= open_table_def(thd, &share, *stored) ? nullptr : describe(thd, &share);
-  free_table_share(&share);
-  return definition;
+  return describe(thd, schema, *stored);
 }
 
 const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,

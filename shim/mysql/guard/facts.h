@@ -22,6 +22,8 @@ pkg_ddl about(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const char *sche
               const char *table);
 
 const pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share);
+// Null, and no error, if the server cannot read it.
+const pkg_ddl_definition *describe(THD *thd, const char *schema, const dd::Table &table);
 
 // From the data dictionary, for a name that is locked. Null, and no error, for a view or nothing.
 const pkg_ddl_definition *describe_stored(THD *thd, const char *schema, const char *table);

@@ -18,6 +18,10 @@ using Execute= bool(Sql_cmd *, THD *);
 // These run a statement through the server's `execute`, and return true on error.
 bool guard_create(Sql_cmd *command, THD *thd, Execute *execute);
 bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute);
+bool guard_import(Sql_cmd *command, THD *thd, Execute *execute);
+
+// True after an error too. The answer may be outdated at once.
+bool name_is_taken(THD *thd, const Table_ref *target);
 
 // Judges the current RENAME TABLE.
 bool refuses_rename(THD *thd);

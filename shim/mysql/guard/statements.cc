@@ -2,7 +2,7 @@
 #include "mysql/guard/hooks.h"
 
 extern "C" void *_ZTV20Sql_cmd_create_table[], *_ZTV19Sql_cmd_alter_table[],
-    *_ZTV18Sql_cmd_drop_index[];
+    *_ZTV18Sql_cmd_drop_index[], *_ZTV20Sql_cmd_import_table[];
 
 namespace pkg::guard
 {
@@ -27,12 +27,14 @@ template <void **vtable, bool guard(Sql_cmd *, THD *, Execute *)> struct Stateme
 using CreateTable= StatementHook<_ZTV20Sql_cmd_create_table, guard_create>;
 using AlterTable= StatementHook<_ZTV19Sql_cmd_alter_table, guard_alter>;
 using DropIndex= StatementHook<_ZTV18Sql_cmd_drop_index, guard_alter>;
+using ImportTable= StatementHook<_ZTV20Sql_cmd_import_table, guard_import>;
 
 } // namespace
 
 bool hook_statements()
 {
-  return CreateTable::install() && AlterTable::install() && DropIndex::install();
+  return CreateTable::install() && AlterTable::install() && DropIndex::install() &&
+         ImportTable::install();
 }
 
 void unhook_statements()
@@ -40,6 +42,7 @@ void unhook_statements()
   CreateTable::hook.remove();
   AlterTable::hook.remove();
   DropIndex::hook.remove();
+  ImportTable::hook.remove();
 }
 
 } // namespace pkg::guard
