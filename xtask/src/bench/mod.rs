@@ -2,6 +2,7 @@
 
 mod chart;
 mod comparison;
+mod extremes;
 mod galera;
 mod index;
 mod inventory;
@@ -66,6 +67,8 @@ enum Measure {
     Workloads,
     /// Ten million rows against one million
     Scale,
+    /// 10,000 tables, 16 MiB BLOBs, 1,000 columns and 1,000 partitions, each against a tenth
+    Extremes,
     /// Index bytes per row
     Memory,
     /// A table four times the buffer pool
@@ -90,9 +93,10 @@ enum Measure {
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(Measure, Section); 11] = [
+const SECTIONS: [(Measure, Section); 12] = [
     (Measure::Workloads, speed::workloads),
     (Measure::Scale, speed::scale),
+    (Measure::Extremes, extremes::extremes),
     (Measure::Memory, index::memory),
     (Measure::Pool, speed::pool),
     (Measure::OneChange, speed::one_change),

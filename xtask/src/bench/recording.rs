@@ -123,7 +123,7 @@ fn options(install: &Install) -> Vec<&'static str> {
     [&common, particular].concat()
 }
 
-fn run_all(session: &mut Connection, statements: &[String]) {
+pub fn run_all(session: &mut Connection, statements: &[String]) {
     for batch in statements.chunks(200) {
         // The MD5 of MySQL 9.7 takes only strings.
         session.run(batch.join(";").replace("MD5(id)", "MD5(CONCAT(id))"));
