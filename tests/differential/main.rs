@@ -2,11 +2,12 @@
 //! errors and, under serial apply, the same physical order.
 //!
 //! `PK_GUARD_TEST_SEED` is the first history's seed, and each next history takes the next number.
-//! `PK_GUARD_TEST_HISTORIES` is how many `generated_histories` plays; runs with faults play a sixth.
+//! `PK_GUARD_TEST_HISTORIES` is how many `generated_histories` plays.
 
 mod generate;
 mod history;
 mod named;
+mod planted;
 mod play;
 mod rig;
 mod shrink;
@@ -18,9 +19,14 @@ use std::ops::Range;
 use testkit::scale;
 use totals::Totals;
 
-fn seeds(share: u64) -> Range<u64> {
+fn seeds() -> Range<u64> {
     let first = scale::seed();
-    first..first + scale::setting("PK_GUARD_TEST_HISTORIES", 120).div_ceil(share)
+    first..first + scale::setting("PK_GUARD_TEST_HISTORIES", 120)
+}
+
+/// For the runs with faults, in which the server does much of the searching.
+fn some_seeds() -> impl Iterator<Item = u64> {
+    seeds().take(seeds().count().div_ceil(6).min(200))
 }
 
 fn agree(rig: &mut Rig, seeds: impl Iterator<Item = u64>) -> Totals {
@@ -48,7 +54,7 @@ fn agree(rig: &mut Rig, seeds: impl Iterator<Item = u64>) -> Totals {
 /// Even seeds go to replicas that write a binary log themselves, odd ones to those that do not.
 fn agree_without_faults(parity: u64) {
     let mut rig = Rig::start("", parity == 0);
-    let seeds: Vec<_> = seeds(1).filter(|seed| seed % 2 == parity).collect();
+    let seeds: Vec<_> = seeds().filter(|seed| seed % 2 == parity).collect();
     if !seeds.is_empty() {
         agree(&mut rig, seeds.into_iter()).assert_every_trait_accelerated();
     }
@@ -72,36 +78,18 @@ fn generated_histories_on_plain_replicas() {
 fn hash_collisions_change_nothing() {
     let mut rig = Rig::start("collisions", false);
     named::check_all(&mut rig);
-    agree(&mut rig, seeds(6));
+    agree(&mut rig, some_seeds());
     assert_eq!(rig.counter("Pk_guard_panics"), 0);
 }
 
 #[test]
 fn failed_allocations_change_nothing() {
-    agree(&mut Rig::start("allocation=5", false), seeds(6));
+    agree(&mut Rig::start("allocation=5", false), some_seeds());
 }
 
 #[test]
 fn panics_change_nothing() {
     let mut rig = Rig::start("find_row=97", false);
-    agree(&mut rig, seeds(6));
+    agree(&mut rig, some_seeds());
     assert!(rig.counter("Pk_guard_panics") > 0, "the fault never struck");
-}
-
-/// The generated histories alone must expose each fault. An index that misses no write is right
-/// about a miss, so trusting one shows only together with that fault, and then as a false error.
-#[test]
-fn planted_faults_are_caught() {
-    for (fault, symptom) in [
-        ("planted_last_duplicate", "the order"),
-        ("planted_ignore_writes", "the order"),
-        ("planted_ignore_writes,planted_trust_miss", "the applier's outcome"),
-    ] {
-        let mut rig = Rig::start(fault, false);
-        let caught = (1..=100)
-            .filter_map(|seed| Some((seed, rig.play(&generate::history(seed)).err()?)))
-            .find(|(_, difference)| difference.starts_with(symptom));
-        let (seed, difference) = caught.unwrap_or_else(|| panic!("{fault} went unnoticed"));
-        println!("{fault}: seed {seed} differs in {difference}");
-    }
 }

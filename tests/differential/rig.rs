@@ -1,7 +1,7 @@
 //! Two sources, and two replicas of them: a stock one, and one with the plugin.
 
 use crate::history::{Delivery, History};
-use testkit::{Builder, Connection, Link, Plugin, Server};
+use testkit::{Builder, Connection, Install, Link, Plugin, Server};
 
 const STREAMS: [&str; 2] = ["one", "two"];
 
@@ -21,7 +21,11 @@ pub struct Node {
 impl Rig {
     /// `faults` is the plugin's PK_GUARD_TEST_FAULTS. A replica that logs takes other paths.
     pub fn start(faults: &str, replicas_log: bool) -> Self {
-        let base = Server::builder().plugin(Plugin::Absent).options([
+        Self::start_on(&Install::current(), faults, replicas_log)
+    }
+
+    pub fn start_on(install: &Install, faults: &str, replicas_log: bool) -> Self {
+        let base = Server::builder().install(install.clone()).plugin(Plugin::Absent).options([
             "--debug-no-sync",
             "--sql-mode=",
             "--userstat",

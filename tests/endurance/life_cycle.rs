@@ -103,7 +103,7 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
         let value = match variable[1].as_str() {
             "BOOLEAN" | "ENUM" => quote_text(rng.choice(variable[2].split(',').collect::<Vec<_>>()).unwrap()),
             kind if kind.contains("INT") => (1u64 << rng.u8(..24)).to_string(),
-            _ => "DEFAULT".into(),
+            _ => ["''", "'test.m%'"][rng.usize(..2)].into(),
         };
         session.run(format!("SET GLOBAL {} = {value}; DO SLEEP(0.001)", variable[0]));
     }

@@ -59,23 +59,29 @@ pub fn run(args: &Args) -> Result<Built> {
 pub fn for_server(server: &Server) -> Result<Install> {
     provision::ensure(server)?;
     let install = server.install();
-    let root = install.root.canonicalize()?;
+    from_project(server, &testkit::project_dir(), &install.plugin)?;
+    Ok(install)
+}
+
+/// Builds the project, or a changed copy of it, for a server that is unpacked.
+pub fn from_project(server: &Server, project: &Path, plugin: &Path) -> Result<()> {
+    let root = server.install().root.canonicalize()?;
     announce(format!("Building the plugin for {}", server.name));
     let tree = source_tree::Tree::new(&root.join("source"), root.join(server.generated_headers))?;
-    compile(&tree, &install.plugin)?;
-    Ok(install)
+    compile(project, &tree, plugin)
 }
 
 fn from_tree(name: &str, tree: &source_tree::Tree) -> Result<Built> {
     host::install(host::BUILD_PACKAGES)?;
     announce("Building the plugin");
     let plugin = Install::named(name).plugin;
-    compile(tree, &plugin)?;
+    compile(&testkit::project_dir(), tree, &plugin)?;
     Ok(Built { vendor: tree.vendor, plugin })
 }
 
-fn compile(tree: &source_tree::Tree, plugin: &Path) -> Result<()> {
-    let target = testkit::target_dir();
+fn compile(project: &Path, tree: &source_tree::Tree, plugin: &Path) -> Result<()> {
+    let target = project.join("target");
+    fs::create_dir_all(&target)?;
     fs::create_dir_all(plugin.parent().context("the plugin's path has no directory")?)?;
     // Builds for all servers share cargo's one output file.
     let lock = fs::File::create(target.join(".plugin.lock"))?;
@@ -83,6 +89,7 @@ fn compile(tree: &source_tree::Tree, plugin: &Path) -> Result<()> {
     cargo()
         .args(["build", "--release", "--package", "pk_guard", "--target-dir"])
         .arg(&target)
+        .current_dir(project)
         .env("PK_GUARD_SERVER_VENDOR", tree.vendor)
         .env("PK_GUARD_SERVER_INCLUDE", std::env::join_paths(&tree.include)?)
         .run()?;

@@ -1,5 +1,6 @@
 //! `cargo xtask soak`: the long checks, bounded and seeded.
 
+mod planted;
 mod valgrind;
 
 use crate::build;
@@ -33,6 +34,8 @@ pub struct Args {
 enum Check {
     /// Generated histories, applied with the plugin and without
     Differential,
+    /// Faults in the index and the shim, which differential replay must notice
+    PlantedFaults,
     /// kill -9 of a replica that is applying
     ReplicaCrashes,
     /// Generated DDL from concurrent connections
@@ -104,10 +107,11 @@ impl Soak<'_> {
             Check::GuardInvariant => (&["--test=guard"], "invariant::", "STATEMENTS", 100_000),
             Check::SourceCrashes => (&["--test=guard"], "crashes::", "CRASHES", 100),
             Check::LifeCycle => (&["--test=endurance"], "life_cycle::", "LIFE_CYCLES", 1_000),
-            Check::Fuzz => (&["--lib", "--test=guard"], "fuzz", "INPUTS", 100_000),
+            Check::Fuzz => (&["--lib"], "fuzz", "INPUTS", 1_000_000),
             Check::Upstream => {
                 return upstream::run(self.server, &self.server.install(), Scope::Whole);
             }
+            Check::PlantedFaults => return planted::run(self),
             Check::Valgrind => return valgrind::run(self),
         };
         let setting = format!("PK_GUARD_TEST_{setting}");
