@@ -35,7 +35,7 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
 }
 
 /// mysql-test-run finds programs, plugins and suites relative to itself. So it gets a base
-/// directory of links, and the unpacked server stays as it is.
+/// directory of its own, and the unpacked server stays as it is.
 struct Harness {
     base: TempDir,
     plugins: PathBuf,
@@ -54,7 +54,11 @@ impl Harness {
         symlink(&install.plugin, plugins.join("pk_guard.so"))?;
 
         let tests = base.path().join("mysql-test");
-        link_files(&install.root.join(server.test_suite), &tests)?;
+        // MariaDB patches some results before it compares them, and `patch` refuses a link.
+        let as_links = (server.vendor == "mysql").then_some("--symbolic-link");
+        let mut copy = Command::new("cp");
+        copy.arg("--recursive").args(as_links).arg(install.root.join(server.test_suite));
+        copy.arg(&tests).run()?;
         link_entries(&testkit::project_dir().join("mysql-test"), &tests.join("suite"))?;
         if server.vendor == "mysql" {
             for name in mysql::TEST_PROGRAMS {
@@ -76,6 +80,8 @@ impl Harness {
 
     /// `perl` ends in the interpreter. The run's files go to the folder `var` of the base directory.
     fn launch(&self, mut perl: Command, var: &str) -> Command {
+        // It may write to a worker that has just left, and must live to make its report.
+        perl.arg("-Msigtrap handler => sub {}, 'PIPE'");
         perl.args(["mysql-test-run.pl", "--force", "--retry=0"])
             .arg(format!("--vardir={}", self.base.path().join(var).display()))
             .current_dir(self.base.path().join("mysql-test"));
@@ -85,10 +91,6 @@ impl Harness {
     fn keep_logs(self) -> String {
         format!("the logs are kept in {}/var*/log", self.base.keep().display())
     }
-}
-
-fn link_files(tree: &Path, copy: &Path) -> Result<()> {
-    Command::new("cp").args(["--recursive", "--symbolic-link"]).args([tree, copy]).run()
 }
 
 fn link_entries(from: &Path, into: &Path) -> Result<()> {

@@ -5,7 +5,7 @@ use super::{Harness, LOOPBACK_ONLY};
 use crate::host;
 use crate::process::announce;
 use crate::servers::Server;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::process::Command;
@@ -39,33 +39,40 @@ struct Results {
 
 pub fn run(server: &Server, install: &Install, scope: Scope) -> Result<()> {
     ensure!(server.vendor == "mariadb", "only MariaDB's own tests are run with the plugin");
-    // The dash leaves out the copies of a suite that other engines lay over it.
-    let suites: &[&[&str]] = match scope {
-        Scope::RowEvents => &[&["--suite=rpl-", "--do-test=^rpl_row_"]],
-        Scope::Whole => {
-            &[&["--suite=main-", "--do-test=create|alter|partition"], &["--suite=rpl-"]]
-        }
+    let suites: &[(_, &[_])] = match scope {
+        Scope::RowEvents => &[("rpl", &["--do-test=^rpl_row_"])],
+        Scope::Whole => &[
+            ("main", &["--big-test", "--do-test=create|alter|partition"]),
+            ("rpl", &["--big-test"]),
+        ],
     };
-    let outcomes: Vec<_> = suites.iter().map(|it| run_suite(server, install, scope, it)).collect();
+    let mut outcomes = Vec::new();
+    for (suite, options) in suites {
+        announce(format!("Running {}'s own {suite} tests with the plugin", server.name));
+        let harness = Harness::new(server, install)?;
+        // The dash leaves out the copies of a suite that other engines lay over it.
+        let suite = format!("--suite={suite}-");
+        let outcome = run_suite(&harness, scope, &[&[&*suite], *options].concat());
+        outcomes.push(outcome.with_context(|| harness.keep_logs()));
+    }
     outcomes.into_iter().collect()
 }
 
-fn run_suite(server: &Server, install: &Install, scope: Scope, selection: &[&str]) -> Result<()> {
+fn run_suite(harness: &Harness, scope: Scope, selection: &[&str]) -> Result<()> {
     let exceptions: BTreeMap<String, String> = toml::from_str(EXCEPTIONS)?;
-    let harness = Harness::new(server, install)?;
     // The tests spend most of their time waiting.
     let workers = format!("--parallel={}", 4 * std::thread::available_parallelism()?.get());
 
-    announce(format!("Running {}'s own tests with the plugin", server.name));
-    let first = attempt(&harness, scope, "first", [WITH_PLUGIN, selection, &[&workers]].concat())?;
-    ensure!(!first.passed.is_empty(), "no test passed: {}", harness.keep_logs());
+    let first = attempt(harness, scope, "first", [WITH_PLUGIN, selection, &[&workers]].concat())?;
+    ensure!(!first.passed.is_empty(), "no test passed");
     // Some of them depend on timing, so a failure under load proves little.
     let retry = |name, options: &[&str], tests: &BTreeSet<String>| {
         if tests.is_empty() {
             return Ok(Results::default());
         }
         announce(format!("Running those that failed {name}, one at a time"));
-        attempt(&harness, scope, name, options.iter().copied().chain(tests.iter().map(|it| &**it)))
+        let options = options.iter().chain(selection).copied();
+        attempt(harness, scope, name, options.chain(tests.iter().map(|it| &**it)))
     };
     let again = retry("again", WITH_PLUGIN, &first.failed)?;
     let failed = &first.failed - &again.passed;
@@ -85,9 +92,7 @@ fn run_suite(server: &Server, install: &Install, scope: Scope, selection: &[&str
         };
         println!("{test}: {outcome}");
     }
-    if unexplained > 0 {
-        return Err(anyhow!("{unexplained} fail only with the plugin: {}", harness.keep_logs()));
-    }
+    ensure!(unexplained == 0, "{unexplained} fail only with the plugin");
     Ok(())
 }
 
@@ -100,14 +105,15 @@ fn attempt<'a>(
     let report = harness.base.path().join(name).with_extension("xml");
     let perl = if scope == Scope::Whole { perl_off_the_network()? } else { Command::new("perl") };
     // It exits with an error if any test fails, which the report tells better.
-    harness
+    let status = harness
         .launch(perl, &format!("var-{name}"))
-        .args(["--max-test-fail=0", "--max-save-core=0", "--testcase-timeout=5"])
+        .args(["--max-test-fail=0", "--max-save-core=0"])
         .arg(format!("--xml-report={}", report.display()))
-        .args((scope != Scope::Whole).then_some(LOOPBACK_ONLY))
+        .arg(LOOPBACK_ONLY)
         .args(arguments)
         .status()?;
-    let report = fs::read(&report).context("mysql-test-run ended without a report")?;
+    let report =
+        fs::read(&report).with_context(|| format!("mysql-test-run left no report ({status})"))?;
     Results::parse(&String::from_utf8_lossy(&report))
 }
 
