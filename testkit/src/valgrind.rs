@@ -4,6 +4,8 @@
 pub const LOG_DIRECTORY: &str = "PK_GUARD_TEST_VALGRIND";
 /// The lines before and after each report in a log.
 pub const MARKERS: [&str; 2] = ["REPORT-BEGIN", "REPORT-END"];
+/// By default InnoDB reserves 8 TiB of address space, which valgrind cannot give.
+pub(crate) const SERVER_OPTION: &str = "--loose-innodb-buffer-pool-size-max=256M";
 
 pub fn is_on() -> bool {
     std::env::var_os(LOG_DIRECTORY).is_some()

@@ -124,7 +124,7 @@ impl Soak<'_> {
     }
 
     /// Further arguments go to the test programs.
-    fn cargo_test(&self, targets: &[impl AsRef<std::ffi::OsStr>]) -> Command {
+    fn cargo_test(&self, targets: &[&str]) -> Command {
         let mut command = cargo();
         command
             .args(["test", "--workspace", "--no-fail-fast"])

@@ -9,7 +9,7 @@ use std::fs;
 use testkit::valgrind::{LOG_DIRECTORY, MARKERS};
 
 const AREAS: [&str; 7] =
-    ["accelerator", "guard", "inventory", "faults", "differential", "endurance", "loading"];
+    ["accelerator", "guard", "inventory", "differential", "endurance", "loading", "faults"];
 
 /// A server runs some thirty times slower, so the randomised tests are cut short.
 const LENGTHS: [(&str, &str); 6] = [
@@ -28,11 +28,9 @@ pub fn run(soak: &Soak) -> Result<()> {
         fs::remove_dir_all(&logs)?;
     }
     fs::create_dir_all(&logs)?;
-    let tests = soak
-        .cargo_test(&AREAS.map(|area| format!("--test={area}")))
-        .env(LOG_DIRECTORY, &logs)
-        .envs(LENGTHS)
-        .run();
+    let tests = AREAS.map(|area| {
+        soak.cargo_test(&["--test", area]).env(LOG_DIRECTORY, &logs).envs(LENGTHS).run()
+    });
 
     let (mut servers, mut others, mut ours) = (0, 0, BTreeMap::new());
     for file in fs::read_dir(&logs)? {
@@ -50,7 +48,7 @@ pub fn run(soak: &Soak) -> Result<()> {
     }
     println!("{servers} servers: {} reports involve the plugin, and {others} do not", ours.len());
     ensure!(servers > 0 && ours.is_empty(), "valgrind's logs are in {}", logs.display());
-    tests
+    tests.into_iter().collect()
 }
 
 /// Without the process id that begins each line.
