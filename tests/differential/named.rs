@@ -180,3 +180,17 @@ pub fn check_all(rig: &mut Rig) {
         assert!(rig.counter("Pk_guard_lookups") > lookups, "no lookup was served in: {name}");
     }
 }
+
+/// 10.11 misses a row whenever it computes a virtual column that only the replica has, which
+/// partitioning makes it do for every row, and not just for the first.
+pub fn check_a_virtual_column_on_partitions(rig: &mut Rig) {
+    let script = "CREATE TABLE t (a INT, b INT) ENGINE={engine} PARTITION BY HASH (a) PARTITIONS 2
+         replica: ALTER TABLE t ADD x BIGINT AS (a * 2) VIRTUAL
+         INSERT INTO t SELECT seq, 0 {filler}
+         UPDATE t SET b = 1 WHERE a > 280";
+    for engine in ["InnoDB", "MyISAM"] {
+        let mut history = history(script, engine);
+        (history.delivery, history.idempotent) = (Delivery::Recovery, true);
+        assert_eq!(rig.play(&history).err(), None, "{engine}");
+    }
+}

@@ -92,7 +92,11 @@ pkg_row_facts row_facts_of(const pkg_search *search)
               is_compared(search->event, table->vers_start_field())};
 }
 
-int begin_candidates(handler *, bool) { return 0; }
+int begin_candidates(handler *file, bool)
+{
+  Partitions(file->table).widen_read_set(!applying.search->key);
+  return 0;
+}
 
 int next_candidate(handler *file, uchar *)
 {

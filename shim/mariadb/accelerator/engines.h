@@ -47,6 +47,19 @@ public:
       m_outer->m_last_part= number;
   }
 
+  // What ha_partition does when a scan or an index read begins. The read set decides which virtual
+  // columns are computed, and so how a row compares.
+  void widen_read_set(bool to_scan) const
+  {
+    if (!m_outer)
+      return;
+    const MY_BITMAP *partitioning= &m_outer->m_part_info->full_part_field_set;
+    if (to_scan && bitmap_is_overlapping(partitioning, m_table->write_set))
+      bitmap_set_all(m_table->read_set);
+    else
+      bitmap_union(m_table->read_set, partitioning);
+  }
+
   // count() if the handler is none of the table's own.
   uint number_of(const handler *file) const
   {
