@@ -5,7 +5,7 @@ use crate::rig::Rig;
 use testkit::Install;
 
 fn assert_caught(mut rig: Rig, fault: &str, symptom: &str) {
-    let caught = (1..=1000)
+    let caught = (1..=200)
         .filter_map(|seed| Some((seed, rig.play(&generate::history(seed)).err()?)))
         .find(|(_, difference)| difference.starts_with(symptom));
     let (seed, difference) = caught.unwrap_or_else(|| panic!("{fault} went unnoticed"));

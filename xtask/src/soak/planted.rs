@@ -32,9 +32,6 @@ struct Fault {
 
 pub fn run(soak: &Soak) -> Result<()> {
     let copy = testkit::target_dir().join("planted");
-    if copy.exists() {
-        fs::remove_dir_all(&copy)?;
-    }
     copy_with_faults(&copy)?;
     let library = copy.join("pk_guard.so");
     build::from_project(soak.server, &copy, &library)?;
@@ -46,6 +43,8 @@ pub fn run(soak: &Soak) -> Result<()> {
 
 fn copy_with_faults(copy: &Path) -> Result<()> {
     fs::create_dir_all(copy)?;
+    // Its own target/ stays, for the next build.
+    Command::new("rm").arg("-rf").args(SOURCES).current_dir(copy).run()?;
     let mut cp = Command::new("cp");
     cp.arg("--recursive").args(SOURCES).arg(copy);
     cp.current_dir(testkit::project_dir()).run()?;
