@@ -181,13 +181,13 @@ pub fn check_all(rig: &mut Rig) {
     }
 }
 
-/// 10.11 misses a row whenever it computes a virtual column that only the replica has, which
-/// partitioning makes it do for every row, and not just for the first.
+/// 10.11 misses a row whenever it computes a virtual column that only the replica has. It does so in
+/// a statement's first event, and with partitions in the later ones too.
 pub fn check_a_virtual_column_on_partitions(rig: &mut Rig) {
-    let script = "CREATE TABLE t (a INT, b INT) ENGINE={engine} PARTITION BY HASH (a) PARTITIONS 2
+    let script = "CREATE TABLE t (a INT, b TEXT) ENGINE={engine} PARTITION BY HASH (a) PARTITIONS 2
          replica: ALTER TABLE t ADD x BIGINT AS (a * 2) VIRTUAL
          INSERT INTO t SELECT seq, 0 {filler}
-         UPDATE t SET b = 1 WHERE a > 280";
+         UPDATE t SET b = REPEAT('x', 9000) WHERE a > 290";
     for engine in ["InnoDB", "MyISAM"] {
         let mut history = history(script, engine);
         (history.delivery, history.idempotent) = (Delivery::Recovery, true);
