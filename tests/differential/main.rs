@@ -61,7 +61,7 @@ fn agree_without_faults(parity: u64) {
     if parity == 0 {
         named::check_all(&mut rig);
     } else {
-        named::check_a_virtual_column_on_partitions(&mut rig);
+        named::check_virtual_columns_on_partitions(&mut rig);
     }
     assert_eq!(rig.counter("Pk_guard_panics"), 0);
 }

@@ -181,16 +181,25 @@ pub fn check_all(rig: &mut Rig) {
     }
 }
 
-/// 10.11 misses a row whenever it computes a virtual column that only the replica has. It does so in
-/// a statement's first event, and with partitions in the later ones too.
-pub fn check_a_virtual_column_on_partitions(rig: &mut Rig) {
-    let script = "CREATE TABLE t (a INT, b TEXT) ENGINE={engine} PARTITION BY HASH (a) PARTITIONS 2
+/// A stock server misses rows when it computes a virtual column for just one side of a comparison.
+/// When it does depends on the read set, which a scan of partitions widens.
+pub fn check_virtual_columns_on_partitions(rig: &mut Rig) {
+    let scripts = [
+        "CREATE TABLE t (a INT, b TEXT) ENGINE={engine} PARTITION BY HASH (a) PARTITIONS 2
          replica: ALTER TABLE t ADD x BIGINT AS (a * 2) VIRTUAL
          INSERT INTO t SELECT seq, 0 {filler}
-         UPDATE t SET b = REPEAT('x', 9000) WHERE a > 290";
-    for engine in ["InnoDB", "MyISAM"] {
-        let mut history = history(script, engine);
-        (history.delivery, history.idempotent) = (Delivery::Recovery, true);
-        assert_eq!(rig.play(&history).err(), None, "{engine}");
+         UPDATE t SET b = REPEAT('x', 9000) WHERE a > 290",
+        "CREATE TABLE t (a INT, b INT, x BIGINT AS (a * 2) VIRTUAL) ENGINE={engine} \
+           WITH SYSTEM VERSIONING PARTITION BY HASH (a) PARTITIONS 2
+         INSERT INTO t (a, b) SELECT seq, 0 {filler}
+         SET timestamp = 1700000001
+         UPDATE t SET b = 1 WHERE a > 290",
+    ];
+    for (script, delivery) in scripts.into_iter().zip([Delivery::Recovery, Delivery::Serial]) {
+        for engine in ["InnoDB", "MyISAM"] {
+            let mut history = history(script, engine);
+            (history.delivery, history.idempotent) = (delivery, true);
+            assert_eq!(rig.play(&history).err(), None, "{history}");
+        }
     }
 }

@@ -25,27 +25,43 @@ struct Cursor
   void close();
 };
 
-// Restores the server's note of which columns have been unpacked, which decides what it compares.
+class SavedBitmap
+{
+public:
+  explicit SavedBitmap(MY_BITMAP *bitmap) : m_bitmap(bitmap)
+  {
+    memcpy(m_saved, m_bitmap->bitmap, bitmap_buffer_size(m_bitmap->n_bits));
+  }
+
+  void restore() { memcpy(m_bitmap->bitmap, m_saved, bitmap_buffer_size(m_bitmap->n_bits)); }
+
+private:
+  MY_BITMAP *m_bitmap;
+  uchar m_saved[bitmap_buffer_size(MAX_FIELDS + 64)];
+};
+
+// Restores the server's notes of which columns are unpacked and read, which decide how it compares.
 class SuppliedColumns
 {
 public:
-  explicit SuppliedColumns([[maybe_unused]] TABLE *table)
-  {
 #if PKG_COMPARES_SUPPLIED_COLUMNS
-    m_bitmap= &table->has_value_set;
-    memcpy(m_saved, m_bitmap->bitmap, bitmap_buffer_size(m_bitmap->n_bits));
-#endif
+  explicit SuppliedColumns(TABLE *table)
+      : m_unpacked(&table->has_value_set), m_read(table->read_set)
+  {
   }
 
   void restore()
   {
-    if (m_bitmap)
-      memcpy(m_bitmap->bitmap, m_saved, bitmap_buffer_size(m_bitmap->n_bits));
+    m_unpacked.restore();
+    m_read.restore();
   }
 
 private:
-  MY_BITMAP *m_bitmap= nullptr;
-  uchar m_saved[bitmap_buffer_size(MAX_FIELDS + 64)];
+  SavedBitmap m_unpacked, m_read;
+#else
+  explicit SuppliedColumns(TABLE *) {}
+  void restore() {}
+#endif
 };
 
 // Whether the event carries this column and record_compare looks at it.
