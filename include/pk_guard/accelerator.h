@@ -31,6 +31,8 @@ typedef struct pkg_event_facts
   bool has_whole_rows;
   /* The server retries the transaction if a row is not found. */
   bool miss_is_retried;
+  /* A cascade into it would add a history row, which is not reported. */
+  bool cascades_add_rows;
 } pkg_event_facts;
 
 /* The record buffers of a search. Its reads rewrite `row`. */

@@ -153,7 +153,8 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
                                 engine == Engine::INNODB,
                                 stock_way_of(event),
                                 bool(event->get_flags(Rows_log_event::COMPLETE_ROWS_F)),
-                                is_retried};
+                                is_retried,
+                                table->versioned()};
   accelerator->begin_event(&facts);
 }
 

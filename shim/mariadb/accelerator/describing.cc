@@ -108,6 +108,9 @@ void pkg_search_mark_cascaded(const pkg_search *search, bool *columns)
     table->file->get_foreign_key_list(table->in_use, &keys);
   for (FOREIGN_KEY_INFO &key : keys)
   {
+    // In a versioned table, a cascaded delete ends the row's period.
+    if (table->versioned() && fk_modifies_child(key.delete_method))
+      columns[table->vers_end_field()->field_index]= true;
     if (!fk_modifies_child(key.update_method) && key.delete_method != FK_OPTION_SET_NULL)
       continue;
     for (const LEX_CSTRING &name : key.foreign_fields)

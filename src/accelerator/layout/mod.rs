@@ -47,7 +47,7 @@ pub enum Cascades {
     None,
     /// They are left out, so a cascade cannot outdate the index.
     Omitted,
-    /// They are needed to tell rows apart, so a cascade costs the index.
+    /// They are needed to tell rows apart, or the table is versioned, so a cascade costs the index.
     Hashed,
 }
 

@@ -24,6 +24,8 @@ pub struct EventFacts {
     pub transaction: TransactionId,
     /// The server retries the transaction after a miss, so the miss needs no proof.
     pub miss_is_retried: bool,
+    /// A cascade would add a history row unseen, so no choice of hashed columns can outlast one.
+    pub cascades_add_rows: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -23,7 +23,7 @@ pub fn table_for(
         Some(table) if suits(&table, source) => table,
         Some(wider) => narrow(registry, &wider, source).filter(|it| suits(it, source))?,
         None if registry.phase() == Phase::Open => {
-            let layout = Layout::new(source.columns(), false);
+            let layout = Layout::new(source.columns(), facts.cascades_add_rows);
             add(registry, facts.table, engine, layout, source).filter(|it| suits(it, source))?
         }
         None => return None,

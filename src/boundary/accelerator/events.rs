@@ -43,6 +43,7 @@ pub unsafe extern "C" fn begin_event(facts: *const sys::pkg_event_facts) {
         has_whole_rows: facts.has_whole_rows,
         transaction: facts.transaction,
         miss_is_retried: facts.miss_is_retried,
+        cascades_add_rows: facts.cascades_add_rows,
     };
     if contain("begin_event", || EVENT.set(Some(Event::new(&REGISTRY, facts)))).is_none() {
         drop_event();
