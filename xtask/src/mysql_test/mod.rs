@@ -81,7 +81,7 @@ impl Harness {
     /// `perl` ends in the interpreter. The run's files go to the folder `var` of the base directory.
     fn launch(&self, mut perl: Command, var: &str) -> Command {
         // It may write to a worker that has just left, and must live to make its report.
-        perl.arg("-Msigtrap handler => sub {}, 'PIPE'");
+        perl.arg("-Msigtrap(handler=>sub{},'PIPE')");
         perl.args(["mysql-test-run.pl", "--force", "--retry=0"])
             .arg(format!("--vardir={}", self.base.path().join(var).display()))
             .current_dir(self.base.path().join("mysql-test"));
