@@ -5,7 +5,6 @@
 //!   and a freed index would not lower the server's memory use.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::ptr;
 
 use super::reserve;
 use crate::faults;
@@ -20,9 +19,11 @@ static ALLOCATOR: Allocator = Allocator;
 // SAFETY: each block comes from the system or from the reserve, and goes back to where it came from.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if faults::starves() {
+            return reserve::take(layout);
+        }
         // SAFETY: the caller's promise.
-        let block =
-            if faults::starves() { ptr::null_mut() } else { unsafe { System.alloc(layout) } };
+        let block = unsafe { System.alloc(layout) };
         if block.is_null() { reserve::take(layout) } else { block }
     }
 

@@ -58,19 +58,6 @@ pub const CASES: &[(&str, u64, &str)] = &[
          DELETE FROM t WHERE v = 290",
     ),
     (
-        "a cascade gives identical rows of a versioned table a new period, on both sides of the frontier",
-        0,
-        "CREATE TABLE parent (id INT PRIMARY KEY) SELECT seq AS id FROM seq_0_to_1
-         CREATE TABLE t (a INT, b INT, FOREIGN KEY (a) REFERENCES parent (id) ON UPDATE CASCADE) \
-           WITH SYSTEM VERSIONING
-         INSERT INTO t SELECT seq % 2, IF(seq % 2, 0, seq) {filler}
-         DELETE FROM t WHERE b BETWEEN 2 AND 100
-         SET timestamp = 1700000001
-         UPDATE parent SET id = 2 WHERE id = 1
-         SET timestamp = 1700000002
-         DELETE FROM t WHERE a = 2 LIMIT 5",
-    ),
-    (
         "BIT columns from MyISAM to another engine",
         0,
         "CREATE TABLE t (a BIT(1), b BIT(5) NOT NULL, c BIT(11), d INT) ENGINE=MyISAM
@@ -167,6 +154,21 @@ pub const CASES: &[(&str, u64, &str)] = &[
     ),
 ];
 
+/// MySQL has no system versioning.
+const VERSIONED_CASES: &[(&str, u64, &str)] = &[(
+    "a cascade gives identical rows of a versioned table a new period, on both sides of the frontier",
+    0,
+    "CREATE TABLE parent (id INT PRIMARY KEY) SELECT seq AS id FROM seq_0_to_1
+         CREATE TABLE t (a INT, b INT, FOREIGN KEY (a) REFERENCES parent (id) ON UPDATE CASCADE) \
+           WITH SYSTEM VERSIONING
+         INSERT INTO t SELECT seq % 2, IF(seq % 2, 0, seq) {filler}
+         DELETE FROM t WHERE b BETWEEN 2 AND 100
+         SET timestamp = 1700000001
+         UPDATE parent SET id = 2 WHERE id = 1
+         SET timestamp = 1700000002
+         DELETE FROM t WHERE a = 2 LIMIT 5",
+)];
+
 pub fn history(script: &str, engine: &str) -> History {
     let mut history = History::new(Delivery::Serial);
     let script = script.replace("{engine}", engine).replace("{filler}", "FROM seq_1_to_300");
@@ -180,7 +182,7 @@ pub fn history(script: &str, engine: &str) -> History {
 }
 
 pub fn check_all(rig: &mut Rig) {
-    for (name, errors, script) in CASES {
+    for (name, errors, script) in CASES.iter().chain(VERSIONED_CASES) {
         let lookups = rig.counter("Pk_guard_lookups");
         for engine in ["InnoDB", "MyISAM", "Aria", "MEMORY"] {
             let history = history(script, engine);
