@@ -13,7 +13,7 @@ const AREAS: [&str; 7] =
 
 /// A server runs some thirty times slower, so the randomised tests are cut short.
 const LENGTHS: [(&str, &str); 6] = [
-    ("PK_GUARD_TEST_HISTORIES", "12"),
+    ("PK_GUARD_TEST_HISTORIES", "24"),
     ("PK_GUARD_TEST_STATEMENTS", "400"),
     ("PK_GUARD_TEST_INPUTS", "200"),
     ("PK_GUARD_TEST_KILLS", "1"),
