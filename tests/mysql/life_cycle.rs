@@ -55,6 +55,26 @@ fn install_and_uninstall_under_load() {
     replica.stop();
 }
 
+#[test]
+fn a_query_outlasts_the_uninstall_of_its_table() {
+    let server = mysql().start();
+    let (mut admin, mut reader) = (server.connect(), server.connect());
+    admin.run("SET pk_guard_bypass = ON; CREATE TABLE t (a INT); LOCK TABLES t WRITE");
+    let waiting =
+        "SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE '%metadata lock'";
+    let query = std::thread::spawn(move || {
+        reader.column(
+            "SELECT table_name FROM t RIGHT JOIN information_schema.pk_guard_tables ON TRUE \
+             WHERE table_schema = 'test'",
+        )
+    });
+    let mut other = server.connect();
+    wait_until("the query waits", || other.number(waiting) > 0);
+    uninstall(&mut other, "PK_GUARD_TABLES");
+    admin.run("UNLOCK TABLES");
+    assert_eq!(query.join().unwrap(), ["t"]);
+}
+
 fn round(rng: &mut Rng, source: &Server, replica: &Server) {
     let mut session = replica.connect();
     for plugin in PLUGINS {

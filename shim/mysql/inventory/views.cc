@@ -10,8 +10,11 @@
 #include <sql/sql_base.h>
 #include <sql/sql_show.h>
 
+#include "common/vtable.h"
 #include "mysql/accelerator/engines.h"
 #include "mysql/guard/facts.h"
+
+extern int (*plugin_type_deinitialize[])(st_plugin_int *);
 
 const int pkg_view_interface_version= MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION;
 
@@ -199,6 +202,18 @@ catch (const std::bad_alloc &)
   return 1;
 }
 
+pkg::Hook<int(st_plugin_int *)> view_end;
+
+// A query takes no lock on a table's plugin, and would go on using the description that UNINSTALL
+// frees. So ours are never freed, and this hook is never removed.
+int end_view(st_plugin_int *plugin)
+{
+  const auto *table= static_cast<const ST_SCHEMA_TABLE *>(plugin->data);
+  const bool is_ours= table && (table->fill_table == fill_view<PKG_VIEW_TABLES> ||
+                                table->fill_table == fill_view<PKG_VIEW_INDEXES>);
+  return is_ours ? 0 : view_end.original(plugin);
+}
+
 } // namespace
 
 bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *columns, size_t count,
@@ -206,7 +221,8 @@ bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *column
 {
   // Never freed, since a query can outlast UNINSTALL.
   static ST_FIELD_INFO fields[2][MOST_VIEW_COLUMNS + 1];
-  if (count > MOST_VIEW_COLUMNS)
+  void *end= &plugin_type_deinitialize[MYSQL_INFORMATION_SCHEMA_PLUGIN];
+  if (count > MOST_VIEW_COLUMNS || !view_end.install(static_cast<void **>(end), end_view))
     return false;
   for (size_t i= 0; i < count; i++)
   {
