@@ -107,7 +107,8 @@ impl Server {
             ])
             .args(datadir::small_files(self.install()))
             .args(if is_mariadb {
-                &[][..]
+                // Since 11.4, TLS costs each start a second or so, to make up a key.
+                &["--skip-ssl"][..]
             } else {
                 &["--loose-mysqlx=OFF", "--skip-log-bin", "--secure-file-priv=NULL"]
             })
@@ -233,6 +234,7 @@ impl Server {
         let mut command = self.install().program(program);
         command
             .args(["--no-defaults", "--user=root"])
+            .args(self.install().is_mariadb().then_some("--skip-ssl"))
             .arg(format!("--socket={}", self.socket().display()));
         command
     }
