@@ -17,6 +17,7 @@ extern "C"
 #endif
 
 #include "pk_guard/server.h"
+#include "pk_guard/definition.h"
 #include "pk_guard/guard.h"
 
 #include "pk_guard/accelerator.h"

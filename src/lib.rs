@@ -4,10 +4,13 @@
 //! Everything outside `boundary` is safe Rust that knows no server type and is tested without one.
 
 pub mod accelerator;
+pub mod definition;
 pub mod faults;
 pub mod guard;
 pub mod inventory;
 pub mod logging;
+pub mod names;
+pub mod patterns;
 pub mod server_version;
 pub mod shortage;
 pub mod status;

@@ -1,51 +1,6 @@
 /* The guard: the shim reports facts about a DDL statement, and Rust answers with a verdict. */
 #pragma once
 
-typedef struct pkg_ddl_column
-{
-  pkg_text name;
-  pkg_text comment;
-  pkg_text replaces; /* in an alteration, the column that this redefines; empty for a new one */
-  uint32_t length;   /* in characters */
-  bool nullable;
-  bool stored;
-  bool large; /* a BLOB or TEXT, which only a prefix or a long hash can index */
-  bool auto_increment;
-  bool invisible;
-} pkg_ddl_column;
-
-typedef struct pkg_ddl_index_part
-{
-  pkg_text column;
-  uint32_t prefix; /* in characters; 0 for the whole column */
-  bool descending;
-} pkg_ddl_index_part;
-
-/* Without the parts that the server appends, for system versioning or a period. */
-typedef struct pkg_ddl_index
-{
-  pkg_text name; /* PRIMARY for the primary key; empty if the server is to choose */
-  const pkg_ddl_index_part *parts;
-  size_t part_count;
-  bool unique;
-  bool long_hash;
-  bool if_not_exists;
-} pkg_ddl_index;
-
-typedef struct pkg_ddl_definition
-{
-  pkg_text engine;
-  const pkg_ddl_column *columns;
-  size_t column_count;
-  const pkg_ddl_index *indexes;
-  size_t index_count;
-  const pkg_text *foreign_key_columns; /* at either end of a foreign key */
-  size_t foreign_key_column_count;
-  bool sequence;
-  bool partitioned;
-  bool versioned;
-} pkg_ddl_definition;
-
 typedef struct pkg_ddl_rename
 {
   pkg_text from;
@@ -98,7 +53,7 @@ typedef enum pkg_ddl_kind
 typedef enum pkg_ddl_stage
 {
   PKG_PREVIEW,   /* nothing has changed, and the statement will be judged again */
-  PKG_LAST_CALL, /* nothing has changed */
+  PKG_FINAL, /* nothing has changed */
   PKG_COMMITTED  /* a refusal would lose a table or split a cluster */
 } pkg_ddl_stage;
 
@@ -146,9 +101,9 @@ typedef struct pkg_ddl_token
 typedef struct pkg_guard_callbacks
 {
   /* Whether anything that this actor does needs judging. */
-  bool (*attends)(const pkg_ddl_actor *actor);
+  bool (*is_guarded)(const pkg_ddl_actor *actor);
   /* Whether a keyless table of this name would be refused or given a key. */
-  bool (*intervenes)(const pkg_ddl_actor *actor, const pkg_table_name *name);
+  bool (*requires_key)(const pkg_ddl_actor *actor, const pkg_table_name *name);
   pkg_ddl_verdict (*judge)(const pkg_ddl *statement);
   /* Where the clauses of a verdict go in a CREATE TABLE or ALTER TABLE. False if nowhere. */
   bool (*place_clauses)(pkg_text statement, const pkg_ddl_token *tokens, size_t token_count,

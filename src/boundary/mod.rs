@@ -6,6 +6,7 @@ mod allocator;
 mod declaration;
 mod guard;
 mod inventory;
+mod lent;
 mod lifecycle;
 mod loader;
 mod logger;

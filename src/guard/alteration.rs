@@ -3,8 +3,8 @@
 //! The forecast lets the guard refuse or rewrite before the server logs or broadcasts anything.
 //! What it lets through is judged again on the definition that the server builds.
 
-use super::definition::{Column, Definition, Index};
-use super::same_name;
+use crate::definition::{Column, Definition, Index};
+use crate::names::same_name;
 
 #[derive(Clone, Debug, Default)]
 pub struct Alteration {
@@ -91,7 +91,7 @@ impl Alteration {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::guard::definition::{PRIMARY, samples::*};
+    use crate::definition::{PRIMARY, samples::*};
 
     fn leaves_a_key(change: impl FnOnce(&mut Alteration)) -> bool {
         let mut alteration = Alteration::default();

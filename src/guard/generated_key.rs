@@ -3,9 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::alteration::Alteration;
-use super::definition::{Definition, Index, IndexPart, PRIMARY};
-use super::same_name;
 use super::statement::{Alter, Kind, Origin, Stage, Statement};
+use crate::definition::{Definition, Index, IndexPart, PRIMARY};
+use crate::names::same_name;
 use crate::table_name::Identifier;
 
 pub const NAME: &str = "my_row_id";

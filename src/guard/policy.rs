@@ -9,7 +9,7 @@ use crate::table_name::TableName;
 pub enum Verdict {
     Allow,
     /// It leaves a table keyless, and runs all the same.
-    Tolerate(Excuse),
+    Tolerate(ToleranceReason),
     /// In GENERATE, with the reason that no key can be generated.
     Refuse(Option<Obstacle>),
     Generate(Rewrite),
@@ -20,7 +20,7 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excuse {
+pub enum ToleranceReason {
     WarnMode,
     Bypass,
     Committed,
@@ -36,10 +36,8 @@ pub fn mode_for(origin: Origin, settings: &Settings) -> Mode {
 }
 
 /// Whether a keyless table of this name would be refused or given a key.
-pub fn intervenes(actor: &Actor, name: &TableName, settings: &Settings) -> bool {
-    mode_for(actor.origin, settings) >= Mode::Enforce
-        && !actor.bypasses
-        && !settings.exemptions.cover(name)
+pub fn requires_key(actor: &Actor, name: &TableName, settings: &Settings) -> bool {
+    mode_for(actor.origin, settings) >= Mode::Enforce && !actor.bypasses && !settings.exempts(name)
 }
 
 pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
@@ -55,9 +53,9 @@ pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
     if statement.temporary || !makes_keyless_table(statement, settings) {
         return Verdict::Allow;
     }
-    match (excuse(statement, mode), statement.stage) {
+    match (reason_to_tolerate(statement, mode), statement.stage) {
         (Some(_), Stage::Preview) => Verdict::Allow,
-        (Some(excuse), _) => Verdict::Tolerate(excuse),
+        (Some(reason), _) => Verdict::Tolerate(reason),
         (None, _) if mode == Mode::Generate => match generated_key::generate(statement) {
             Ok(rewrite) => Verdict::Generate(rewrite),
             Err(obstacle) => Verdict::Refuse(Some(obstacle)),
@@ -68,7 +66,7 @@ pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
 
 /// Whether there would be a keyless table under a guarded name where there was none.
 fn makes_keyless_table(statement: &Statement, settings: &Settings) -> bool {
-    let guarded = |name| !settings.exemptions.cover(name);
+    let guarded = |name| !settings.exempts(name);
     let was_so_already = match &statement.kind {
         Kind::Alter(alter) => {
             alter.before.is_keyless(settings.accept_unique) && guarded(&alter.old_name)
@@ -80,13 +78,13 @@ fn makes_keyless_table(statement: &Statement, settings: &Settings) -> bool {
         && !was_so_already
 }
 
-fn excuse(statement: &Statement, mode: Mode) -> Option<Excuse> {
+fn reason_to_tolerate(statement: &Statement, mode: Mode) -> Option<ToleranceReason> {
     if statement.actor.bypasses {
-        Some(Excuse::Bypass)
+        Some(ToleranceReason::Bypass)
     } else if mode == Mode::Warn {
-        Some(Excuse::WarnMode)
+        Some(ToleranceReason::WarnMode)
     } else {
-        (statement.stage == Stage::Committed).then_some(Excuse::Committed)
+        (statement.stage == Stage::Committed).then_some(ToleranceReason::Committed)
     }
 }
 
@@ -95,12 +93,12 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::guard::definition::{Definition, samples::*};
-    use crate::guard::exemptions::Exemptions;
+    use crate::definition::{Definition, samples::*};
     use crate::guard::statement::Alter;
+    use crate::patterns::PatternList;
 
     fn settings(mode: Mode) -> Settings {
-        let exemptions = Arc::new(Exemptions::parse("scratch.%", false).unwrap());
+        let exemptions = Arc::new(PatternList::parse("scratch.%", false).unwrap());
         Settings { mode, replicated_ddl: Mode::Warn, accept_unique: false, exemptions }
     }
 
@@ -117,7 +115,7 @@ mod tests {
         Statement {
             actor,
             kind: Kind::Create,
-            stage: Stage::LastCall,
+            stage: Stage::Final,
             rewritable: true,
             temporary: false,
             name,
@@ -134,7 +132,7 @@ mod tests {
     fn each_mode_has_its_answer_to_a_keyless_create() {
         let verdict = |mode| judge(&keyless_create(), &settings(mode));
         assert_eq!(verdict(Mode::Off), Verdict::Allow);
-        assert_eq!(verdict(Mode::Warn), Verdict::Tolerate(Excuse::WarnMode));
+        assert_eq!(verdict(Mode::Warn), Verdict::Tolerate(ToleranceReason::WarnMode));
         assert_eq!(verdict(Mode::Enforce), Verdict::Refuse(None));
         assert!(matches!(verdict(Mode::Generate), Verdict::Generate(_)));
     }
@@ -150,7 +148,10 @@ mod tests {
     #[test]
     fn nothing_is_refused_once_committed_or_reported_in_a_preview() {
         let at = |stage, mode| judge(&Statement { stage, ..keyless_create() }, &settings(mode));
-        assert_eq!(at(Stage::Committed, Mode::Generate), Verdict::Tolerate(Excuse::Committed));
+        assert_eq!(
+            at(Stage::Committed, Mode::Generate),
+            Verdict::Tolerate(ToleranceReason::Committed)
+        );
         assert_eq!(at(Stage::Preview, Mode::Warn), Verdict::Allow);
     }
 
@@ -161,6 +162,6 @@ mod tests {
         statement.actor.origin = Origin::Replication;
         assert_eq!(judge(&statement, &settings), Verdict::Refuse(None));
         statement.actor.origin = Origin::Cluster;
-        assert_eq!(judge(&statement, &settings), Verdict::Tolerate(Excuse::WarnMode));
+        assert_eq!(judge(&statement, &settings), Verdict::Tolerate(ToleranceReason::WarnMode));
     }
 }

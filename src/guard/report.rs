@@ -1,7 +1,7 @@
 //! What a verdict becomes: a message for the client, a line in the log, and a count.
 
 use super::generated_key::{NAME, Obstacle};
-use super::policy::{Excuse, Verdict};
+use super::policy::{ToleranceReason, Verdict};
 use super::statement::{Kind, Origin, Statement};
 use crate::table_name::Identifier;
 use crate::{logging, status};
@@ -21,7 +21,7 @@ pub fn announce(statement: &Statement, verdict: &Verdict) -> Option<Message> {
     let name = &statement.name;
     match verdict {
         Verdict::Allow => None,
-        Verdict::Tolerate(excuse) => tolerate(statement, *excuse),
+        Verdict::Tolerate(reason) => tolerate(statement, *reason),
         Verdict::Refuse(obstacle) => Some(refuse(statement, obstacle.as_ref())),
         Verdict::Generate(_) => Some(Message::Note(format!(
             "pk_guard gives {name} the invisible primary key {NAME}, until it gets one of its own"
@@ -39,15 +39,15 @@ pub fn announce(statement: &Statement, verdict: &Verdict) -> Option<Message> {
     }
 }
 
-fn tolerate(statement: &Statement, excuse: Excuse) -> Option<Message> {
+fn tolerate(statement: &Statement, reason: ToleranceReason) -> Option<Message> {
     let (name, who) = (&statement.name, who(statement));
-    if excuse == Excuse::Bypass {
+    if reason == ToleranceReason::Bypass {
         status::BYPASSED.increment();
         log::warn!(target: logging::AUDIT, "{who} used pk_guard_bypass to leave {name} without a primary key");
         return None;
     }
-    let why = match excuse {
-        Excuse::Committed => "; it was too late to refuse the statement safely",
+    let why = match reason {
+        ToleranceReason::Committed => "; it was too late to refuse the statement safely",
         _ => "",
     };
     status::WARNED.increment();

@@ -5,7 +5,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use once_cell::sync::Lazy;
 
-use super::exemptions::Exemptions;
+use crate::names::is_server_schema;
+use crate::patterns::PatternList;
+use crate::table_name::TableName;
 
 /// In the order of the variables' values, which can be set by number too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,13 +28,13 @@ pub static REPLICATED_DDL: AtomicU64 = AtomicU64::new(DEFAULT_REPLICATED_DDL as 
 /// `pk_guard_accept_unique`
 pub static ACCEPT_UNIQUE: AtomicBool = AtomicBool::new(false);
 /// `pk_guard_exempt`
-static EXEMPTIONS: Lazy<RwLock<Arc<Exemptions>>> = Lazy::new(RwLock::default);
+static EXEMPTIONS: Lazy<RwLock<Arc<PatternList>>> = Lazy::new(RwLock::default);
 
-pub fn exemptions() -> Arc<Exemptions> {
+pub fn exemptions() -> Arc<PatternList> {
     EXEMPTIONS.read().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
-pub fn set_exemptions(exemptions: Exemptions) {
+pub fn set_exemptions(exemptions: PatternList) {
     *EXEMPTIONS.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(exemptions);
 }
 
@@ -42,10 +44,15 @@ pub struct Settings {
     pub mode: Mode,
     pub replicated_ddl: Mode,
     pub accept_unique: bool,
-    pub exemptions: Arc<Exemptions>,
+    pub exemptions: Arc<PatternList>,
 }
 
 impl Settings {
+    /// Whether the guard leaves this table alone, by `pk_guard_exempt` or as the server's own.
+    pub fn exempts(&self, name: &TableName) -> bool {
+        is_server_schema(&name.schema) || self.exemptions.covers(name)
+    }
+
     pub fn current() -> Self {
         let read = |variable: &AtomicU64| match variable.load(Relaxed) {
             0 => Mode::Off,

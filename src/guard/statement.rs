@@ -1,7 +1,7 @@
 //! What the guard knows about a DDL statement when it judges it.
 
 use super::alteration::Alteration;
-use super::definition::Definition;
+use crate::definition::Definition;
 use crate::table_name::TableName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub enum Stage {
     /// Nothing has changed, and the statement will be judged again.
     Preview,
     /// Nothing has changed.
-    LastCall,
+    Final,
     /// A refusal would lose a table or split a cluster.
     Committed,
 }

@@ -1,6 +1,6 @@
 //! What the inventory knows about one table.
 
-use crate::guard::definition::{Column, Definition};
+use crate::definition::{Column, Definition};
 use crate::table_name::TableName;
 
 /// How the values of a column can be told apart in SQL.

@@ -7,8 +7,9 @@ use super::table::{StockLookup, Table};
 use super::view::Column;
 use super::view::Value::{Flag, OptionalNumber, OptionalText, Word};
 use crate::accelerator::{Phase, REGISTRY, settings};
-use crate::guard::definition::Definition;
-use crate::guard::{self, generated_key};
+use crate::definition::Definition;
+use crate::guard::generated_key;
+use crate::guard::settings::Settings;
 use crate::table_name::TableName;
 
 /// The shim knows the places of the two names and of `TABLE_ROWS`.
@@ -17,7 +18,7 @@ pub const COLUMNS: &[Column<Entry>] = &[
     Column::new(c"TABLE_NAME", Word(|it| &it.table.name.table)),
     Column::new(c"ENGINE", Word(|it| &it.table.definition.engine)),
     Column::new(c"TABLE_ROWS", OptionalNumber(|it| it.table.rows)),
-    Column::new(c"IS_EXEMPT", Flag(|it| guard::is_exempt(&it.table.name))),
+    Column::new(c"IS_EXEMPT", Flag(|it| Settings::current().exempts(&it.table.name))),
     Column::new(c"HAS_GENERATED_KEY", Flag(has_generated_key)),
     Column::new(c"STOCK_LOOKUP", Word(stock_lookup)),
     Column::new(c"IS_ACCELERATED", Flag(is_accelerated)),

@@ -4,8 +4,8 @@ use crate::{assert_panicked, starving, with_faults};
 use testkit::{Builder, Connection, Server};
 
 pub const ENTRY_POINTS: &[&str] = &[
-    "guard_attends",
-    "guard_intervenes",
+    "guard_is_guarded",
+    "guard_requires_key",
     "guard_judge",
     "guard_place_clauses",
     "guard_cannot_generate",

@@ -75,20 +75,19 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
     return true;
   LEX *lex= thd->lex;
   TABLE *table= changes_definition(lex) ? lex->query_tables->table : nullptr;
-  if (!table || !attends(thd))
+  if (!table || !is_guarded(thd))
     return false;
 
   // A table can get a new name without its engine seeing a new definition.
   const bool names_table= (lex->alter_info.flags & ALTER_RENAME) ||
                           (lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_OUT);
-  const pkg_ddl ddl=
-      describe_alter(thd, names_table ? PKG_LAST_CALL : PKG_PREVIEW, table->s, table);
+  const pkg_ddl ddl= describe_alter(thd, names_table ? PKG_FINAL : PKG_PREVIEW, table->s, table);
   const pkg_ddl_verdict verdict= judge(ddl);
   switch (verdict.action)
   {
   case PKG_ALLOW:
     if (!ddl.temporary)
-      expect_table(thd, PKG_DDL_ALTER, PKG_LAST_CALL);
+      expect_table(thd, PKG_DDL_ALTER, PKG_FINAL);
     return false;
   case PKG_TOLERATE:
     return false;
@@ -148,7 +147,7 @@ bool refuses_broadcast(THD *thd)
   LEX *lex= thd->lex;
   if (lex->sql_command == SQLCOM_RENAME_TABLE)
     return refuses_rename(thd, PKG_PREVIEW);
-  if (!changes_definition(lex) || lex->query_tables->table || !attends(thd))
+  if (!changes_definition(lex) || lex->query_tables->table || !is_guarded(thd))
     return false;
   Private_share old(thd, lex->query_tables->db, lex->query_tables->table_name);
   return old.read() &&
@@ -177,7 +176,7 @@ Status broadcast(wsrep::provider *provider, wsrep::client_id client, const wsrep
 
 bool refuses_rename(THD *thd, pkg_ddl_stage stage)
 {
-  if (!attends(thd))
+  if (!is_guarded(thd))
     return false;
   const TABLE_LIST *first= thd->lex->query_tables;
   for (const TABLE_LIST *from= first; from; from= from->next_local->next_local)
@@ -187,7 +186,7 @@ bool refuses_rename(THD *thd, pkg_ddl_stage stage)
     if (from->table || is_mentioned_before(first, from) || !moved.read())
       continue;
     const TABLE_LIST *to= last_name(from);
-    pkg_ddl ddl= about(thd, PKG_DDL_ALTER, stage, to->db, to->table_name);
+    pkg_ddl ddl= describe_statement(thd, PKG_DDL_ALTER, stage, to->db, to->table_name);
     ddl.old_name= name_of(&moved.share);
     ddl.before= ddl.after= describe(thd, &moved.share);
     if (judge(ddl).action == PKG_REFUSE)

@@ -39,7 +39,7 @@ bool needs_preview(const pkg_ddl &ddl, const Table_specification_st &options,
                    const Alter_info &clauses)
 {
   return ddl.stage == PKG_PREVIEW && !options.sequence && !declares_primary_key(clauses) &&
-         rust->intervenes(&ddl.actor, &ddl.name);
+         rust->requires_key(&ddl.actor, &ddl.name);
 }
 
 pkg_ddl_verdict judge_as(pkg_ddl &ddl, const TABLE_SHARE *result, const TABLE *open= nullptr)
@@ -168,7 +168,7 @@ bool execute(Sql_cmd *command, THD *thd)
 {
   LEX *lex= thd->lex;
   const SELECT_LEX *select= lex->first_select_lex();
-  if (lex->tmp_table() || select->item_list.elements || select->tvc || !attends(thd))
+  if (lex->tmp_table() || select->item_list.elements || select->tvc || !is_guarded(thd))
     return execution.original(command, thd);
 
   DDL_options_st options= lex->create_info;
@@ -177,8 +177,8 @@ bool execute(Sql_cmd *command, THD *thd)
     options.add(DDL_options_st::OPT_OR_REPLACE);
   TABLE_LIST *target= lex->query_tables;
   const bool discovers= !options.like() && lex->alter_info.create_list.is_empty();
-  pkg_ddl ddl= about(thd, discovers ? PKG_DDL_DISCOVER : PKG_DDL_CREATE, PKG_PREVIEW, target->db,
-                     target->table_name);
+  pkg_ddl ddl= describe_statement(thd, discovers ? PKG_DDL_DISCOVER : PKG_DDL_CREATE, PKG_PREVIEW,
+                                  target->db, target->table_name);
   bool drops_first= options.or_replace();
   if (needs_preview(ddl, lex->create_info, lex->alter_info))
   {
@@ -190,7 +190,7 @@ bool execute(Sql_cmd *command, THD *thd)
       return true;
     drops_first= drops_first && exists(thd, target);
   }
-  expect_table(thd, ddl.kind, drops_first ? PKG_COMMITTED : PKG_LAST_CALL);
+  expect_table(thd, ddl.kind, drops_first ? PKG_COMMITTED : PKG_FINAL);
   return execution.original(command, thd);
 }
 
@@ -210,14 +210,15 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
 {
   THD *thd= sink->thd;
   const Table_specification_st &options= *sink->create_info;
-  if (options.tmp_table() || !attends(thd))
+  if (options.tmp_table() || !is_guarded(thd))
     return selection.original(sink, values, unit);
 
   const TABLE_LIST *target= sink->table_list;
-  pkg_ddl ddl= about(thd, PKG_DDL_CREATE_SELECT, PKG_PREVIEW, target->db, target->table_name);
+  pkg_ddl ddl=
+      describe_statement(thd, PKG_DDL_CREATE_SELECT, PKG_PREVIEW, target->db, target->table_name);
   const auto proceed= [&]
   {
-    expect_table(thd, ddl.kind, options.or_replace() ? PKG_COMMITTED : PKG_LAST_CALL);
+    expect_table(thd, ddl.kind, options.or_replace() ? PKG_COMMITTED : PKG_FINAL);
     return selection.original(sink, values, unit);
   };
   if (!needs_preview(ddl, options, *sink->alter_info) || check_db_dir_existence(target->db.str))

@@ -44,7 +44,7 @@ bool refuses_table(const TABLE_SHARE *share)
     return false;
   expected.statement= 0;
 
-  pkg_ddl ddl= about(thd, expected.kind, expected.stage, share->db, share->table_name);
+  pkg_ddl ddl= describe_statement(thd, expected.kind, expected.stage, share->db, share->table_name);
   ddl.after= describe(thd, share);
   if (ddl.kind == PKG_DDL_ALTER)
   {
@@ -66,7 +66,7 @@ bool is_refused_rename()
   if (last_rename.statement != thd->query_id)
   {
     last_rename= {thd->query_id, false};
-    last_rename.refused= refuses_rename(thd, PKG_LAST_CALL);
+    last_rename.refused= refuses_rename(thd, PKG_FINAL);
   }
   return last_rename.refused;
 }

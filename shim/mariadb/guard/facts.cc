@@ -189,10 +189,10 @@ const pkg_guard_callbacks *rust;
 
 bool is_clustered(THD *thd) { return WSREP_NNULL(thd); }
 
-bool attends(THD *thd)
+bool is_guarded(THD *thd)
 {
   const pkg_ddl_actor actor= actor_of(thd);
-  return rust->attends(&actor);
+  return rust->is_guarded(&actor);
 }
 
 pkg_table_name copy_name(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table)
@@ -200,8 +200,8 @@ pkg_table_name copy_name(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING 
   return {copy(thd, schema), copy(thd, table)};
 }
 
-pkg_ddl about(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const LEX_CSTRING &schema,
-              const LEX_CSTRING &table)
+pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage,
+                           const LEX_CSTRING &schema, const LEX_CSTRING &table)
 {
   pkg_ddl ddl{};
   ddl.actor= actor_of(thd);
@@ -236,8 +236,8 @@ pkg_ddl describe_alter(THD *thd, pkg_ddl_stage stage, const TABLE_SHARE *share, 
   LEX *lex= thd->lex;
   const Alter_info &clauses= lex->alter_info;
   const bool detaches= clauses.partition_flags & ALTER_PARTITION_CONVERT_OUT;
-  pkg_ddl ddl=
-      about(thd, detaches ? PKG_DDL_DETACH : PKG_DDL_ALTER, stage, share->db, share->table_name);
+  pkg_ddl ddl= describe_statement(thd, detaches ? PKG_DDL_DETACH : PKG_DDL_ALTER, stage, share->db,
+                                  share->table_name);
   ddl.old_name= ddl.name;
   ddl.temporary= open && share->tmp_table != NO_TMP_TABLE;
   if (detaches || (clauses.flags & ALTER_RENAME))

@@ -11,14 +11,14 @@ namespace pkg::guard
 extern const pkg_guard_callbacks *rust;
 
 // Whether the guard is installed and has an interest in this session's DDL.
-bool attends(THD *thd);
+bool is_guarded(THD *thd);
 
 // Whether the session's DDL goes to a cluster before it runs.
 bool is_clustered(THD *thd);
 
 // A statement about the named table, with no definitions yet. Once broadcast, it is committed.
-pkg_ddl about(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const LEX_CSTRING &schema,
-              const LEX_CSTRING &table);
+pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage,
+                           const LEX_CSTRING &schema, const LEX_CSTRING &table);
 
 pkg_table_name copy_name(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table);
 

@@ -85,8 +85,8 @@ bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute)
   const Alter_info &clauses= *static_cast<Sql_cmd_ddl_table *>(command)->m_alter_info;
   // A table can get a new name without its engine seeing a new definition.
   const bool renames= clauses.new_table_name.str;
-  pkg_ddl ddl= about(thd, PKG_DDL_ALTER, renames ? PKG_LAST_CALL : PKG_PREVIEW, target->db,
-                     target->table_name);
+  pkg_ddl ddl= describe_statement(thd, PKG_DDL_ALTER, renames ? PKG_FINAL : PKG_PREVIEW, target->db,
+                                  target->table_name);
   if (renames)
     ddl.name= {text(clauses.new_db_name), text(clauses.new_table_name)};
 
@@ -111,13 +111,13 @@ bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute)
 
 bool refuses_rename(THD *thd)
 {
-  if (!attends(thd))
+  if (!is_guarded(thd))
     return false;
   const Table_ref *first= thd->lex->query_tables;
   for (const Table_ref *from= first; from; from= from->next_local->next_local)
   {
     const Table_ref *to= last_name(from);
-    pkg_ddl ddl= about(thd, PKG_DDL_ALTER, PKG_LAST_CALL, to->db, to->table_name);
+    pkg_ddl ddl= describe_statement(thd, PKG_DDL_ALTER, PKG_FINAL, to->db, to->table_name);
     ddl.old_name= {text(from->db), text(from->table_name)};
     if (!is_mentioned_before(first, from) &&
         (ddl.before= ddl.after= describe_stored(thd, from->db, from->table_name)) &&

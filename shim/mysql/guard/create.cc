@@ -87,8 +87,8 @@ bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
   auto *command= static_cast<Sql_cmd_create_table *>(statement);
   Table_ref *target= lex->query_tables;
   const bool selects= !lex->query_block->field_list_is_empty();
-  pkg_ddl ddl= about(thd, selects ? PKG_DDL_CREATE_SELECT : PKG_DDL_CREATE, PKG_PREVIEW, target->db,
-                     target->table_name);
+  pkg_ddl ddl= describe_statement(thd, selects ? PKG_DDL_CREATE_SELECT : PKG_DDL_CREATE,
+                                  PKG_PREVIEW, target->db, target->table_name);
   if (is_foreseeable(thd, *command->m_alter_info, selects) &&
       !create_table_precheck(thd, command->query_expression_tables, target) &&
       !name_is_taken(thd, target))

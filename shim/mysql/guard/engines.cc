@@ -95,7 +95,7 @@ bool selects_key_column(THD *thd, const TABLE_SHARE *share)
 Expectation::Expectation(const pkg_ddl &ddl, pkg_text note)
     : m_ddl(ddl), m_note(note), m_outer(std::exchange(expectation, this))
 {
-  m_ddl.stage= PKG_LAST_CALL;
+  m_ddl.stage= PKG_FINAL;
   m_ddl.rewritable= false;
   m_ddl.alteration= nullptr;
 }

@@ -131,17 +131,17 @@ bool may_bypass(THD *thd)
          account->has_global_grant(STRING_WITH_LEN("SYSTEM_VARIABLES_ADMIN")).first;
 }
 
-bool attends(THD *thd)
+bool is_guarded(THD *thd)
 {
   // The server builds and upgrades its own tables before there are accounts to ask about.
   if (thd->is_bootstrap_system_thread() && !thd->is_init_file_system_thread())
     return false;
   const pkg_ddl_actor actor= actor_of(thd);
-  return rust->attends(&actor);
+  return rust->is_guarded(&actor);
 }
 
-pkg_ddl about(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const char *schema,
-              const char *table)
+pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const char *schema,
+                           const char *table)
 {
   pkg_ddl ddl{};
   ddl.actor= actor_of(thd);

@@ -14,12 +14,12 @@ namespace pkg::guard
 extern const pkg_guard_callbacks *rust;
 
 // Whether the guard has an interest in this session's DDL.
-bool attends(THD *thd);
+bool is_guarded(THD *thd);
 bool may_bypass(THD *thd);
 
 // A statement about the named table, with no definitions yet.
-pkg_ddl about(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const char *schema,
-              const char *table);
+pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const char *schema,
+                           const char *table);
 
 const pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share);
 // Null, and no error, if the server cannot read it.

@@ -24,7 +24,7 @@ bool refuses_file(THD *thd, dd::String_type path)
   const Table_ref target= file.make_table_ref();
   if (name_is_taken(thd, &target))
     return thd->is_error();
-  pkg_ddl ddl= about(thd, PKG_DDL_CREATE, PKG_LAST_CALL, target.db, target.table_name);
+  pkg_ddl ddl= describe_statement(thd, PKG_DDL_CREATE, PKG_FINAL, target.db, target.table_name);
   ddl.after= describe(thd, target.db, *file.m_table_object);
   return judge(ddl).action == PKG_REFUSE;
 }

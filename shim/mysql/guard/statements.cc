@@ -15,7 +15,7 @@ template <void **vtable, bool guard(Sql_cmd *, THD *, Execute *)> struct Stateme
 
   static bool execute(Sql_cmd *command, THD *thd)
   {
-    return attends(thd) ? guard(command, thd, hook.original) : hook.original(command, thd);
+    return is_guarded(thd) ? guard(command, thd, hook.original) : hook.original(command, thd);
   }
 
   static bool install()

@@ -1,9 +1,9 @@
 //! The guard's callbacks: facts from the shim go to the policy, and its verdict goes back.
 
-pub mod facts;
+mod facts;
 pub mod variables;
 
-use self::facts::Lent;
+use super::lent::Lent;
 use super::panic;
 use super::sys::{self, pkg_ddl, pkg_ddl_actor, pkg_ddl_verdict, pkg_session, pkg_text};
 use crate::guard::generated_key::Obstacle;
@@ -15,8 +15,8 @@ use crate::guard::statement::Statement;
 use crate::status;
 
 static CALLBACKS: sys::pkg_guard_callbacks = sys::pkg_guard_callbacks {
-    attends: Some(attends),
-    intervenes: Some(intervenes),
+    is_guarded: Some(is_guarded),
+    requires_key: Some(requires_key),
     judge: Some(judge),
     place_clauses: Some(place_clauses),
     generated: Some(generated),
@@ -40,22 +40,24 @@ pub(super) fn remove() {
 }
 
 /// After a panic: true, which leaves the matter to `judge`.
-unsafe extern "C" fn attends(actor: *const pkg_ddl_actor) -> bool {
+unsafe extern "C" fn is_guarded(actor: *const pkg_ddl_actor) -> bool {
     // SAFETY: the shim lends the actor for the call.
     let origin = facts::origin(unsafe { &*actor });
-    panic::contain("guard_attends", || policy::mode_for(origin, &Settings::current()) != Mode::Off)
-        .unwrap_or(true)
+    panic::contain("guard_is_guarded", || {
+        policy::mode_for(origin, &Settings::current()) != Mode::Off
+    })
+    .unwrap_or(true)
 }
 
 /// After a panic: true, which leaves the matter to `judge`.
-unsafe extern "C" fn intervenes(
+unsafe extern "C" fn requires_key(
     actor: *const pkg_ddl_actor,
     name: *const sys::pkg_table_name,
 ) -> bool {
-    panic::contain("guard_intervenes", || {
+    panic::contain("guard_requires_key", || {
         // SAFETY: the shim lends both for the call.
         let (actor, name) = unsafe { (Lent::new().actor(&*actor), (*name).read()) };
-        policy::intervenes(&actor, &name, &Settings::current())
+        policy::requires_key(&actor, &name, &Settings::current())
     })
     .unwrap_or(true)
 }

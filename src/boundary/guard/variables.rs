@@ -9,8 +9,8 @@ use crate::boundary::plugin_api::variable::choice::{Choice, Names};
 use crate::boundary::plugin_api::variable::session::SessionSwitch;
 use crate::boundary::plugin_api::variable::text::{Text, TextValue};
 use crate::boundary::{panic, sys};
-use crate::guard::exemptions::Exemptions;
 use crate::guard::settings;
+use crate::patterns::PatternList;
 
 const WRONG_VALUE_FOR_VARIABLE: u16 = 1231;
 
@@ -59,9 +59,9 @@ pub static EXEMPT: ServerOwned<Text> = Text::new(
     |list| settings::set_exemptions(parse(list).expect("the list was checked")),
 );
 
-fn parse(list: &str) -> Result<Exemptions, String> {
+fn parse(list: &str) -> Result<PatternList, String> {
     // SAFETY: it reads a setting that is fixed before plugins load.
-    Exemptions::parse(list, unsafe { sys::pkg_guard_names_ignore_case() })
+    PatternList::parse(list, unsafe { sys::pkg_guard_names_ignore_case() })
 }
 
 /// A bad list in an option file must not cost the server its guard, so it exempts nothing.
@@ -73,7 +73,7 @@ pub unsafe fn read_options() {
     let exemptions = parse(&unsafe { EXEMPT_LIST.initial() }).unwrap_or_else(|cause| {
         log::error!("pk_guard_exempt is ignored: {cause}");
         EXEMPT_LIST.clear();
-        Exemptions::default()
+        PatternList::default()
     });
     settings::set_exemptions(exemptions);
 }

@@ -1,6 +1,6 @@
 //! Copies what the shim says about a table into the inventory's own types.
 
-use crate::boundary::guard::facts::Lent;
+use crate::boundary::lent::Lent;
 use crate::boundary::sys;
 use crate::inventory::table::{StockLookup, Table, ValueKind};
 

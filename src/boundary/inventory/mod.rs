@@ -5,7 +5,7 @@ mod rows;
 
 use std::ffi::{c_int, c_void};
 
-use super::guard::facts::Lent;
+use super::lent::Lent;
 use super::{panic, sys};
 use crate::accelerator::REGISTRY;
 use crate::inventory::view::Column;

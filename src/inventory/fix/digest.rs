@@ -3,7 +3,7 @@
 //! It must come out the same on every server and in every session: whatever the collation, time
 //! zone, `sql_mode` or `max_allowed_packet`.
 
-use crate::guard::definition::Column;
+use crate::definition::Column;
 use crate::inventory::table::ValueKind;
 use crate::table_name::Identifier;
 

@@ -11,9 +11,9 @@ mod tests;
 use std::fmt::{self, Display, Formatter};
 
 use super::table::Table;
-use crate::guard::definition::Index;
+use crate::definition::Index;
 use crate::guard::generated_key::{has_generated_key, runs_on};
-use crate::guard::{is_server_schema, same_name};
+use crate::names::{is_server_schema, same_name};
 use crate::table_name::Identifier;
 
 const ENGINES: [&str; 4] = ["InnoDB", "Aria", "MyISAM", "MEMORY"];

@@ -11,10 +11,10 @@
 //! The table is usable after each step, and the fix for such a table is the steps that remain.
 
 use super::{Reason, alter, digest};
-use crate::guard::definition::Column;
+use crate::definition::Column;
 use crate::guard::generated_key::{self, runs_on};
-use crate::guard::same_name;
 use crate::inventory::table::{Table, ValueKind};
+use crate::names::same_name;
 use crate::table_name::Identifier;
 
 // An interrupted fix leaves these in a user's table, so they can never change.

@@ -1,6 +1,6 @@
 use super::*;
-use crate::guard::definition::Column;
-use crate::guard::definition::samples::{self, column, unique};
+use crate::definition::Column;
+use crate::definition::samples::{self, column, unique};
 use crate::inventory::table::{StockLookup, ValueKind};
 use crate::table_name::TableName;
 

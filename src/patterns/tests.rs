@@ -4,7 +4,7 @@ use super::*;
 use crate::table_name::Identifier;
 
 fn covers(list: &str, schema: &str, table: &str) -> bool {
-    Exemptions::parse(list, false).unwrap().cover(&TableName::new(schema, table))
+    PatternList::parse(list, false).unwrap().covers(&TableName::new(schema, table))
 }
 
 #[test]
@@ -14,13 +14,13 @@ fn only_an_unquoted_percent_is_a_wildcard() {
     assert!(covers("%.`x, y`%`.z`", "any", "x, y12.z"));
     assert!(covers("d.`100%`", "d", "100%") && !covers("d.`100%`", "d", "1000"));
     assert!(!covers("d.ab%ba", "d", "aba"));
-    assert!(covers("", "mysql", "t") && !covers(" ", "MySQL", "t"));
+    assert!(!covers(" ", "d", "t"));
 }
 
 #[test]
 fn case_counts_as_it_does_on_the_server() {
     assert!(!covers("Shop.É%", "shop", "été"));
-    assert!(Exemptions::parse("Shop.É%", true).unwrap().cover(&TableName::new("SHOP", "été")));
+    assert!(PatternList::parse("Shop.É%", true).unwrap().covers(&TableName::new("SHOP", "été")));
 }
 
 #[test]
@@ -41,10 +41,10 @@ fn a_malformed_list_is_refused_with_its_cause() {
         ("d.`\0`", "NUL"),
         (&"x".repeat(MAX_LENGTH + 1), "limit is 65536"),
     ] {
-        let error = Exemptions::parse(list, false).unwrap_err();
+        let error = PatternList::parse(list, false).unwrap_err();
         assert!(error.contains(cause), "{error}");
     }
-    assert!(Exemptions::parse(&format!("d.{}", "x".repeat(MAX_LENGTH - 2)), false).is_ok());
+    assert!(PatternList::parse(&format!("d.{}", "x".repeat(MAX_LENGTH - 2)), false).is_ok());
 }
 
 fn random_text(random: &mut Rng, alphabet: &str, lengths: std::ops::Range<usize>) -> String {
@@ -62,10 +62,10 @@ fn fuzz_a_list_of_any_text() {
     for (list, ignore_case) in
         testkit::scale::texts_of(&pieces).zip([false, true].into_iter().cycle())
     {
-        let parsed = Exemptions::parse(&list, ignore_case);
+        let parsed = PatternList::parse(&list, ignore_case);
         outcomes[usize::from(parsed.is_ok())] += 1;
         match parsed {
-            Ok(exemptions) => _ = exemptions.cover(&TableName::new(&list, &list)),
+            Ok(patterns) => _ = patterns.covers(&TableName::new(&list, &list)),
             Err(cause) => assert!(cause.starts_with("entry "), "{list:?}: {cause}"),
         }
     }

@@ -1,6 +1,6 @@
-//! A table's definition, as far as the guard cares, and what counts as its key.
+//! A table's columns and indexes, and what counts as its key.
 
-use super::same_name;
+use crate::names::same_name;
 
 pub const PRIMARY: &str = "PRIMARY";
 
@@ -85,7 +85,7 @@ impl Definition {
     }
 }
 
-/// Terse definitions for the guard's unit tests.
+/// Terse definitions for unit tests.
 #[cfg(test)]
 pub mod samples {
     use super::*;

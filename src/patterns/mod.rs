@@ -1,28 +1,23 @@
-//! The tables that the guard leaves alone: those in `pk_guard_exempt`, and the server's own.
+//! A list of `schema.table` patterns, as in `pk_guard_exempt`.
 
 mod parser;
 mod pattern;
 
 use self::pattern::Pattern;
-use super::fold_case;
+use crate::names::fold_case;
 use crate::table_name::TableName;
 
 /// The longest list, in bytes.
 pub const MAX_LENGTH: usize = 64 << 10;
 
-/// The server keeps these names in lower case. Where case counts, `MySQL` is a user's schema.
-pub fn is_server_schema(schema: &str) -> bool {
-    ["mysql", "sys", "performance_schema", "information_schema"].contains(&schema)
-}
-
 #[derive(Debug, Default)]
-pub struct Exemptions {
+pub struct PatternList {
     /// Schema and table.
     entries: Vec<[Pattern; 2]>,
     ignore_case: bool,
 }
 
-impl Exemptions {
+impl PatternList {
     /// The error names the cause, in words for the user.
     pub fn parse(list: &str, ignore_case: bool) -> Result<Self, String> {
         if list.len() > MAX_LENGTH {
@@ -32,14 +27,14 @@ impl Exemptions {
         Ok(Self { entries: parser::parse(folded.as_deref().unwrap_or(list))?, ignore_case })
     }
 
-    pub fn cover(&self, name: &TableName) -> bool {
+    pub fn covers(&self, name: &TableName) -> bool {
         let [schema, table] = [&name.schema, &name.table]
             .map(|name| if self.ignore_case { fold_case(name).collect() } else { name.clone() });
-        is_server_schema(&schema)
-            || self
-                .entries
-                .iter()
-                .any(|entry| entry[0].matches(&schema) && entry[1].matches(&table))
+        self.entries.iter().any(|entry| entry[0].matches(&schema) && entry[1].matches(&table))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     /// Whether a `%` stands inside backticks, where its writer may have meant a wildcard.
