@@ -8,6 +8,9 @@ if [ $# -ne 1 ] || [ ! -d "$1" ]; then
 fi
 here=$(dirname "$0")
 umask 022
+if [ -e "$1/pk_guard.so" ]; then
+  echo "Since 0.2.0, pk_guard_mode defaults to WARN. If you relied on ENFORCE, see $here/CHANGELOG.md."
+fi
 for library in "$1/pk_guard/@SERVER_VERSION@/pk_guard.so" "$1/pk_guard.so"; do
   # Overwriting a library in place would crash a server that has it loaded.
   install -D -m 644 "$here/pk_guard.so" "$library.new"

@@ -17,6 +17,8 @@ pub struct Column {
     /// A BLOB or TEXT.
     pub large: bool,
     pub auto_increment: bool,
+    /// In an ALTER, its default is the next value of a sequence.
+    pub from_sequence: bool,
     pub invisible: bool,
 }
 

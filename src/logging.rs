@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 /// The `log` target for lines that make up an audit trail, none of which may be dropped.
 pub const AUDIT: &str = "audit";
 
+/// The `log` target for notes that show at the default verbosity of every server.
+pub const ANNOUNCEMENT: &str = "announcement";
+
 const WINDOW: Duration = Duration::from_secs(60);
 const LINES_PER_WINDOW: u32 = 100;
 

@@ -41,6 +41,8 @@ counters! {
     WARNED = c"Pk_guard_warned",
     BYPASSED = c"Pk_guard_bypassed",
     GENERATED = c"Pk_guard_generated",
+    UNJUDGED = c"Pk_guard_unjudged",
+    VERDICTS_DROPPED = c"Pk_guard_verdicts_dropped",
 
     PANICS = c"Pk_guard_panics",
 

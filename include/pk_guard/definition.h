@@ -11,6 +11,7 @@ typedef struct pkg_ddl_column
   bool stored;
   bool large; /* a BLOB or TEXT, which only a prefix or a long hash can index */
   bool auto_increment;
+  bool from_sequence; /* in an alteration, its default is the next value of a sequence */
   bool invisible;
 } pkg_ddl_column;
 

@@ -20,6 +20,8 @@ typedef struct pkg_ddl_alteration
   size_t renamed_column_count;
   bool sorts_rows;
   bool sets_auto_increment;
+  bool forbids_copy;       /* it names an ALGORITHM other than COPY and DEFAULT */
+  bool builds_in_parallel; /* unless it copies the table, several threads read the rows */
 } pkg_ddl_alteration;
 
 typedef enum pkg_ddl_origin
@@ -36,9 +38,13 @@ typedef struct pkg_ddl_actor
   pkg_ddl_origin origin;
   pkg_text user;
   pkg_text host;
-  bool may_bypass;      /* holds the privilege that pk_guard_bypass needs */
-  bool clustered;       /* its DDL goes to other nodes before it runs */
-  bool logs_statements; /* it writes a binary log that cannot hold row events */
+  size_t statement_bytes;
+  bool may_bypass;    /* holds the privilege that pk_guard_bypass needs */
+  bool may_configure; /* may set the plugin's global variables */
+  bool clustered;     /* its DDL goes to other nodes before it runs */
+  bool writes_binlog;
+  bool logs_statements;  /* it writes a binary log that cannot hold row events */
+  bool may_have_handler; /* a stored program could catch a warning, and take another course */
 } pkg_ddl_actor;
 
 typedef enum pkg_ddl_kind
@@ -52,9 +58,9 @@ typedef enum pkg_ddl_kind
 
 typedef enum pkg_ddl_stage
 {
-  PKG_PREVIEW,   /* nothing has changed, and the statement will be judged again */
-  PKG_FINAL, /* nothing has changed */
-  PKG_COMMITTED  /* a refusal would lose a table or split a cluster */
+  PKG_PREVIEW,  /* nothing has changed, and the statement will be judged again */
+  PKG_FINAL,    /* nothing has changed */
+  PKG_COMMITTED /* a refusal would lose a table or split a cluster */
 } pkg_ddl_stage;
 
 typedef struct pkg_ddl
@@ -64,7 +70,9 @@ typedef struct pkg_ddl
   pkg_ddl_stage stage;
   bool rewritable;
   bool temporary;
-  pkg_table_name name; /* of the table that results */
+  bool replaces;        /* OR REPLACE, and the name is taken */
+  bool rows_unloggable; /* a CREATE ... SELECT that replicas would reject in row format */
+  pkg_table_name name;  /* of the table that results */
   /* For an ALTER. */
   pkg_table_name old_name;
   const pkg_ddl_definition *before;
@@ -98,19 +106,55 @@ typedef struct pkg_ddl_token
   size_t end;
 } pkg_ddl_token;
 
+/* What has a name. */
+typedef enum pkg_occupant
+{
+  PKG_VACANT,
+  PKG_OTHER_OBJECT, /* a view, or a table whose definition cannot be read */
+  PKG_KEYED_TABLE,
+  PKG_KEYLESS_TABLE
+} pkg_occupant;
+
+/* One pair of a RENAME TABLE, with what has each name before the statement. */
+typedef struct pkg_table_rename
+{
+  pkg_table_name from;
+  pkg_table_name to;
+  pkg_occupant at_from;
+  pkg_occupant at_to;
+} pkg_table_rename;
+
 typedef struct pkg_guard_callbacks
 {
   /* Whether anything that this actor does needs judging. */
   bool (*is_guarded)(const pkg_ddl_actor *actor);
   /* Whether a keyless table of this name would be refused or given a key. */
   bool (*requires_key)(const pkg_ddl_actor *actor, const pkg_table_name *name);
+  /*
+    Comes before the shim copies any definition. PKG_ALLOW means that the statement is to be judged,
+    and PKG_TOLERATE that it is too large and runs unjudged.
+  */
+  pkg_ddl_action (*check_size)(const pkg_ddl *statement);
   pkg_ddl_verdict (*judge)(const pkg_ddl *statement);
+  /* `statement` has the actor and the stage. Pairs that move temporary tables are left out. */
+  pkg_ddl_action (*judge_renames)(const pkg_ddl *statement, const pkg_table_rename *pairs,
+                                  size_t count, bool if_exists);
   /* Where the clauses of a verdict go in a CREATE TABLE or ALTER TABLE. False if nowhere. */
   bool (*place_clauses)(pkg_text statement, const pkg_ddl_token *tokens, size_t token_count,
                         size_t *first, size_t *last);
   /* The outcome of PKG_GENERATE. The second raises the refusal. */
-  void (*generated)(void);
+  void (*generated)(const pkg_ddl *statement);
   void (*cannot_generate)(const pkg_ddl *statement, pkg_text reason);
+
+  pkg_occupant (*classify)(const pkg_ddl_definition *table);
+  /* Whether the next two are of any use at present. */
+  bool (*tracks_names)(void);
+  /* The name is locked, and its occupant is about to be dropped. */
+  void (*dropping)(const pkg_table_name *name, pkg_occupant occupant);
+  void (*taken_by_view)(const pkg_table_name *name);
+
+  /* The parser has met one of the plugin's variables in a stored program that is being defined. */
+  void (*program_names_variable)(const pkg_ddl_actor *actor, pkg_text variable);
 } pkg_guard_callbacks;
 
 /* The callbacks stay valid for good. Also restricts who may set pk_guard_bypass, and how. */

@@ -4,14 +4,17 @@
 typedef enum pkg_view
 {
   PKG_VIEW_TABLES,
-  PKG_VIEW_INDEXES
+  PKG_VIEW_INDEXES,
+  PKG_VIEW_VERDICTS,
+  PKG_VIEW_COUNT
 } pkg_view;
 
 typedef enum pkg_view_type
 {
   PKG_VIEW_WORD, /* no longer than an identifier */
   PKG_VIEW_TEXT,
-  PKG_VIEW_NUMBER
+  PKG_VIEW_NUMBER,
+  PKG_VIEW_TIME /* a number of seconds since 1970, shown in the time zone of the session */
 } pkg_view_type;
 
 typedef struct pkg_view_column
@@ -67,6 +70,14 @@ typedef struct pkg_listed_table
   bool shows_definition; /* the user may see all of its columns */
 } pkg_listed_table;
 
+/* The account that runs a query. */
+typedef struct pkg_viewer
+{
+  pkg_text user;
+  pkg_text host;
+  bool sees_other_accounts; /* it holds PROCESS */
+} pkg_viewer;
+
 /* After a panic `lists` returns true, and the others false. */
 typedef struct pkg_inventory_callbacks
 {
@@ -75,6 +86,7 @@ typedef struct pkg_inventory_callbacks
   /* These store their rows, and tell whether that worked. */
   bool (*add_table)(pkg_view_result *result, const pkg_listed_table *table);
   bool (*add_indexes)(pkg_view_result *result);
+  bool (*add_verdicts)(pkg_view_result *result, const pkg_viewer *viewer);
 } pkg_inventory_callbacks;
 
 /* The server accepts only its own. */

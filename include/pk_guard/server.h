@@ -21,7 +21,8 @@ typedef enum pkg_severity
 {
   PKG_NOTE,
   PKG_WARNING,
-  PKG_ERROR
+  PKG_ERROR,
+  PKG_ANNOUNCEMENT /* for the log only: a note that shows at the default verbosity */
 } pkg_severity;
 
 /* The interface version that a daemon plugin declares; the server accepts only its own. */

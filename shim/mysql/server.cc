@@ -6,9 +6,10 @@ const int pkg_daemon_interface_version= MYSQL_DAEMON_INTERFACE_VERSION;
 
 void pkg_log(pkg_severity severity, pkg_text line)
 {
-  const longlong level= severity == PKG_ERROR     ? ERROR_LEVEL
-                        : severity == PKG_WARNING ? WARNING_LEVEL
-                                                  : INFORMATION_LEVEL;
+  const longlong level= severity == PKG_ERROR          ? ERROR_LEVEL
+                        : severity == PKG_WARNING      ? WARNING_LEVEL
+                        : severity == PKG_ANNOUNCEMENT ? SYSTEM_LEVEL
+                                                       : INFORMATION_LEVEL;
   log_message(LOG_TYPE_ERROR, LOG_ITEM_LOG_PRIO, level, LOG_ITEM_SQL_ERRCODE,
               longlong(ER_LOG_PRINTF_MSG), LOG_ITEM_LOG_MESSAGE, "%.*s", int(line.length),
               line.data);

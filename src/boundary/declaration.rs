@@ -48,8 +48,16 @@ const INDEXES: Plugin = Plugin {
     ..TABLES
 };
 
+const VERDICTS: Plugin = Plugin {
+    name: c"PK_GUARD_VERDICTS".as_ptr(),
+    description: c"What the guard has warned of, refused or let through, by account and table"
+        .as_ptr(),
+    init: Some(inventory::init_verdicts),
+    ..TABLES
+};
+
 /// The daemon comes first. In a server that we were not built for, the loader replaces them all.
 #[cfg_attr(vendor = "mariadb", unsafe(export_name = "_maria_plugin_declarations_"))]
 #[cfg_attr(vendor = "mysql", unsafe(export_name = "_mysql_plugin_declarations_"))]
 pub static DECLARATIONS: ServerOwned<loader::Declarations> =
-    ServerOwned::new(loader::declare(&[DAEMON, TABLES, INDEXES]));
+    ServerOwned::new(loader::declare(&[DAEMON, TABLES, INDEXES, VERDICTS]));

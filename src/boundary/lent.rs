@@ -39,6 +39,7 @@ impl Lent {
             stored: column.stored,
             large: column.large,
             auto_increment: column.auto_increment,
+            from_sequence: column.from_sequence,
             invisible: column.invisible,
         }
     }
@@ -67,10 +68,31 @@ impl Lent {
     }
 
     pub fn list<C, R>(self, first: *const C, count: usize, copy: impl Fn(&C) -> R) -> Vec<R> {
+        self.items(first, count).iter().map(copy).collect()
+    }
+
+    pub fn items<C>(&self, first: *const C, count: usize) -> &[C] {
         if count == 0 {
-            return Vec::new();
+            return &[];
         }
         // SAFETY: `self` proves that `count` items are lent at `first`.
-        unsafe { slice::from_raw_parts(first, count) }.iter().map(copy).collect()
+        unsafe { slice::from_raw_parts(first, count) }
     }
+
+    /// At least the memory that [`Self::definition`] takes.
+    pub fn bytes_to_copy(self, table: &sys::pkg_ddl_definition) -> usize {
+        let columns = self.items(table.columns, table.column_count).iter();
+        let indexes = self.items(table.indexes, table.index_count).iter();
+        let parts = indexes.clone().flat_map(|index| self.items(index.parts, index.part_count));
+        let foreign = self.items(table.foreign_key_columns, table.foreign_key_column_count);
+        let texts = columns.flat_map(|it| [&it.name, &it.comment, &it.replaces]);
+        let names = indexes.map(|it| &it.name).chain(parts.map(|it| &it.column)).chain(foreign);
+        bytes_to_copy(texts.chain(names))
+    }
+}
+
+/// At least the memory for copies of these texts, and for the items that hold them.
+pub fn bytes_to_copy<'a>(texts: impl IntoIterator<Item = &'a pkg_text>) -> usize {
+    const OVERHEAD: usize = 64;
+    texts.into_iter().map(|text| OVERHEAD + text.length).sum()
 }

@@ -42,6 +42,7 @@ impl Log for ErrorLog {
         let severity = match record.level() {
             Level::Error => sys::PKG_ERROR,
             Level::Warn => sys::PKG_WARNING,
+            _ if record.target() == logging::ANNOUNCEMENT => sys::PKG_ANNOUNCEMENT,
             _ => sys::PKG_NOTE,
         };
         // SAFETY: the line outlives the call, and any thread may write to the error log.

@@ -15,6 +15,10 @@ pub struct Alteration {
     pub renamed_columns: Vec<(String, String)>,
     pub sorts_rows: bool,
     pub sets_auto_increment: bool,
+    /// It names an ALGORITHM other than COPY and DEFAULT.
+    pub forbids_copy: bool,
+    /// Unless it copies the table, several threads read the rows.
+    pub builds_in_parallel: bool,
 }
 
 impl Alteration {

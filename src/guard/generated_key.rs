@@ -11,6 +11,8 @@ use crate::table_name::Identifier;
 pub const NAME: &str = "my_row_id";
 /// The column's comment. It is stored in users' tables and dumps, so it can never change.
 pub const MARKER: &str = "pk_guard:generated";
+/// The comment of the column by which `SUGGESTED_FIX` sorts rows. It can never change either.
+pub const DIGEST_MARKER: &str = "pk_guard:digest";
 /// The column's definition, which means the same in every `sql_mode` and character set.
 pub const COLUMN: &str =
     "`my_row_id` BIGINT UNSIGNED NOT NULL AUTO_INCREMENT INVISIBLE COMMENT 'pk_guard:generated'";
@@ -48,7 +50,9 @@ pub enum Obstacle {
     NameTaken,
     Engine(String),
     StatementFormat,
+    SelectWithForeignKey,
     NoStableOrder,
+    NoCopy,
     NotRewritable,
     OnlyKey,
     ForeignKey,
@@ -71,6 +75,13 @@ impl Display for Obstacle {
                 out,
                 "with binlog_format=STATEMENT, a replica could number the selected rows differently"
             ),
+            Self::SelectWithForeignKey => write!(
+                out,
+                "a replica rejects a foreign key in CREATE ... SELECT once it is logged as rows"
+            ),
+            Self::NoCopy => {
+                write!(out, "only ALGORITHM=COPY numbers the rows alike on every server")
+            }
             Self::NoStableOrder => write!(out, "a replica could number the rows differently"),
             Self::NotRewritable => write!(out, "this kind of statement cannot add a column"),
             Self::OnlyKey => write!(out, "{NAME} is the generated key; adding a key replaces it"),
@@ -89,8 +100,11 @@ pub fn generate(statement: &Statement) -> Result<Rewrite, Obstacle> {
     let after = statement.after.as_ref().filter(|_| statement.rewritable);
     let after = after.ok_or(Obstacle::NotRewritable)?;
     match &statement.kind {
-        Kind::CreateSelect if statement.actor.logs_statements => Err(Obstacle::StatementFormat),
-        Kind::Create | Kind::CreateSelect => {
+        Kind::CreateSelect { .. } if statement.actor.logs_statements => {
+            Err(Obstacle::StatementFormat)
+        }
+        Kind::CreateSelect { rows_unloggable: true } => Err(Obstacle::SelectWithForeignKey),
+        Kind::Create | Kind::CreateSelect { .. } => {
             check_room(after).map(|()| Rewrite::prepend(format!("{COLUMN} PRIMARY KEY")))
         }
         Kind::Alter(alter) => generate_over_rows(alter, after),
@@ -131,16 +145,24 @@ fn generate_over_rows(alter: &Alter, after: &Definition) -> Result<Rewrite, Obst
         // The counter of an old AUTO_INCREMENT column would carry over, and it differs by server.
         rewrite.first_clause += ", AUTO_INCREMENT=1";
     }
+    // The last ALGORITHM of a statement counts, so ours follows the user's. ORDER BY ends the list.
+    let mut last_clauses = Vec::new();
+    if clauses.builds_in_parallel {
+        if clauses.forbids_copy {
+            return Err(Obstacle::NoCopy);
+        }
+        last_clauses.push("ALGORITHM=COPY".to_owned());
+    }
     if runs_on(before, &SORTING_ENGINES) && runs_on(after, &SORTING_ENGINES) {
         if !sorts_totally(old_key, before) {
             return Err(Obstacle::NoStableOrder);
         }
         let order = list(old_key, |part| Identifier(&part.column).to_string());
-        rewrite.last_clause = format!("ORDER BY {order}");
+        last_clauses.push(format!("ORDER BY {order}"));
     } else if !runs_on(before, &["InnoDB"]) {
         return Err(Obstacle::NoStableOrder);
     }
-    Ok(rewrite)
+    Ok(Rewrite { last_clause: last_clauses.join(", "), ..rewrite })
 }
 
 /// A sort compares only the first `max_sort_length` bytes of a value, 1,024 by default.
@@ -221,6 +243,23 @@ fn list(index: &Index, write: impl Fn(&IndexPart) -> String) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::definition::samples::keyed;
+    use crate::guard::statement::samples::alter;
+
+    #[test]
+    fn a_server_that_builds_in_parallel_is_made_to_copy() {
+        let last_clause = |engine: &str, builds_in_parallel, forbids_copy| {
+            let statement = alter(Definition { engine: engine.into(), ..keyed() }, |it| {
+                it.dropped_indexes.push(PRIMARY.into());
+                (it.builds_in_parallel, it.forbids_copy) = (builds_in_parallel, forbids_copy);
+            });
+            generate(&statement).map(|rewrite| rewrite.last_clause)
+        };
+        assert_eq!(last_clause("InnoDB", true, false).unwrap(), "ALGORITHM=COPY");
+        assert_eq!(last_clause("MyISAM", true, false).unwrap(), "ALGORITHM=COPY, ORDER BY `id`");
+        assert_eq!(last_clause("InnoDB", true, true), Err(Obstacle::NoCopy));
+        assert_eq!(last_clause("InnoDB", false, true).unwrap(), "");
+    }
 
     #[test]
     fn the_definition_carries_the_name_and_the_marker() {

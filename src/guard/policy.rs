@@ -2,7 +2,7 @@
 
 use super::generated_key::{self, Obstacle, Rewrite};
 use super::settings::{Mode, Settings};
-use super::statement::{Actor, Kind, Origin, Stage, Statement};
+use super::statement::{Actor, Kind, Stage, Statement};
 use crate::table_name::TableName;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,25 +24,18 @@ pub enum ToleranceReason {
     WarnMode,
     Bypass,
     Committed,
-}
-
-/// The mode that applies to this actor's DDL.
-pub fn mode_for(origin: Origin, settings: &Settings) -> Mode {
-    match origin {
-        Origin::Client => settings.mode,
-        Origin::Replication => settings.replicated_ddl,
-        Origin::Cluster => settings.replicated_ddl.min(Mode::Warn),
-    }
+    /// A keyless table has lately given up the name.
+    Recreated,
 }
 
 /// Whether a keyless table of this name would be refused or given a key.
 pub fn requires_key(actor: &Actor, name: &TableName, settings: &Settings) -> bool {
-    mode_for(actor.origin, settings) >= Mode::Enforce && !actor.bypasses && !settings.exempts(name)
+    settings.mode_for(actor.origin, name) >= Mode::Enforce && !actor.bypasses
 }
 
-pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
-    let mode = mode_for(statement.actor.origin, settings);
-    if mode == Mode::Off {
+/// `was_vacated` tells whether a keyless table has lately given up the statement's name.
+pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> Verdict {
+    if settings.base_mode(statement.actor.origin) == Mode::Off {
         return Verdict::Allow;
     }
     match generated_key::replace(statement) {
@@ -50,77 +43,63 @@ pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
         Some(Err(obstacle)) => return Verdict::CannotReplace(obstacle),
         None => {}
     }
-    if statement.temporary || !makes_keyless_table(statement, settings) {
+    let mode = settings.mode_for(statement.actor.origin, &statement.name);
+    if statement.temporary || !makes_keyless_table(statement, mode, settings) {
         return Verdict::Allow;
     }
-    match (reason_to_tolerate(statement, mode), statement.stage) {
-        (Some(_), Stage::Preview) => Verdict::Allow,
-        (Some(reason), _) => Verdict::Tolerate(reason),
-        (None, _) if mode == Mode::Generate => match generated_key::generate(statement) {
-            Ok(rewrite) => Verdict::Generate(rewrite),
-            Err(obstacle) => Verdict::Refuse(Some(obstacle)),
-        },
-        (None, _) => Verdict::Refuse(None),
+    let tolerate = |reason| match statement.stage {
+        Stage::Preview => Verdict::Allow,
+        _ => Verdict::Tolerate(reason),
+    };
+    if statement.actor.bypasses {
+        return tolerate(ToleranceReason::Bypass);
+    }
+    if mode == Mode::Warn {
+        return tolerate(ToleranceReason::WarnMode);
+    }
+    let is_committed = statement.stage == Stage::Committed;
+    let generates = mode == Mode::Generate && !is_committed;
+    match generates.then(|| generated_key::generate(statement)).transpose() {
+        Ok(Some(rewrite)) => Verdict::Generate(rewrite),
+        _ if was_vacated && puts_table_back(statement, settings) => {
+            tolerate(ToleranceReason::Recreated)
+        }
+        _ if is_committed => tolerate(ToleranceReason::Committed),
+        refused => Verdict::Refuse(refused.err()),
     }
 }
 
-/// Whether there would be a keyless table under a guarded name where there was none.
-fn makes_keyless_table(statement: &Statement, settings: &Settings) -> bool {
-    let guarded = |name| !settings.exempts(name);
+/// Whether there would be a keyless table where there was none, or where it was guarded less.
+fn makes_keyless_table(statement: &Statement, mode: Mode, settings: &Settings) -> bool {
     let was_so_already = match &statement.kind {
         Kind::Alter(alter) => {
-            alter.before.is_keyless(settings.accept_unique) && guarded(&alter.old_name)
+            alter.before.is_keyless(settings.accept_unique)
+                && settings.mode_for(statement.actor.origin, &alter.old_name)
+                    >= mode.min(Mode::Enforce)
         }
         _ => false,
     };
-    statement.after.as_ref().is_none_or(|after| after.is_keyless(settings.accept_unique))
-        && guarded(&statement.name)
+    mode != Mode::Off
+        && statement.after.as_ref().is_none_or(|after| after.is_keyless(settings.accept_unique))
         && !was_so_already
 }
 
-fn reason_to_tolerate(statement: &Statement, mode: Mode) -> Option<ToleranceReason> {
-    if statement.actor.bypasses {
-        Some(ToleranceReason::Bypass)
-    } else if mode == Mode::Warn {
-        Some(ToleranceReason::WarnMode)
-    } else {
-        (statement.stage == Stage::Committed).then_some(ToleranceReason::Committed)
-    }
+/// Refusing to replace a table or to remove a key loses nothing, so neither needs a way through.
+fn puts_table_back(statement: &Statement, settings: &Settings) -> bool {
+    let removes_key = matches!(&statement.kind, Kind::Alter(alter) if !alter.before.is_keyless(settings.accept_unique));
+    !statement.replaces && !removes_key
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
+    use super::ToleranceReason::*;
     use super::*;
     use crate::definition::{Definition, samples::*};
-    use crate::guard::statement::Alter;
-    use crate::patterns::PatternList;
+    use crate::guard::statement::samples::keyless_create;
+    use crate::guard::statement::{Alter, Origin};
 
-    fn settings(mode: Mode) -> Settings {
-        let exemptions = Arc::new(PatternList::parse("scratch.%", false).unwrap());
-        Settings { mode, replicated_ddl: Mode::Warn, accept_unique: false, exemptions }
-    }
-
-    fn keyless_create() -> Statement {
-        let actor = Actor {
-            origin: Origin::Client,
-            user: "app".into(),
-            host: "localhost".into(),
-            bypasses: false,
-            clustered: false,
-            logs_statements: false,
-        };
-        let (name, after) = (TableName::new("shop", "t"), Some(table(vec![])));
-        Statement {
-            actor,
-            kind: Kind::Create,
-            stage: Stage::Final,
-            rewritable: true,
-            temporary: false,
-            name,
-            after,
-        }
+    fn verdict(statement: &Statement, mode: Mode) -> Verdict {
+        judge(statement, &Settings::sample(mode), false)
     }
 
     fn keyless_alter(old_schema: &str, before: Definition) -> Statement {
@@ -130,38 +109,56 @@ mod tests {
 
     #[test]
     fn each_mode_has_its_answer_to_a_keyless_create() {
-        let verdict = |mode| judge(&keyless_create(), &settings(mode));
+        let verdict = |mode| verdict(&keyless_create(), mode);
         assert_eq!(verdict(Mode::Off), Verdict::Allow);
-        assert_eq!(verdict(Mode::Warn), Verdict::Tolerate(ToleranceReason::WarnMode));
+        assert_eq!(verdict(Mode::Warn), Verdict::Tolerate(WarnMode));
         assert_eq!(verdict(Mode::Enforce), Verdict::Refuse(None));
         assert!(matches!(verdict(Mode::Generate), Verdict::Generate(_)));
     }
 
     #[test]
-    fn only_a_table_that_was_keyless_and_guarded_may_stay_keyless() {
-        let verdict = |statement| judge(&statement, &settings(Mode::Enforce));
-        assert_eq!(verdict(keyless_alter("shop", table(vec![]))), Verdict::Allow);
-        assert_eq!(verdict(keyless_alter("shop", keyed())), Verdict::Refuse(None));
-        assert_eq!(verdict(keyless_alter("scratch", table(vec![]))), Verdict::Refuse(None));
+    fn only_a_table_that_was_keyless_and_as_strictly_guarded_may_stay_keyless() {
+        let moved = |schema, mode| verdict(&keyless_alter(schema, table(vec![])), mode);
+        assert_eq!(moved("shop", Mode::Enforce), Verdict::Allow);
+        assert_eq!(moved("wiki", Mode::Enforce), Verdict::Allow);
+        assert_eq!(moved("scratch", Mode::Enforce), Verdict::Refuse(None));
+        assert_eq!(moved("lax", Mode::Enforce), Verdict::Refuse(None));
+        assert_eq!(moved("lax", Mode::Warn), Verdict::Allow);
+        assert_eq!(verdict(&keyless_alter("shop", keyed()), Mode::Enforce), Verdict::Refuse(None));
     }
 
     #[test]
     fn nothing_is_refused_once_committed_or_reported_in_a_preview() {
-        let at = |stage, mode| judge(&Statement { stage, ..keyless_create() }, &settings(mode));
-        assert_eq!(
-            at(Stage::Committed, Mode::Generate),
-            Verdict::Tolerate(ToleranceReason::Committed)
-        );
+        let at = |stage, mode| verdict(&Statement { stage, ..keyless_create() }, mode);
+        assert_eq!(at(Stage::Committed, Mode::Generate), Verdict::Tolerate(Committed));
         assert_eq!(at(Stage::Preview, Mode::Warn), Verdict::Allow);
+    }
+
+    #[test]
+    fn a_vacated_name_lets_through_only_what_puts_a_table_back() {
+        let vacated = |statement, mode| judge(&statement, &Settings::sample(mode), true);
+        let (allowed, refused) = (Verdict::Tolerate(Recreated), Verdict::Refuse(None));
+        assert_eq!(vacated(keyless_create(), Mode::Enforce), allowed);
+        assert_eq!(vacated(keyless_alter("scratch", table(vec![])), Mode::Enforce), allowed);
+        assert_eq!(vacated(keyless_alter("scratch", keyed()), Mode::Enforce), refused);
+        assert_eq!(
+            vacated(Statement { replaces: true, ..keyless_create() }, Mode::Enforce),
+            refused
+        );
+        assert!(matches!(vacated(keyless_create(), Mode::Generate), Verdict::Generate(_)));
+        assert_eq!(
+            vacated(Statement { rewritable: false, ..keyless_create() }, Mode::Generate),
+            allowed
+        );
     }
 
     #[test]
     fn a_cluster_applier_never_refuses() {
         let mut statement = keyless_create();
-        let settings = Settings { replicated_ddl: Mode::Enforce, ..settings(Mode::Off) };
+        let settings = Settings { replicated_ddl: Mode::Enforce, ..Settings::sample(Mode::Off) };
         statement.actor.origin = Origin::Replication;
-        assert_eq!(judge(&statement, &settings), Verdict::Refuse(None));
+        assert_eq!(judge(&statement, &settings, false), Verdict::Refuse(None));
         statement.actor.origin = Origin::Cluster;
-        assert_eq!(judge(&statement, &settings), Verdict::Tolerate(ToleranceReason::WarnMode));
+        assert_eq!(judge(&statement, &settings, false), Verdict::Tolerate(WarnMode));
     }
 }

@@ -1,18 +1,24 @@
 //! What a verdict becomes: a message for the client, a line in the log, and a count.
 
-use super::generated_key::{NAME, Obstacle};
+use std::time::UNIX_EPOCH;
+
+use super::generated_key::{self, NAME, Obstacle};
 use super::policy::{ToleranceReason, Verdict};
-use super::statement::{Kind, Origin, Statement};
-use crate::table_name::Identifier;
+use super::statement::{Actor, Kind, Origin, Statement};
+use super::verdicts::{self, Outcome, Subject};
+use crate::definition::Column;
+use crate::table_name::{Identifier, TableName};
 use crate::{logging, status};
 
 /// ER_REQUIRES_PRIMARY_KEY, for refusals, warnings and notes alike.
 pub const REQUIRES_PRIMARY_KEY: u16 = 1173;
 const MULTIPLE_PRIMARY_KEYS: u16 = 1068;
+const UNKNOWN_VARIABLE: u16 = 1193;
+const UNSAFE_FOR_BINLOG: u16 = 1592;
 
 pub enum Message {
     Note(String),
-    Warning(String),
+    Warning(u16, String),
     Error(u16, String),
 }
 
@@ -39,58 +45,139 @@ pub fn announce(statement: &Statement, verdict: &Verdict) -> Option<Message> {
     }
 }
 
-fn tolerate(statement: &Statement, reason: ToleranceReason) -> Option<Message> {
-    let (name, who) = (&statement.name, who(statement));
-    if reason == ToleranceReason::Bypass {
-        status::BYPASSED.increment();
-        log::warn!(target: logging::AUDIT, "{who} used pk_guard_bypass to leave {name} without a primary key");
-        return None;
+pub fn count(actor: &Actor, table: &TableName, outcome: Outcome) {
+    match outcome {
+        Outcome::Warned | Outcome::Recreated => status::WARNED.increment(),
+        Outcome::Refused => status::REFUSED.increment(),
+        Outcome::Generated => status::GENERATED.increment(),
+        Outcome::Bypassed => status::BYPASSED.increment(),
     }
-    let why = match reason {
-        ToleranceReason::Committed => "; it was too late to refuse the statement safely",
-        _ => "",
+    let account = match actor.origin {
+        Origin::Client => verdicts::account(&actor.user, &actor.host),
+        Origin::Replication => "replication".into(),
+        Origin::Cluster => "cluster".into(),
     };
-    status::WARNED.increment();
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    verdicts::all().record(Subject { table: table.clone(), account, outcome }, now);
+}
+
+/// A handler for warnings would make a stored program take another course than on a stock server.
+fn warn(actor: &Actor, code: u16, text: String) -> Option<Message> {
+    (actor.origin == Origin::Client && !actor.may_have_handler)
+        .then_some(Message::Warning(code, text))
+}
+
+fn tolerate(statement: &Statement, reason: ToleranceReason) -> Option<Message> {
+    let (name, actor, who) = (&statement.name, &statement.actor, who(&statement.actor));
+    let (outcome, why) = match reason {
+        ToleranceReason::Bypass => {
+            count(actor, name, Outcome::Bypassed);
+            log::warn!(target: logging::AUDIT, "{who} used pk_guard_bypass to leave {name} without a primary key");
+            return None;
+        }
+        ToleranceReason::WarnMode => (Outcome::Warned, ""),
+        ToleranceReason::Committed => {
+            (Outcome::Warned, "; it was too late to refuse the statement safely")
+        }
+        ToleranceReason::Recreated => {
+            (Outcome::Recreated, "; it takes the place of a table that had none")
+        }
+    };
+    count(actor, name, outcome);
     log::warn!("{who} leaves {name} without a primary key{why}");
-    (statement.actor.origin == Origin::Client).then(|| {
-        Message::Warning(format!(
-            "pk_guard: {name} is left without a primary key, which makes replicas slow{why}. \
-             Add a PRIMARY KEY"
-        ))
-    })
+    let text = format!(
+        "pk_guard: {name} is left without a primary key, which makes replicas slow{why}. \
+         Add a PRIMARY KEY"
+    );
+    warn(actor, REQUIRES_PRIMARY_KEY, text)
 }
 
 fn refuse(statement: &Statement, obstacle: Option<&Obstacle>) -> Message {
     let name = &statement.name;
-    status::REFUSED.increment();
-    log::info!("refused to let {} leave {name} without a primary key", who(statement));
+    count(&statement.actor, name, Outcome::Refused);
+    log::warn!("refused to let {} leave {name} without a primary key", who(&statement.actor));
     let problem = match (&statement.after, obstacle) {
         (None, _) => "might have no primary key, which would show only once the old table is gone",
         (_, None) => "would have no primary key",
         (_, Some(why)) => &format!("would have no primary key, and none can be generated: {why}"),
     };
+    let could_generate = obstacle.is_none()
+        && statement.actor.origin == Origin::Client
+        && generated_key::generate(statement).is_ok();
+    let lists = if could_generate { "pk_guard_generate" } else { "pk_guard_warn" };
     Message::Error(
         REQUIRES_PRIMARY_KEY,
-        format!("pk_guard: {name} {problem}. {}", remedy(statement)),
+        format!(
+            "pk_guard: {name} {problem}. {}",
+            ways_out(&statement.actor, remedy(statement), lists)
+        ),
     )
 }
 
-fn remedy(statement: &Statement) -> String {
-    let action = match &statement.kind {
-        _ if statement.actor.origin != Origin::Client => {
-            "To let the applier go on, set pk_guard_replicated_ddl to WARN"
-        }
+fn remedy(statement: &Statement) -> &'static str {
+    match &statement.kind {
         _ if statement.after.is_none() => "Drop the old table first",
-        Kind::Create | Kind::CreateSelect | Kind::Discover => "Declare a PRIMARY KEY",
+        Kind::Create | Kind::CreateSelect { .. } | Kind::Discover => "Declare a PRIMARY KEY",
         Kind::Detach => "Give the partitioned table a PRIMARY KEY first",
         Kind::Alter(alter) if alter.old_name != statement.name => "Add a PRIMARY KEY",
         Kind::Alter(_) => "Add the new PRIMARY KEY in the same ALTER TABLE",
-    };
-    format!("{action}, or list the table in pk_guard_exempt")
+    }
 }
 
-fn who(statement: &Statement) -> String {
-    let actor = &statement.actor;
+/// Only what this account can do, or has to ask for.
+fn ways_out(actor: &Actor, remedy: &str, list: &str) -> String {
+    let listing = format!("list the table in {list} or pk_guard_exempt");
+    if actor.origin != Origin::Client {
+        return format!(
+            "To let the applier go on, set pk_guard_replicated_ddl to WARN, or {listing}"
+        );
+    }
+    let bypass = if actor.may_bypass { ", SET pk_guard_bypass = ON" } else { "" };
+    let asking = if actor.may_configure { "" } else { "ask an administrator to " };
+    format!("{remedy}{bypass}, or {asking}{listing}")
+}
+
+pub fn unsafe_numbering(statement: &Statement, column: &Column) -> Option<Message> {
+    let (name, column) = (&statement.name, Identifier(&column.name));
+    log::warn!(
+        "{} numbers the rows of {name} in {column}, which a replica may do differently",
+        who(&statement.actor)
+    );
+    let text = format!(
+        "pk_guard: a replica may number the existing rows of {name} differently, so compare {column} \
+         on each. SUGGESTED_FIX in information_schema.PK_GUARD_TABLES adds a key safely"
+    );
+    warn(&statement.actor, UNSAFE_FOR_BINLOG, text)
+}
+
+pub fn program_names_variable(actor: &Actor, variable: &str) -> Option<Message> {
+    log::warn!(
+        "{} defines a stored program that names {variable}, which stops a replica without the plugin",
+        who(actor)
+    );
+    let text = format!(
+        "pk_guard: this definition names {variable}, so a replica without the plugin stops at it, \
+         and a dump does not restore there. Name the variable only in the text of a PREPARE"
+    );
+    warn(actor, UNKNOWN_VARIABLE, text)
+}
+
+pub fn refuse_unjudged(actor: &Actor, cause: &str) -> Message {
+    status::REFUSED.increment();
+    log::warn!("refused a statement from {}, which cannot be judged: {cause}", who(actor));
+    let ways = ways_out(actor, "Split the statement", "pk_guard_warn");
+    Message::Error(
+        REQUIRES_PRIMARY_KEY,
+        format!("pk_guard cannot judge this statement: {cause}. {ways}"),
+    )
+}
+
+pub fn pass_unjudged(actor: &Actor, cause: &str) {
+    status::UNJUDGED.increment();
+    log::warn!("a statement from {} runs unjudged: {cause}", who(actor));
+}
+
+fn who(actor: &Actor) -> String {
     match actor.origin {
         Origin::Client => format!("user {}@{}", Identifier(&actor.user), Identifier(&actor.host)),
         Origin::Replication => "replicated DDL".into(),

@@ -13,9 +13,13 @@ pub struct Places {
 }
 
 /// For a CREATE TABLE with a column list, or an ALTER TABLE with a clause.
-pub fn find_places(text: &[u8], tokens: &[Range<usize>]) -> Option<Places> {
+pub fn find_places<Token>(
+    text: &[u8],
+    tokens: &[Token],
+    extent: impl Fn(&Token) -> Range<usize>,
+) -> Option<Places> {
     let is = |at: usize, word: &str| {
-        let token = tokens.get(at).and_then(|token| text.get(token.clone()));
+        let token = tokens.get(at).and_then(|token| text.get(extent(token)));
         token.is_some_and(|token| token.trim_ascii().eq_ignore_ascii_case(word.as_bytes()))
     };
     let find = |from: usize, word: &str| (from..tokens.len()).find(|&at| is(at, word));
@@ -38,7 +42,7 @@ pub fn find_places(text: &[u8], tokens: &[Range<usize>]) -> Option<Places> {
         }
     }
     let last = (at + 1..tokens.len()).rfind(|&at| !is(at, ";"))?;
-    Some(Places { first: tokens[at].end, last: tokens[last].end })
+    Some(Places { first: extent(&tokens[at]).end, last: extent(&tokens[last]).end })
 }
 
 #[cfg(test)]
@@ -55,7 +59,7 @@ mod tests {
                 token
             })
             .collect();
-        let places = find_places(statement.as_bytes(), &tokens)?;
+        let places = find_places(statement.as_bytes(), &tokens, Range::clone)?;
         let mut marked = statement.to_owned();
         marked.insert(places.last, '>');
         marked.insert(places.first, '<');

@@ -21,16 +21,25 @@ pub struct Actor {
     pub host: String,
     /// `pk_guard_bypass` is on, and the account holds the privilege for it.
     pub bypasses: bool,
+    pub may_bypass: bool,
+    /// It may set the global variables.
+    pub may_configure: bool,
     /// Its DDL goes to other nodes before it runs.
     pub clustered: bool,
+    pub writes_binlog: bool,
     /// It writes a binary log that cannot hold row events.
     pub logs_statements: bool,
+    /// A stored program could catch a warning, and take another course.
+    pub may_have_handler: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum Kind {
     Create,
-    CreateSelect,
+    CreateSelect {
+        /// Replicas would reject it in row format.
+        rows_unloggable: bool,
+    },
     /// A CREATE whose columns the engine finds out.
     Discover,
     /// A partition becomes a table.
@@ -66,8 +75,51 @@ pub struct Statement {
     pub rewritable: bool,
     /// A temporary table needs no key, but may have inherited a generated one.
     pub temporary: bool,
+    /// Something has the name now, and the statement would take it over.
+    pub replaces: bool,
     /// The table that results.
     pub name: TableName,
     /// Its definition, if that can be known yet.
     pub after: Option<Definition>,
+}
+
+/// Terse statements for unit tests.
+#[cfg(test)]
+pub mod samples {
+    use super::*;
+    use crate::definition::samples::table;
+
+    pub fn keyless_create() -> Statement {
+        let actor = Actor {
+            origin: Origin::Client,
+            user: "app".into(),
+            host: "localhost".into(),
+            bypasses: false,
+            may_bypass: false,
+            may_configure: false,
+            clustered: false,
+            writes_binlog: true,
+            logs_statements: false,
+            may_have_handler: false,
+        };
+        Statement {
+            actor,
+            kind: Kind::Create,
+            stage: Stage::Final,
+            rewritable: true,
+            temporary: false,
+            replaces: false,
+            name: TableName::new("shop", "t"),
+            after: Some(table(vec![])),
+        }
+    }
+
+    pub fn alter(before: Definition, change: impl FnOnce(&mut Alteration)) -> Statement {
+        let mut clauses = Alteration::default();
+        clauses.defined.engine.clone_from(&before.engine);
+        change(&mut clauses);
+        let (create, after) = (keyless_create(), Some(clauses.apply_to(&before)));
+        let alter = Alter { old_name: create.name.clone(), before, clauses: Some(clauses) };
+        Statement { kind: Kind::Alter(alter.into()), after, ..create }
+    }
 }

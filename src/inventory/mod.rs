@@ -4,4 +4,5 @@ pub mod fix;
 pub mod indexes;
 pub mod table;
 pub mod tables;
+pub mod verdicts;
 pub mod view;

@@ -11,8 +11,11 @@ pub struct Column<Subject> {
 pub enum Value<Subject> {
     /// No longer than an identifier.
     Word(fn(&Subject) -> &str),
+    OptionalWord(fn(&Subject) -> Option<&str>),
     Flag(fn(&Subject) -> bool),
     Number(fn(&Subject) -> u64),
+    /// In seconds since 1970.
+    Time(fn(&Subject) -> u64),
     OptionalNumber(fn(&Subject) -> Option<u64>),
     OptionalText(fn(&Subject) -> Option<&str>),
 }
@@ -33,9 +36,11 @@ impl<Subject> Column<Subject> {
         match self.value {
             Value::Word(read) => Cell::Text(read(subject)),
             Value::Flag(read) => Cell::Text(if read(subject) { "YES" } else { "NO" }),
-            Value::Number(read) => Cell::Number(read(subject)),
+            Value::Number(read) | Value::Time(read) => Cell::Number(read(subject)),
             Value::OptionalNumber(read) => read(subject).map_or(Cell::Null, Cell::Number),
-            Value::OptionalText(read) => read(subject).map_or(Cell::Null, Cell::Text),
+            Value::OptionalWord(read) | Value::OptionalText(read) => {
+                read(subject).map_or(Cell::Null, Cell::Text)
+            }
         }
     }
 }

@@ -10,6 +10,16 @@ use crate::table_name::TableName;
 /// The longest list, in bytes.
 pub const MAX_LENGTH: usize = 64 << 10;
 
+/// The most memory that parsing takes for each byte of a list.
+pub const MEMORY_PER_BYTE: usize = 100;
+
+pub fn check_length(bytes: usize) -> Result<(), String> {
+    if bytes > MAX_LENGTH {
+        return Err(format!("it has {bytes} bytes, and the limit is {MAX_LENGTH}"));
+    }
+    Ok(())
+}
+
 #[derive(Debug, Default)]
 pub struct PatternList {
     /// Schema and table.
@@ -20,9 +30,7 @@ pub struct PatternList {
 impl PatternList {
     /// The error names the cause, in words for the user.
     pub fn parse(list: &str, ignore_case: bool) -> Result<Self, String> {
-        if list.len() > MAX_LENGTH {
-            return Err(format!("it has {} bytes, and the limit is {MAX_LENGTH}", list.len()));
-        }
+        check_length(list.len())?;
         let folded = ignore_case.then(|| fold_case(list).collect::<String>());
         Ok(Self { entries: parser::parse(folded.as_deref().unwrap_or(list))?, ignore_case })
     }

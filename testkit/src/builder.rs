@@ -1,6 +1,6 @@
 //! Choosing how a server starts.
 
-use crate::{Install, Server, Snapshot};
+use crate::{Install, Server, Snapshot, datadir};
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +74,15 @@ impl Builder {
     /// Writes a binary log in row format, replicated changes included.
     pub fn binlog(self) -> Self {
         self.options(["--log-bin=binlog", "--binlog-format=ROW", "--log-slave-updates"])
+    }
+
+    /// Sets `lower_case_table_names`, which MySQL takes only on data that was installed with it.
+    pub fn ignoring_case(mut self) -> Self {
+        const OPTION: &str = "--lower-case-table-names=1";
+        if !self.install.is_mariadb() {
+            self.data = Some(datadir::variant(&self.install, "lower-case-template", &[OPTION]));
+        }
+        self.option(OPTION)
     }
 
     /// Starts from a copy of `snapshot` rather than from a fresh installation.

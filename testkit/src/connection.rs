@@ -38,7 +38,11 @@ pub struct Warning {
 }
 
 /// Every helper takes one statement or several, separated by semicolons.
-pub struct Connection(Conn);
+pub struct Connection {
+    driver: Conn,
+    /// From MariaDB's dialect to MySQL's.
+    pub(crate) translates: bool,
+}
 
 impl Connection {
     pub(crate) fn open(socket: &Path, user: &str, schema: Option<&str>) -> Result<Self, SqlError> {
@@ -47,17 +51,18 @@ impl Connection {
             .user(Some(user))
             .db_name(schema)
             .init(vec!["SET NAMES utf8mb4"]);
-        Ok(Self(Conn::new(options)?))
+        Ok(Self { driver: Conn::new(options)?, translates: false })
     }
 
     /// The driver's own connection, for prepared statements and the like.
     pub fn driver(&mut self) -> &mut Conn {
-        &mut self.0
+        &mut self.driver
     }
 
     /// The rows of all result sets. Dropping results unread would hide a later statement's error.
     fn query(&mut self, sql: &str) -> Result<Vec<Row>, SqlError> {
-        let mut results = self.0.query_iter(sql)?;
+        let translated = self.translates.then(|| crate::dialect::to_mysql(sql));
+        let mut results = self.driver.query_iter(translated.as_deref().unwrap_or(sql))?;
         let mut rows = Vec::new();
         while let Some(result) = results.iter() {
             for row in result {

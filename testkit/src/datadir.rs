@@ -38,9 +38,14 @@ pub fn copy(from: &Path, to: &Path) {
 
 /// A freshly installed data directory, in which root has no password and `test` exists.
 pub fn template(install: &Install) -> PathBuf {
+    variant(install, "datadir-template", &[])
+}
+
+/// A template that is installed with more options.
+pub fn variant(install: &Install, name: &str, options: &[&str]) -> PathBuf {
     let mut bootstrap =
         install.program(if install.is_mariadb() { "mariadb-install-db" } else { "mysqld" });
-    let template = install.root.join("datadir-template");
+    let template = install.root.join(name);
     let lock = File::create(template.with_extension("lock")).expect("create the template's lock");
     lock.lock().expect("lock the template");
     if !template.exists() {
@@ -53,7 +58,8 @@ pub fn template(install: &Install) -> PathBuf {
             .arg(format!("--basedir={}", basedir.display()))
             .arg(format!("--datadir={}", data.display()))
             .arg(format!("--tmpdir={}", work.path().display()))
-            .args(small_files(install));
+            .args(small_files(install))
+            .args(options);
         if install.is_mariadb() {
             bootstrap.args(["--force", "--skip-name-resolve", "--skip-test-db"]);
             output_of(bootstrap.arg("--auth-root-authentication-method=normal"));

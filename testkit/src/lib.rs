@@ -14,6 +14,7 @@
 mod builder;
 mod connection;
 mod datadir;
+pub mod dialect;
 mod galera;
 mod install;
 mod janitor;

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use testkit::{Connection, Plugin, Server, output_of};
+use testkit::{Connection, Server, output_of};
 
 use crate::support::*;
 use crate::{Mode, assert_refused, create_old_table, in_each_mode};
@@ -32,6 +32,10 @@ fn a_dump_keeps_generated_keys_and_old_tables_restore_under_the_bypass() {
         };
 
         if mode == Mode::Enforce {
+            output_of(&mut restore(&[]));
+            assert_eq!(contents(session), original);
+            // As on a server that never had the table.
+            session.run("DROP TABLE old; SET GLOBAL pk_guard_mode = ENFORCE");
             assert_refused(&mut restore(&[]));
         } else {
             output_of(&mut restore(&[]));
@@ -61,7 +65,7 @@ fn a_dump_in_phpmyadmins_order_restores() {
         ALTER TABLE `users` MODIFY `id` int(11) NOT NULL AUTO_INCREMENT, AUTO_INCREMENT=10;
         ALTER TABLE `posts` ADD CONSTRAINT `author` FOREIGN KEY (`user`) REFERENCES `users` (`id`);
         COMMIT;";
-    let stock = server().plugin(Plugin::Absent).start();
+    let stock = stock().start();
     stock.run_script(DUMP);
     in_each_mode(|_, session, mode| {
         if mode == Mode::Enforce {
@@ -112,7 +116,7 @@ fn an_upgrade_and_a_full_restore_leave_the_servers_own_tables_alone() {
 fn a_backup_taken_during_ddl_restores_on_a_server_without_the_plugin() {
     in_each_mode(|source, session, _| {
         populate(source, session);
-        let mut restored = server().plugin(Plugin::Absent).prepare();
+        let mut restored = stock().prepare();
         fs::remove_dir_all(restored.datadir()).unwrap();
         let target = format!("--target-dir={}", restored.datadir().display());
         std::thread::scope(|scope| {

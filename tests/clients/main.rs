@@ -3,6 +3,7 @@
 
 mod applications;
 mod backups;
+mod schemas;
 #[allow(dead_code, reason = "it is shared with the guard's own tests")]
 #[path = "../guard/support.rs"]
 mod support;
@@ -11,14 +12,14 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use support::*;
-use testkit::{Connection, Plugin, Server};
+use testkit::{Connection, Server};
 
 /// Runs the scenario in ENFORCE and in GENERATE. Each time the replica must end as the source.
 fn in_each_mode(scenario: impl Fn(&Server, &mut Connection, Mode)) {
     for (mode, name) in [(Mode::Enforce, "ENFORCE"), (Mode::Generate, "GENERATE")] {
         println!("in {name}");
         let source = server_in(name).binlog().option("--binlog-format=MIXED").start();
-        let replica = server().plugin(Plugin::Absent).start();
+        let replica = stock().start();
         let mut link = replica.replicate_from(&source);
         scenario(&source, &mut source.connect(), mode);
         link.sync();

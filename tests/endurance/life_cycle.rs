@@ -76,7 +76,10 @@ fn round(rng: &mut Rng, source: &Server, replica: &Server) -> u64 {
         true => ("INSTALL SONAME 'pk_guard'", "UNINSTALL SONAME 'pk_guard'"),
         false => ("INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'", "UNINSTALL PLUGIN pk_guard"),
     };
-    session.run(install).fails("CREATE TABLE refused (a INT)", REQUIRES_PRIMARY_KEY);
+    session
+        .run(install)
+        .run("SET GLOBAL pk_guard_mode = ENFORCE")
+        .fails("CREATE TABLE refused (a INT)", REQUIRES_PRIMARY_KEY);
     source.connect().run("UPDATE large SET b = b + 1 WHERE a >= 19999");
     replica.link(source, "").sync();
     assert!(session.status("Pk_guard_lookups") > 0, "the accelerator is not at work");

@@ -68,7 +68,7 @@ fn rows_on_a_stock_replica(source: &Server) -> [Vec<Vec<String>>; 3] {
 }
 
 #[test]
-fn after_a_panic_the_server_finds_the_rows() {
+fn after_a_panic_the_server_finds_the_rows_on_mariadb() {
     let source = source();
     let expected = rows_on_a_stock_replica(&source);
     for &entry_point in ENTRY_POINTS {
@@ -85,7 +85,7 @@ fn after_a_panic_the_server_finds_the_rows() {
 }
 
 #[test]
-fn without_memory_the_server_finds_the_rows() {
+fn without_memory_the_server_finds_the_rows_on_mariadb() {
     let source = source();
     let expected = rows_on_a_stock_replica(&source);
     // An entry point that allocates ends the accelerator's work, which would hide the others.

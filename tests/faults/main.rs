@@ -10,7 +10,7 @@ use std::fs;
 use testkit::{Builder, Server};
 
 fn with_faults(faults: &str) -> Builder {
-    Server::builder().env("PK_GUARD_TEST_FAULTS", faults)
+    Server::portable().option("--loose-pk-guard-mode=ENFORCE").env("PK_GUARD_TEST_FAULTS", faults)
 }
 
 fn starving(entry_points: &[&str]) -> Builder {

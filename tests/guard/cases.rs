@@ -1,7 +1,8 @@
-//! Every case of the two TOML files, in each mode.
+//! Every case of the TOML files that the server can run, in each mode.
 
 use serde::Deserialize;
-use testkit::{Connection, Plugin, Server, SqlError};
+use testkit::dialect::{either, is_mariadb, supports};
+use testkit::{Connection, Server, SqlError};
 
 use crate::support::*;
 
@@ -20,13 +21,24 @@ enum Expect {
     Accept,
 }
 
+/// These parse, but MySQL rejects them.
+const REJECTED_BY_MYSQL: &[&str] = &["drop-pk-algorithm-instant"];
+
 pub fn all() -> Vec<Case> {
     #[derive(Deserialize)]
     struct File {
         case: Vec<Case>,
     }
-    let files = [include_str!("cases.toml"), include_str!("more_cases.toml")];
-    files.into_iter().flat_map(|text| toml::from_str::<File>(text).unwrap().case).collect()
+    let mut files = vec![include_str!("cases.toml"), include_str!("more_cases.toml")];
+    files.extend((!is_mariadb()).then_some(include_str!("mysql_cases.toml")));
+    let cases = files.into_iter().flat_map(|text| toml::from_str::<File>(text).unwrap().case);
+    let applies = |case: &Case| {
+        case.setup.iter().chain([&case.statement]).all(supports)
+            && (is_mariadb() || !REJECTED_BY_MYSQL.contains(&&*case.name))
+    };
+    let cases: Vec<_> = cases.filter(applies).collect();
+    assert!(cases.len() > 100, "only {} cases apply", cases.len());
+    cases
 }
 
 pub struct Outcome {
@@ -40,11 +52,13 @@ impl Case {
         self.expect == Expect::Refuse
     }
 
-    /// Galera has no LOCK TABLES or versioned CREATE … SELECT, and sequences only of one kind.
+    /// Galera has no LOCK TABLES, MIXED format or versioned CREATE … SELECT, and sequences only of one kind.
     pub fn runs_in_a_cluster(&self) -> bool {
         let mut statements = self.setup.iter().chain([&self.statement]);
         !statements.any(|it| {
-            it.starts_with("LOCK") || it.contains("SEQUENCE") || it.contains("VERSIONING SELECT")
+            ["LOCK TABLE", "SEQUENCE", "VERSIONING SELECT", "= MIXED"]
+                .iter()
+                .any(|words| it.contains(words))
         })
     }
 
@@ -53,7 +67,7 @@ impl Case {
         println!("case {}", self.name);
         observer.run("SET GLOBAL pk_guard_mode = OFF");
         reset_schemas(observer);
-        let mut session = server.connect();
+        let mut session = server.session();
         let (locks, setup): (Vec<_>, Vec<_>) =
             self.setup.iter().partition(|it| it.starts_with("LOCK"));
         for statement in setup {
@@ -72,10 +86,12 @@ impl Case {
             session.run(lock);
         }
         let result = session.try_run(&self.statement);
+        let errors = session.warnings().iter().filter(|it| it.level == "Error").count();
         session.run("UNLOCK TABLES");
 
         if let Err(error) = &result {
             assert_eq!(error.code, REFUSED, "{error}");
+            assert_eq!(errors, 1, "{error}");
             let after = State::of(server, observer);
             if self.name == "event-body" {
                 // It passes its error on through a table.
@@ -97,8 +113,8 @@ impl Case {
 #[test]
 fn enforce_refuses_every_violation_and_nothing_else() {
     // A two-phase ALTER is logged as it starts, so it shows a refusal that comes late.
-    let server = server().binlog().option("--binlog-alter-two-phase").start();
-    let mut observer = server.connect();
+    let server = server().binlog().option("--loose-binlog-alter-two-phase").start();
+    let mut observer = server.session();
     for case in all() {
         let outcome = case.run(&server, &mut observer, "ENFORCE");
         assert_eq!(outcome.result.is_err(), case.is_violation());
@@ -111,7 +127,7 @@ fn enforce_refuses_every_violation_and_nothing_else() {
 #[test]
 fn warn_reports_every_violation_once_and_refuses_none() {
     let server = server().binlog().start();
-    let mut observer = server.connect();
+    let mut observer = server.session();
     for case in all() {
         let outcome = case.run(&server, &mut observer, "WARN");
         assert_eq!(outcome.result, Ok(()));
@@ -123,9 +139,12 @@ fn warn_reports_every_violation_once_and_refuses_none() {
 #[test]
 fn generate_leaves_no_keyless_table_and_a_stock_replica_follows() {
     let source = server().binlog().option("--binlog-format=MIXED").start();
-    let replica = server().plugin(Plugin::Absent).start();
-    let (mut observer, mut follower) = (source.connect(), replica.connect());
-    follower.run("INSTALL SONAME 'ha_archive'; INSTALL SONAME 'ha_blackhole'");
+    let replica = stock().start();
+    let (mut observer, mut follower) = (source.session(), replica.session());
+    follower.run(either(
+        "INSTALL SONAME 'ha_archive'; INSTALL SONAME 'ha_blackhole'",
+        "INSTALL PLUGIN example SONAME 'ha_example.so'",
+    ));
     let mut link = replica.replicate_from(&source);
     let mut refused = Vec::new();
     for case in all() {
@@ -139,7 +158,12 @@ fn generate_leaves_no_keyless_table_and_a_stock_replica_follows() {
         link.sync();
         assert_same_contents(&mut observer, &mut follower);
     }
-    assert_eq!(refused, NO_KEY_CAN_BE_GENERATED);
+    let mut expected = all();
+    expected.retain(|case| {
+        NO_KEY_CAN_BE_GENERATED.contains(&&*case.name)
+            || !is_mariadb() && NOR_ON_MYSQL.contains(&&*case.name)
+    });
+    assert_eq!(refused, expected.into_iter().map(|case| case.name).collect::<Vec<_>>());
 }
 
 const NO_KEY_CAN_BE_GENERATED: &[&str] = &[
@@ -165,4 +189,17 @@ const NO_KEY_CAN_BE_GENERATED: &[&str] = &[
     "like-server-table",
     "drop-pk-aria-to-innodb",
     "drop-pk-keeping-auto-increment",
+];
+
+const NOR_ON_MYSQL: &[&str] = &[
+    "like-keyless",
+    "like-keyless-myisam-parenthesised",
+    "like-keyless-in-other-schema",
+    "like-keyless-temporary-shadowing-keyed",
+    "drop-index-primary-statement",
+    "prepared-like-source-lost-pk",
+    "mysql-create-on-engine-installed-later",
+    "mysql-server-generates-no-key-for-myisam",
+    "select-with-foreign-key",
+    "select-with-inline-foreign-key",
 ];

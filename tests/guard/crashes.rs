@@ -3,28 +3,30 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
+use testkit::dialect::either;
 
 use testkit::scale::{OnPanic, seed, setting};
-use testkit::{Plugin, wait_until};
+use testkit::wait_until;
 
 use crate::generator::Generator;
 use crate::support::*;
 
 #[test]
 fn after_recovery_the_source_and_a_stock_replica_agree() {
-    let durable = ["--sync-binlog=1", "--innodb-flush-log-at-trx-commit=1"];
+    let durable =
+        ["--sync-binlog=1", "--innodb-flush-log-at-trx-commit=1", "--innodb-doublewrite=ON"];
     let mut source = server().binlog().options(durable).start();
-    let replica = server().plugin(Plugin::Absent).start();
-    replica.link(&source, "").configure("MASTER_USE_GTID=slave_pos");
+    let replica = stock().start();
+    replica.link(&source, "").configure(either("MASTER_USE_GTID=slave_pos", ""));
     let mut random = fastrand::Rng::with_seed(seed());
     static ACKNOWLEDGED: AtomicUsize = AtomicUsize::new(0);
-    for round in 0..setting("PK_GUARD_TEST_CRASHES", 4) {
+    for round in 0..setting("PK_GUARD_TEST_CRASHES", either(4, 2)) {
         let _context = OnPanic(format!("seed {}, round {round}", seed()));
         let mode = if round % 4 == 3 { "ENFORCE" } else { "GENERATE" };
-        source.connect().run(format!("SET GLOBAL pk_guard_mode = {mode}"));
+        source.session().run(format!("SET GLOBAL pk_guard_mode = {mode}"));
         let acknowledged = ACKNOWLEDGED.load(Relaxed);
         let workers = [0, 1, 2].map(|number| {
-            let mut session = source.connect();
+            let mut session = source.session();
             session.run(format!(
                 "CREATE DATABASE IF NOT EXISTS d{number}; USE d{number}; SET auto_increment_increment = {number} + 1"
             ));
@@ -46,8 +48,8 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
 
         source.start();
         replica.link(&source, "").start().sync().stop();
-        let mut session = source.connect();
-        assert_same_contents(&mut session, &mut replica.connect());
+        let mut session = source.session();
+        assert_same_contents(&mut session, &mut replica.session());
         assert_eq!(keyless_tables(&mut session).first(), None);
         let trials =
             "SELECT name FROM information_schema.innodb_sys_tables WHERE name LIKE '%pk_guard%'";

@@ -1,11 +1,12 @@
 //! pk_guard_exempt, pk_guard_bypass and pk_guard_accept_unique.
 
 use crate::support::*;
+use testkit::dialect::{either, supports};
 
 #[test]
 fn exempt_tables_are_left_alone_and_a_bad_list_changes_nothing() {
     let server = server().option("--pk-guard-exempt=test.from_option").start();
-    let mut session = server.connect();
+    let mut session = server.session();
     session.run("CREATE TABLE from_option (a INT)");
 
     let list = " test.log_% , %.`a, b.c` ";
@@ -32,8 +33,8 @@ fn exempt_tables_are_left_alone_and_a_bad_list_changes_nothing() {
 
 #[test]
 fn names_ignore_case_where_the_server_does_and_a_bad_option_exempts_nothing() {
-    let server = server().options(["--lower-case-table-names=1", "--pk-guard-exempt=%.%,"]).start();
-    let mut session = server.connect();
+    let server = server().ignoring_case().option("--pk-guard-exempt=%.%,").start();
+    let mut session = server.session();
     assert_eq!(server.log_lines_with("pk_guard_exempt is ignored: entry 2").len(), 1);
     assert_eq!(session.scalar("SELECT @@pk_guard_exempt"), "");
     session.fails("CREATE TABLE Mixed (a INT)", REFUSED);
@@ -42,13 +43,17 @@ fn names_ignore_case_where_the_server_does_and_a_bad_option_exempts_nothing() {
     session.run("CREATE TABLE Test.ÉTÉ1 (a INT); CREATE TABLE MySQL.T (a INT)");
     session.run("ALTER TABLE été1 RENAME ÉTÉ2; RENAME TABLE été2 TO Via, VIA TO Été3");
     session.fails("RENAME TABLE ÉTÉ3 TO Guarded", REFUSED);
-    session.run("SET GLOBAL pk_guard_mode = GENERATE; CREATE TABLE Copy LIKE Été3; SELECT my_row_id FROM COPY");
+    session.run(
+        "SET pk_guard_bypass = ON; CREATE TABLE Old (a INT); SET pk_guard_bypass = OFF; \
+         ALTER TABLE OLD RENAME Older; CREATE TABLE oLd (a INT); DROP TABLE olDER; ALTER TABLE été3 RENAME OLDER",
+    );
+    session.run("SET GLOBAL pk_guard_mode = GENERATE; CREATE TABLE Copy SELECT * FROM Old; SELECT my_row_id FROM COPY");
 }
 
 #[test]
 fn leaving_an_exempt_name_is_judged_as_a_create() {
     let server = server().binlog().option("--pk-guard-exempt=test.x%").start();
-    let mut session = server.connect();
+    let mut session = server.session();
     session.run(
         "CREATE TABLE x (a INT); INSERT INTO x VALUES (1); CREATE TABLE x_myisam (a INT) ENGINE=MyISAM; \
          CREATE TABLE x_parts (a INT) PARTITION BY HASH (a) PARTITIONS 2; CREATE VIEW x_view AS SELECT 1; \
@@ -65,7 +70,14 @@ fn leaving_an_exempt_name_is_judged_as_a_create() {
             "RENAME TABLE x_view TO v, keyed TO old, x TO keyed",
             "ALTER TABLE x RENAME t",
             "ALTER TABLE x RENAME t, ADD b INT",
-        ] {
+            "RENAME TABLE IF EXISTS x_missing TO x, x TO t",
+            "RENAME TABLE IF EXISTS x TO x2, x TO x3, x_missing TO x2, x2 TO t",
+            "RENAME TABLE IF EXISTS t TO x2, x TO t, x2 TO x",
+            "ALTER TABLE IF EXISTS x RENAME t",
+        ]
+        .into_iter()
+        .filter(supports)
+        {
             assert!(session.fails(statement, REFUSED).contains("`test`."));
         }
     }
@@ -77,8 +89,10 @@ fn leaving_an_exempt_name_is_judged_as_a_create() {
     session.run(
         "RENAME TABLE x TO via, via TO x2, x_keyed TO x, x TO keyed2, x_view TO v; \
          ALTER TABLE x2 ADD PRIMARY KEY (a), RENAME t; ALTER TABLE t DROP PRIMARY KEY, RENAME x3; \
-         CREATE TEMPORARY TABLE x3 (a INT); RENAME TABLE x3 TO shadow; SET GLOBAL pk_guard_mode = WARN",
+         CREATE TEMPORARY TABLE x3 (a INT)",
     );
+    session.run(either("RENAME TABLE x3 TO shadow", "ALTER TABLE x3 RENAME shadow"));
+    session.run("SET GLOBAL pk_guard_mode = WARN");
     for statement in ["RENAME TABLE x3 TO t", "ALTER TABLE x_myisam RENAME u, ADD b INT"] {
         assert_eq!(session.run(statement).warnings().len(), 1, "{statement}");
     }
@@ -87,7 +101,7 @@ fn leaving_an_exempt_name_is_judged_as_a_create() {
 #[test]
 fn the_bypass_is_per_connection_needs_super_and_is_logged() {
     let server = server().binlog().start();
-    let (mut admin, mut other) = (server.connect(), server.connect());
+    let (mut admin, mut other) = (server.session(), server.session());
     admin.run("SET pk_guard_bypass = ON");
     for number in 0..110 {
         admin.run(format!("CREATE OR REPLACE TABLE t (a{number} INT) ENGINE=MEMORY"));
@@ -96,7 +110,7 @@ fn the_bypass_is_per_connection_needs_super_and_is_logged() {
     assert_eq!(admin.status("Pk_guard_bypassed"), 110);
     other.fails("CREATE TABLE u (a INT)", REFUSED);
     other.fails("SET GLOBAL pk_guard_bypass = ON", 1228);
-    for value in ["ON", "OFF", "DEFAULT"] {
+    for value in ["ON", "OFF", "DEFAULT"].into_iter().filter(|_| supports("SET STATEMENT")) {
         let statement =
             format!("SET STATEMENT pk_guard_bypass = {value} FOR CREATE TABLE u (a INT KEY)");
         for session in [&mut admin, &mut other] {
@@ -105,39 +119,49 @@ fn the_bypass_is_per_connection_needs_super_and_is_logged() {
         }
     }
     assert_eq!([&mut admin, &mut other].map(|it| it.number("SELECT @@pk_guard_bypass")), [1, 0]);
-    other.fails("SET STATEMENT pk_guard_mode = OFF FOR CREATE TABLE u (a INT)", 1229);
+    other.fails("SET STATEMENT pk_guard_mode = OFF FOR CREATE TABLE u (a INT)", either(1229, 1064));
 
     admin.run(
         "CREATE USER app@localhost; GRANT ALL ON test.* TO app@localhost; \
          CREATE PROCEDURE as_definer() SET pk_guard_bypass = ON; \
          CREATE PROCEDURE as_invoker() SQL SECURITY INVOKER SET pk_guard_bypass = ON",
     );
-    let mut app = server.connect_as("app", Some("test"));
+    let mut app = server.session_as("app", Some("test"));
     for route in [
         "SET pk_guard_bypass = ON",
         "SET @@session.pk_guard_bypass = 1",
         "EXECUTE IMMEDIATE 'SET pk_guard_bypass = ?' USING 'on'",
         "BEGIN NOT ATOMIC SET pk_guard_bypass = TRUE; END",
         "CALL as_invoker()",
-        "SET GLOBAL pk_guard_bypass = ON",
         "SET STATEMENT pk_guard_bypass = ON FOR CREATE TABLE u (a INT)",
-    ] {
+    ]
+    .into_iter()
+    .filter(supports)
+    {
         app.fails(route, 1227);
     }
+    app.fails("SET GLOBAL pk_guard_bypass = ON", either(1227, 1228));
     for harmless in
         ["SET pk_guard_bypass = DEFAULT", "SET pk_guard_bypass = OFF", "CALL as_definer()"]
     {
         app.run(harmless).fails("CREATE TABLE u (a INT)", REFUSED);
     }
+    admin.run(format!(
+        "GRANT {} ON *.* TO app@localhost",
+        either("SUPER", "SESSION_VARIABLES_ADMIN")
+    ));
+    server.session_as("app", Some("test")).run("SET pk_guard_bypass = ON; CREATE TABLE v (a INT)");
     admin.driver().reset().unwrap();
     admin.fails("CREATE TABLE test.u (a INT)", REFUSED);
 }
 
 #[test]
 fn a_sound_unique_index_counts_on_request() {
-    let server =
-        server().binlog().options(["--pk-guard-accept-unique", "--binlog-alter-two-phase"]).start();
-    let mut session = server.connect();
+    let server = server()
+        .binlog()
+        .options(["--pk-guard-accept-unique", "--loose-binlog-alter-two-phase"])
+        .start();
+    let mut session = server.session();
     for sound in [
         "(a INT NOT NULL UNIQUE)",
         "(id SERIAL)",
@@ -146,7 +170,10 @@ fn a_sound_unique_index_counts_on_request() {
         "(a INT NOT NULL UNIQUE) WITH SYSTEM VERSIONING",
         "(a INT NOT NULL UNIQUE) PARTITION BY KEY () PARTITIONS 2",
         "(UNIQUE (seq)) SELECT seq FROM seq_1_to_3",
-    ] {
+    ]
+    .into_iter()
+    .filter(supports)
+    {
         session
             .run(format!("CREATE OR REPLACE TABLE t {sound}; CREATE OR REPLACE TABLE copy LIKE t"));
     }
@@ -156,18 +183,22 @@ fn a_sound_unique_index_counts_on_request() {
     );
 
     let before = State::of(&server, &mut session);
+    let create = either("CREATE OR REPLACE TABLE t", "CREATE TABLE u");
     for unsound in [
         "(a INT UNIQUE)",
         "(a INT NOT NULL, b INT, UNIQUE (a, b))",
         "(a VARCHAR(9) NOT NULL, UNIQUE (a(8)))",
         "(a TINYTEXT NOT NULL, UNIQUE (a(255)))",
         "(a TEXT NOT NULL UNIQUE)",
-        "(a VARCHAR(4000) NOT NULL UNIQUE)",
+        either("(a VARCHAR(4000) NOT NULL UNIQUE)", "(a INT NOT NULL, UNIQUE ((a + 1)))"),
         "(a INT NOT NULL, UNIQUE (a) USING HASH)",
         "(a INT NOT NULL, b INT AS (a) UNIQUE)",
         "(UNIQUE (a)) SELECT NULLIF(seq, 1) a FROM seq_1_to_3",
-    ] {
-        session.fails(format!("CREATE OR REPLACE TABLE t {unsound}"), REFUSED);
+    ]
+    .into_iter()
+    .filter(supports)
+    {
+        session.fails(format!("{create} {unsound}"), REFUSED);
     }
     for last_key_goes in [
         "DROP INDEX u ON t",
@@ -175,11 +206,11 @@ fn a_sound_unique_index_counts_on_request() {
         "ALTER TABLE t DROP CONSTRAINT u, ALGORITHM=COPY",
         "ALTER TABLE t DROP a, ALGORITHM=COPY",
         "ALTER TABLE t MODIFY a VARCHAR(9) NULL, ALGORITHM=COPY",
-        "ALTER TABLE t MODIFY a TEXT NOT NULL",
+        either("ALTER TABLE t MODIFY a TEXT NOT NULL", "ALTER TABLE t MODIFY a VARCHAR(9)"),
         "ALTER TABLE t DROP KEY u, ADD UNIQUE (b), ALGORITHM=COPY",
         // Only the server can tell that this index has become too long.
         "SET STATEMENT binlog_alter_two_phase = OFF FOR ALTER TABLE t MODIFY a VARCHAR(4000) NOT NULL",
-    ] {
+    ].into_iter().filter(supports) {
         session.fails(last_key_goes, REFUSED);
     }
     assert_eq!(State::of(&server, &mut session), before);

@@ -1,6 +1,6 @@
 //! In a cluster, the guard decides before a statement is broadcast.
 
-use testkit::{Connection, Plugin, start_cluster};
+use testkit::{Connection, start_cluster};
 
 use crate::cases;
 use crate::support::*;
@@ -11,11 +11,10 @@ fn caught_up(session: &mut Connection) -> &mut Connection {
 }
 
 #[test]
-fn nodes_stay_alike_whatever_their_settings() {
+fn nodes_stay_alike_whatever_their_settings_on_mariadb() {
     let strict = server().option("--pk-guard-replicated-ddl=ENFORCE");
-    let [first, second, stock] =
-        start_cluster([server().binlog(), strict, server().plugin(Plugin::Absent)]);
-    let mut sessions = [&first, &second, &stock].map(|node| node.connect());
+    let [first, second, unguarded] = start_cluster([server().binlog(), strict, stock()]);
+    let mut sessions = [&first, &second, &unguarded].map(|node| node.session());
     let [observer, on_second, on_stock] = &mut sessions;
     observer.run("INSTALL SONAME 'ha_archive'; INSTALL SONAME 'ha_blackhole'");
 
@@ -37,6 +36,17 @@ fn nodes_stay_alike_whatever_their_settings() {
     );
     observer.fails("ALTER TABLE t ADD PRIMARY KEY (a)", 1068);
     observer.run("ALTER TABLE t DROP my_row_id, ADD PRIMARY KEY (a)");
+
+    // Every node remembers a drop, so a job may go on at another.
+    observer.run("SET GLOBAL pk_guard_mode = ENFORCE");
+    caught_up(on_stock).run("CREATE TABLE old (a INT)");
+    caught_up(observer)
+        .run("RENAME TABLE old TO older; CREATE TABLE old LIKE older; DROP TABLE old");
+    caught_up(on_second)
+        .run("USE test; CREATE TABLE old (a INT)")
+        .fails("CREATE TABLE new (a INT)", REFUSED);
+    let warnings = caught_up(observer).run("ALTER TABLE old ADD id SERIAL PRIMARY KEY").warnings();
+    assert_eq!(warnings.iter().filter(|it| it.message.contains("SUGGESTED_FIX")).count(), 1);
 
     // A handler goes on after a refusal, and the session is as good as before.
     observer.run(

@@ -1,6 +1,7 @@
 //! Generated keys on one server: how they come, how they go, and where there can be none.
 
 use testkit::Connection;
+use testkit::dialect::{either, is_mariadb, supports};
 
 use crate::support::*;
 
@@ -14,7 +15,7 @@ fn key_of(session: &mut Connection, table: &str) -> String {
 #[test]
 fn the_key_is_invisible_to_the_application() {
     let server = server_in("GENERATE").start();
-    let mut session = server.connect();
+    let mut session = server.session();
     let notes = session.run("CREATE TABLE t (a INT, b INT)").warnings();
     assert_eq!((notes.len(), &*notes[0].level, notes[0].code), (1, "Note", REFUSED));
     let column = &session.records("SHOW FULL COLUMNS FROM t")[0];
@@ -22,10 +23,10 @@ fn the_key_is_invisible_to_the_application() {
         ["Field", "Type", "Null", "Key", "Extra", "Comment"].map(|it| &*column[it]),
         [
             "my_row_id",
-            "bigint(20) unsigned",
+            either("bigint(20) unsigned", "bigint unsigned"),
             "NO",
             "PRI",
-            "auto_increment, INVISIBLE",
+            either("auto_increment, INVISIBLE", "auto_increment INVISIBLE"),
             "pk_guard:generated"
         ]
     );
@@ -39,31 +40,45 @@ fn the_key_is_invisible_to_the_application() {
 #[test]
 fn prepared_statements_and_routines_run_again_under_any_mode() {
     let server = server_in("OFF").start();
-    let mut session = server.connect();
+    let mut session = server.session();
     session
         .run("CREATE TABLE src (a INT CHECK (a > 0), CHECK (a < 9)); INSERT INTO src VALUES (1)");
-    let keyed = "CREATE OR REPLACE TABLE t (id INT PRIMARY KEY, a INT)";
-    for statement in [
-        "CREATE OR REPLACE TABLE t (a INT, e ENUM('x') DEFAULT 'x', CHECK (a > 0))",
-        "CREATE OR REPLACE TABLE t LIKE src",
-        "CREATE OR REPLACE TABLE t SELECT * FROM src",
-        "ALTER TABLE t DROP PRIMARY KEY",
-        "DROP INDEX `PRIMARY` ON t",
-    ] {
+    let (with_key, missing) =
+        ("CREATE OR REPLACE TABLE t (id INT PRIMARY KEY, a INT)", "DROP TABLE IF EXISTS t");
+    let everywhere = [
+        (missing, "CREATE TABLE IF NOT EXISTS t (a INT, e ENUM('x') DEFAULT 'x', CHECK (a > 0))"),
+        (missing, "CREATE TABLE t SELECT * FROM src"),
+        (with_key, "ALTER TABLE t DROP PRIMARY KEY"),
+    ];
+    let on_mariadb = [
+        (with_key, "CREATE OR REPLACE TABLE t (a INT, e ENUM('x') DEFAULT 'x', CHECK (a > 0))"),
+        (with_key, "CREATE OR REPLACE TABLE t LIKE src"),
+        (with_key, "CREATE OR REPLACE TABLE t SELECT * FROM src"),
+        (with_key, "DROP INDEX `PRIMARY` ON t"),
+    ];
+    for (setup, statement) in
+        everywhere.into_iter().chain(on_mariadb.into_iter().filter(|_| is_mariadb()))
+    {
         session.run(format!(
             "PREPARE s FROM \"{statement}\"; CREATE OR REPLACE PROCEDURE p() BEGIN {statement}; SET @ran = 1; END"
         ));
         let binary = prepare_in_binary(&mut session, statement);
         for (mode, key) in [("GENERATE", "my_row_id"), ("OFF", "NULL"), ("GENERATE", "my_row_id")] {
             session.run(format!("SET GLOBAL pk_guard_mode = {mode}, @ran = 0"));
-            assert_eq!(key_of(session.run(keyed).run("EXECUTE s"), "t"), key, "{statement}");
-            assert_eq!(key_of(session.run(keyed).run("CALL p()"), "t"), key, "{statement}");
+            assert_eq!(key_of(session.run(setup).run("EXECUTE s"), "t"), key, "{statement}");
+            assert_eq!(key_of(session.run(setup).run("CALL p()"), "t"), key, "{statement}");
             assert_eq!(session.number("SELECT @ran"), 1);
-            binary(session.run(keyed));
+            binary(session.run(setup));
             assert_eq!(key_of(&mut session, "t"), key, "{statement}");
         }
     }
-    // With no log open, the server leaves the parameters out of the statement's text.
+}
+
+/// With no log open, the server leaves the parameters out of the statement's text.
+#[test]
+fn parameters_reach_the_rewritten_statement_on_mariadb() {
+    let server = server_in("GENERATE").start();
+    let mut session = server.session();
     session.run(
         "EXECUTE IMMEDIATE 'CREATE TABLE u (a INT DEFAULT ?, b TEXT DEFAULT ?)' USING 7, 'it''s ?'",
     );
@@ -78,9 +93,9 @@ fn prepare_in_binary(session: &mut Connection, sql: &str) -> impl Fn(&mut Connec
 }
 
 #[test]
-fn like_copies_what_the_server_would() {
+fn like_copies_what_the_server_would_on_mariadb() {
     let server = server_in("OFF").start();
-    let mut session = server.connect();
+    let mut session = server.session();
     session.run("CREATE TABLE parent (id INT PRIMARY KEY)");
     for source in [
         "(a INT REFERENCES parent (id), b VARCHAR(9) DEFAULT 'a\\\\''表' COMMENT 'é', KEY (b DESC), \
@@ -112,7 +127,7 @@ fn like_copies_what_the_server_would() {
 #[test]
 fn a_real_key_in_any_spelling_replaces_the_generated_one() {
     let server = server().start();
-    let mut session = server.connect();
+    let mut session = server.session();
     let fresh = "SET GLOBAL pk_guard_mode = GENERATE; CREATE OR REPLACE TABLE t (a INT NOT NULL, b CHAR(9)); \
                  INSERT INTO t VALUES (2, 'x'), (1, 'y')";
     for (clauses, key) in [
@@ -127,7 +142,11 @@ fn a_real_key_in_any_spelling_replaces_the_generated_one() {
         ("ADD PRIMARY KEY IF NOT EXISTS (b(3) DESC, a)", "b,a"),
         ("ADD COLUMN IF NOT EXISTS id INT AUTO_INCREMENT PRIMARY KEY", "id"),
         ("ADD PRIMARY KEY (a) PARTITION BY HASH (a) PARTITIONS 2", "a"),
-    ] {
+    ]
+    .into_iter()
+    // MySQL partitions no table while it has such a key.
+    .filter(|(clauses, _)| supports(clauses) && (is_mariadb() || !clauses.contains("PARTITION")))
+    {
         for mode in ["WARN", "ENFORCE", "GENERATE"] {
             session
                 .run(fresh)
@@ -138,20 +157,21 @@ fn a_real_key_in_any_spelling_replaces_the_generated_one() {
         }
     }
 
-    session
-        .run(fresh)
-        .run("CREATE TEMPORARY TABLE copy LIKE t; ALTER TABLE copy ADD PRIMARY KEY (a)");
+    session.run(fresh).run("CREATE TEMPORARY TABLE copy LIKE t");
+    session.run(format!("ALTER TABLE copy {}ADD PRIMARY KEY (a)", either("", "DROP my_row_id, ")));
     assert!(!definition(&mut session, "copy").contains("my_row_id"));
     session.fails("ALTER TABLE t ADD c INT NOT NULL PRIMARY KEY", 1062);
     session.fails("ALTER TABLE t DROP my_row_id", REFUSED);
-    assert_eq!(key_of(session.run("ALTER TABLE t DROP PRIMARY KEY"), "t"), "my_row_id");
+    // MySQL takes the key for one that it has generated itself, and has its own rule for those.
+    assert_eq!(outcome(&mut session, "ALTER TABLE t DROP PRIMARY KEY"), either(0, 4111));
+    assert_eq!(key_of(&mut session, "t"), "my_row_id");
     session.run("SET GLOBAL pk_guard_mode = OFF").fails("ALTER TABLE t ADD PRIMARY KEY (a)", 1068);
 }
 
 #[test]
 fn only_our_own_unused_key_is_ever_dropped() {
     let server = server_in("GENERATE").start();
-    let mut session = server.connect();
+    let mut session = server.session();
     for (adoption, cause) in [
         (
             "ALTER TABLE t MODIFY my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE",
@@ -165,11 +185,11 @@ fn only_our_own_unused_key_is_ever_dropped() {
         ),
     ] {
         session.run("CREATE OR REPLACE TABLE t (a INT NOT NULL)").run(adoption);
-        let message = session.fails(
-            "SET STATEMENT foreign_key_checks = OFF FOR ALTER TABLE t ADD PRIMARY KEY (a)",
-            1068,
-        );
-        assert!(message.contains(cause), "{message}");
+        let error = session
+            .try_run("SET foreign_key_checks = OFF; ALTER TABLE t ADD PRIMARY KEY (a)")
+            .unwrap_err();
+        let code = if cause == "foreign key" { either(1068, 1829) } else { 1068 };
+        assert!(error.code == code && error.message.contains(cause), "{error}");
         assert_eq!(key_of(&mut session, "t"), "my_row_id");
     }
 }
@@ -177,7 +197,7 @@ fn only_our_own_unused_key_is_ever_dropped() {
 #[test]
 fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
     let server = server_in("OFF").binlog().start();
-    let mut session = server.connect();
+    let mut session = server.session();
     let list =
         |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
     let columns = |count| list(count, &|at| format!("c{at} TINYINT"));
@@ -208,8 +228,11 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
             "SET GLOBAL pk_guard_mode = OFF; CREATE OR REPLACE TABLE src {table}; SET GLOBAL pk_guard_mode = GENERATE"
         ));
         let before = State::of(&server, &mut session);
-        for form in [&table, "LIKE src", &format!("{table} SELECT * FROM src")] {
-            let message = session.fails(format!("CREATE OR REPLACE TABLE t {form}"), REFUSED);
+        let create = either("CREATE OR REPLACE TABLE t", "CREATE TABLE u");
+        // MySQL gives no LIKE a key.
+        let like = is_mariadb().then_some("LIKE src");
+        for form in [&*table, &format!("{table} SELECT * FROM src")].into_iter().chain(like) {
+            let message = session.fails(format!("{create} {form}"), REFUSED);
             assert!(message.contains(reason), "{message}");
         }
         assert_eq!(State::of(&server, &mut session), before);
@@ -217,7 +240,7 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
 
     session.run(format!(
         "SET GLOBAL pk_guard_mode = OFF; CREATE OR REPLACE TABLE src (e ENUM('😀') CHARSET utf8mb4); \
-         CREATE TABLE full ({}, PRIMARY KEY (c0)); SET GLOBAL pk_guard_mode = GENERATE",
+         CREATE TABLE `full` ({}, PRIMARY KEY (c0)); SET GLOBAL pk_guard_mode = GENERATE",
         columns(1017)
     ));
     let before = State::of(&server, &mut session);
@@ -233,11 +256,46 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
             "cannot be written out",
         ),
         ("ALTER TABLE t DROP PRIMARY KEY, ORDER BY id", "number the rows"),
-        ("ALTER TABLE t DROP PRIMARY KEY, ALGORITHM=INSTANT", "not supported"),
-        ("ALTER TABLE full DROP PRIMARY KEY", "Too many columns"),
-    ] {
+        (
+            "ALTER TABLE t DROP PRIMARY KEY, ALGORITHM=INSTANT",
+            either("not supported", "ALGORITHM=COPY"),
+        ),
+        ("SET binlog_format = STATEMENT; CREATE TABLE u SELECT 1 a", "binlog_format"),
+        (
+            "SET binlog_format = ROW; CREATE TABLE u SELECT 1 a, 7 AS my_row_id",
+            either("is taken", "has its name"),
+        ),
+        ("ALTER TABLE `full` DROP PRIMARY KEY", "Too many columns"),
+    ]
+    .into_iter()
+    .filter(|(sql, _)| supports(sql))
+    {
         let message = session.fails(statement, REFUSED);
         assert!(message.contains(reason), "{message}");
     }
     assert_eq!(State::of(&server, &mut session), before);
+}
+
+/// In place, several threads would number the rows. A copy reports the rows that it has written.
+#[test]
+#[ignore = "for MySQL"]
+fn dropping_a_key_always_copies_the_table_on_mysql() {
+    let server = server_in("GENERATE").start();
+    let mut session = server.session();
+    for clauses in [
+        "DROP PRIMARY KEY",
+        "DROP PRIMARY KEY, ALGORITHM=DEFAULT",
+        "ALGORITHM=COPY, DROP id, ALGORITHM = default, LOCK=DEFAULT -- last",
+        "ALGORITHM=INPLACE, DROP PRIMARY KEY, ALGORITHM=DEFAULT, COMMENT 'x' ENGINE=InnoDB",
+    ] {
+        session.run(
+            "CREATE OR REPLACE TABLE t (PRIMARY KEY (id)) SELECT seq id, -seq a FROM seq_1_to_3000",
+        );
+        assert_eq!(
+            session.run(format!("ALTER TABLE t {clauses}")).number("SELECT ROW_COUNT()"),
+            3000,
+            "{clauses}"
+        );
+        assert_eq!(session.number("SELECT COUNT(*) FROM t WHERE my_row_id + a = 0"), 3000);
+    }
 }

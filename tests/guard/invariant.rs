@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
+use testkit::dialect::{either, is_mariadb};
 
 use testkit::scale::{OnPanic, seed, setting};
-use testkit::{Connection, Plugin, Server, SqlError};
+use testkit::{Connection, Server};
 
-use crate::generator::{Effect, Generator, Statement, TABLES};
+use crate::generator::{Effect, Generator, Statement};
 use crate::support::*;
 
 const CONNECTIONS: u64 = 4;
@@ -15,31 +16,25 @@ const ENGINES: &[&str] = &["InnoDB", "InnoDB", "MyISAM", "Aria", "MEMORY"];
 /// How often each error code came back, with 0 for success.
 type Tally = BTreeMap<u16, u64>;
 
-fn code(result: &Result<(), SqlError>) -> u16 {
-    result.as_ref().err().map_or(0, |error| {
-        assert_ne!(error.code, 0, "{error}");
-        error.code
-    })
-}
-
 /// One of a test's two rounds. `connect` gives a function that runs a statement.
 fn in_parallel<Run>(
     round: u64,
     engines: &'static [&'static str],
+    next_job: fn(&mut Generator) -> Vec<Statement>,
     connect: impl Fn(u64) -> Run + Sync,
 ) -> Tally
 where
     Run: FnMut(&Statement) -> u16,
 {
-    let each = setting("PK_GUARD_TEST_STATEMENTS", 2000).div_ceil(2 * CONNECTIONS);
+    let each = setting("PK_GUARD_TEST_STATEMENTS", either(2000, 1000)).div_ceil(2 * CONNECTIONS);
     let work = |number| {
         let mut generator = Generator::new(seed() << 8 | round << 4 | number, engines);
         let mut run = connect(number);
-        let codes = std::iter::repeat_with(|| {
-            let statement = generator.statement();
-            let _context = OnPanic(format!("seed {}, in: {}", seed(), statement.sql));
-            run(&statement)
-        });
+        let codes =
+            std::iter::repeat_with(|| next_job(&mut generator)).flatten().map(|statement| {
+                let _context = OnPanic(format!("seed {}, in: {}", seed(), statement.sql));
+                run(&statement)
+            });
         codes.take(each as usize).collect::<Vec<_>>()
     };
     let mut tally = Tally::new();
@@ -68,7 +63,7 @@ impl Schema {
     /// With the tables that the statement names read anew.
     fn after(&self, statement: &Statement, session: &mut Connection, accept_unique: bool) -> Self {
         let mut tables = self.0.clone();
-        for name in BTreeSet::from([statement.source, statement.result]) {
+        for name in BTreeSet::from_iter(statement.pairs.iter().flat_map(|&(from, to)| [from, to])) {
             tables.remove(name);
             if session.try_run(format!("SELECT 1 FROM {name} LIMIT 0")).is_ok() {
                 let contents = table_contents(session, name);
@@ -96,72 +91,153 @@ fn has_sound_index(session: &mut Connection, table: &str, definition: &str) -> b
     sound.into_values().any(|is_sound| is_sound)
 }
 
-/// For a statement that has succeeded.
-fn made_keyless_table(statement: &Statement, before: &Schema, after: &Schema) -> bool {
-    let exempt = |table| table == TABLES[3];
-    let is_new = match statement.effect {
-        Effect::Creates => true,
-        Effect::CreatesIfMissing => !before.0.contains_key(statement.result),
-        Effect::Alters => !before.is_keyless(statement.source) || exempt(statement.source),
-        Effect::Other => false,
-    };
-    is_new && after.is_keyless(statement.result) && !exempt(statement.result)
+fn is_exempt(table: &str) -> bool {
+    table.starts_with('x')
+}
+
+/// By its last name, the first name of each table that a successful ALTER or RENAME has touched.
+fn origins(statement: &Statement, before: &Schema) -> BTreeMap<&'static str, &'static str> {
+    let mut origins: BTreeMap<_, _> = before.0.keys().map(|&name| (name, name)).collect();
+    for (from, to) in &statement.pairs {
+        if let Some(origin) = origins.remove(from) {
+            origins.insert(to, origin);
+        }
+    }
+    origins
+}
+
+/// For a statement that has succeeded. `vacated` has the names that may be created keyless again.
+fn added_keyless_table(
+    statement: &Statement,
+    before: &Schema,
+    after: &Schema,
+    vacated: &BTreeSet<&str>,
+) -> bool {
+    statement.pairs.iter().any(|&(_, name)| {
+        let is_new = match statement.effect {
+            Effect::Creates => !vacated.contains(name),
+            Effect::CreatesIfMissing => !before.0.contains_key(name) && !vacated.contains(name),
+            Effect::Alters => origins(statement, before).get(name).is_some_and(|origin| {
+                !before.is_keyless(origin) || is_exempt(origin) && !vacated.contains(name)
+            }),
+            Effect::Other => false,
+        };
+        is_new && after.is_keyless(name) && !is_exempt(name)
+    })
+}
+
+fn update_vacated(
+    vacated: &mut BTreeSet<&str>,
+    statement: &Statement,
+    succeeded: bool,
+    before: &Schema,
+    after: &Schema,
+) {
+    if succeeded && statement.effect == Effect::Alters {
+        let mut present: BTreeSet<_> = before.0.keys().collect();
+        for (from, to) in &statement.pairs {
+            if present.remove(from) {
+                present.insert(to);
+                vacated.remove(to);
+            }
+        }
+    }
+    vacated.extend(before.0.keys().filter(|name| before.is_keyless(name) && !is_exempt(name)));
+    vacated.retain(|name| !after.0.contains_key(name));
+}
+
+fn in_own_schema(servers: [&Server; 2], round: u64, number: u64) -> [Connection; 2] {
+    servers.map(|server| {
+        let mut session = server.session();
+        session.run(format!("CREATE DATABASE d{round}_{number}; USE d{round}_{number}"));
+        session
+    })
 }
 
 #[test]
-fn enforce_refuses_exactly_what_makes_a_keyless_table_on_an_unguarded_server() {
-    let guarded = server().binlog().option("--pk-guard-exempt=%.x").start();
-    let unguarded = server().plugin(Plugin::Absent).start();
-    for accept_unique in [false, true] {
-        guarded.connect().run(format!("SET GLOBAL pk_guard_accept_unique = {accept_unique}"));
-        let tally = in_parallel(accept_unique.into(), ENGINES, |number| {
-            let [mut session, mut stock] = [&guarded, &unguarded].map(Server::connect);
-            for session in [&mut session, &mut stock] {
-                session.run(format!("CREATE OR REPLACE DATABASE d{number}; USE d{number}"));
-            }
+fn under_the_defaults_every_job_ends_as_on_a_stock_server() {
+    let (guarded, unguarded) = (Server::portable().binlog().start(), stock().binlog().start());
+    for (round, exempt) in [(4, ""), (5, "%.x%")] {
+        guarded.session().run(format!("SET GLOBAL pk_guard_exempt = '{exempt}'"));
+        in_parallel(round, ENGINES, Generator::job, |number| {
+            let mut sessions = in_own_schema([&guarded, &unguarded], round, number);
             let mut before = Schema::default();
             move |statement| {
-                let last_logged = session.scalar("SELECT @@last_gtid");
-                let outcome = code(&session.try_run(&statement.sql));
-                let mut after = before.after(statement, &mut session, accept_unique);
-                if outcome == REFUSED {
-                    assert_eq!(after, before);
-                    assert_eq!(session.scalar("SELECT @@last_gtid"), last_logged);
-                }
-
-                let stock_outcome = code(&stock.try_run(&statement.sql));
-                let expected = before.after(statement, &mut stock, accept_unique);
-                match (stock_outcome, made_keyless_table(statement, &before, &expected)) {
-                    (0, true) => assert_eq!(outcome, REFUSED),
-                    (0, false) => assert_eq!(outcome, 0),
-                    // An invalid statement may have more than one thing wrong with it.
-                    _ => assert_ne!(outcome, 0),
-                }
-
-                if outcome != 0 && after != expected {
-                    // This is also where old keyless tables come from.
-                    let forced = session.run("SET pk_guard_bypass = ON").try_run(&statement.sql);
-                    assert_eq!(code(&forced), stock_outcome);
-                    after = before.after(
-                        statement,
-                        session.run("SET pk_guard_bypass = OFF"),
-                        accept_unique,
-                    );
-                }
-                assert_eq!(after, expected);
-                before = after;
-                outcome
+                let [ours, theirs] = sessions.each_mut().map(|session| {
+                    let outcome = outcome(session, &statement.sql);
+                    // Some messages name a temporary file.
+                    let others = session
+                        .warnings()
+                        .into_iter()
+                        .filter(|it| !it.message.starts_with("pk_guard"));
+                    let conditions: Vec<_> = others.map(|it| (it.level, it.code)).collect();
+                    (outcome, conditions, before.after(statement, session, false))
+                });
+                assert_eq!(ours, theirs);
+                before = ours.2;
+                ours.0
             }
         });
-        assert!(tally[&0] > tally[&REFUSED] && tally[&REFUSED] > tally[&0] / 10);
     }
+    assert!(guarded.session().status("Pk_guard_warned") > 10);
+}
+
+#[test]
+fn enforce_refuses_exactly_what_adds_a_keyless_table_on_an_unguarded_server() {
+    let guarded = server().binlog().option("--pk-guard-exempt=%.x%").start();
+    let unguarded = stock().start();
+    let last_logged =
+        |session: &mut Connection| is_mariadb().then(|| session.scalar("SELECT @@last_gtid"));
+    for accept_unique in [false, true] {
+        guarded.session().run(format!("SET GLOBAL pk_guard_accept_unique = {accept_unique}"));
+        let round = accept_unique.into();
+        let tally = in_parallel(round, ENGINES, Generator::job, |number| {
+            let [mut session, mut stock] = in_own_schema([&guarded, &unguarded], round, number);
+            let (mut before, mut vacated) = (Schema::default(), BTreeSet::new());
+            move |statement| {
+                let logged = last_logged(&mut session);
+                let guarded_outcome = outcome(&mut session, &statement.sql);
+                let mut after = before.after(statement, &mut session, accept_unique);
+                if guarded_outcome == REFUSED {
+                    assert_eq!(after, before);
+                    assert_eq!(last_logged(&mut session), logged);
+                }
+
+                let stock_outcome = outcome(&mut stock, &statement.sql);
+                let expected = before.after(statement, &mut stock, accept_unique);
+                match (stock_outcome, added_keyless_table(statement, &before, &expected, &vacated))
+                {
+                    (0, true) => assert_eq!(guarded_outcome, REFUSED),
+                    (0, false) => assert_eq!(guarded_outcome, 0),
+                    // An invalid statement may have more than one thing wrong with it.
+                    _ => assert_ne!(guarded_outcome, 0),
+                }
+
+                if guarded_outcome != 0 && after != expected {
+                    // This is also where old keyless tables come from.
+                    session.run("SET pk_guard_bypass = ON");
+                    assert_eq!(outcome(&mut session, &statement.sql), stock_outcome);
+                    session.run("SET pk_guard_bypass = OFF");
+                    after = before.after(statement, &mut session, accept_unique);
+                }
+                assert_eq!(after, expected);
+                update_vacated(&mut vacated, statement, stock_outcome == 0, &before, &after);
+                before = after;
+                guarded_outcome
+            }
+        });
+        assert!(tally[&0] > tally[&REFUSED] && tally[&REFUSED] > tally[&0] / 30);
+    }
+    let recreated =
+        "SELECT COUNT(*) FROM information_schema.PK_GUARD_VERDICTS WHERE VERDICT = 'RECREATED'";
+    assert!(guarded.session().number(recreated) > 0);
 }
 
 /// The other statements take an upgradable lock on their one table first, which only one of them
 /// can hold, so a stock server never deadlocks over them. `deadlocks.rs` shows that it does over an
 /// exclusive lock that is requested outright, even to rename a table to itself.
 fn can_deadlock_unguarded(statement: &Statement) -> bool {
-    statement.source != statement.result
+    statement.pairs.iter().any(|(from, to)| from != to)
         || statement.effect == Effect::Other
         || ["OR REPLACE", "RENAME TABLE"].iter().any(|words| statement.sql.contains(words))
 }
@@ -169,40 +245,46 @@ fn can_deadlock_unguarded(statement: &Statement) -> bool {
 #[test]
 fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contention() {
     let source = server_in("GENERATE").binlog().start();
-    let replica = server().plugin(Plugin::Absent).option("--slave-parallel-threads=2").start();
+    let replica = stock().option("--loose-slave-parallel-threads=2").start();
     let mut link = replica.replicate_from(&source);
     let lock = std::sync::RwLock::new(&mut link);
     for without_cycles in [false, true] {
         // The server detects no cycle that includes a table lock, which only InnoDB does without.
         let engines = if without_cycles { ENGINES } else { &["InnoDB"] };
-        in_parallel(2 + u64::from(without_cycles), engines, |number| {
-            let (source, replica, lock) = (&source, &replica, &lock);
-            let mut session = source.connect();
-            session
-                .run(["SET binlog_format = ROW", "SET binlog_format = MIXED"][number as usize % 2]);
-            let mut count = 0;
-            move |statement| {
-                count += 1;
-                if count % 50 == 0 {
-                    // With everyone paused, since the next statements would erase the evidence.
-                    let mut link = lock.write().unwrap();
-                    link.sync();
-                    assert_eq!(keyless_tables(&mut session).first(), None);
-                    assert_same_contents(&mut session, &mut replica.connect());
-                }
-                let runs_alone = without_cycles && can_deadlock_unguarded(statement);
-                let _alone = runs_alone.then(|| lock.write().unwrap());
-                let _with_others = (!runs_alone).then(|| lock.read().unwrap());
-                let outcome = code(&session.try_run(&statement.sql));
-                assert!(
-                    !without_cycles || outcome != DEADLOCK,
-                    "a stock server has no such deadlock"
+        in_parallel(
+            2 + u64::from(without_cycles),
+            engines,
+            |it| vec![it.statement()],
+            |number| {
+                let (source, replica, lock) = (&source, &replica, &lock);
+                let mut session = source.session();
+                session.run(
+                    ["SET binlog_format = ROW", "SET binlog_format = MIXED"][number as usize % 2],
                 );
-                outcome
-            }
-        });
+                let mut count = 0;
+                move |statement| {
+                    count += 1;
+                    if count % 50 == 0 {
+                        // With everyone paused, since the next statements would erase the evidence.
+                        let mut link = lock.write().unwrap();
+                        link.sync();
+                        assert_eq!(keyless_tables(&mut session).first(), None);
+                        assert_same_contents(&mut session, &mut replica.session());
+                    }
+                    let runs_alone = without_cycles && can_deadlock_unguarded(statement);
+                    let _alone = runs_alone.then(|| lock.write().unwrap());
+                    let _with_others = (!runs_alone).then(|| lock.read().unwrap());
+                    let outcome = outcome(&mut session, &statement.sql);
+                    assert!(
+                        !without_cycles || outcome != DEADLOCK,
+                        "a stock server has no such deadlock"
+                    );
+                    outcome
+                }
+            },
+        );
     }
     link.sync();
-    assert_same_contents(&mut source.connect(), &mut replica.connect());
-    assert!(source.connect().status("Pk_guard_generated") > 50);
+    assert_same_contents(&mut source.session(), &mut replica.session());
+    assert!(source.session().status("Pk_guard_generated") > either(50, 10));
 }

@@ -1,5 +1,6 @@
 //! The guard's hooks come and go with the plugin and with engines, and survive panics.
 
+use testkit::dialect::{either, is_mariadb};
 use testkit::{Connection, Plugin};
 
 use crate::support::*;
@@ -10,7 +11,7 @@ const INSTALL: &str = "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'";
 fn assert_refusals(session: &mut Connection, expected: bool) {
     for statement in [
         "CREATE TABLE t (a INT)",
-        "CREATE OR REPLACE TABLE keyed SELECT 1 a",
+        either("CREATE OR REPLACE TABLE keyed SELECT 1 a", "CREATE TABLE t SELECT 1 a"),
         "DROP INDEX `PRIMARY` ON keyed",
         "RENAME TABLE mysql.keyless TO t",
     ] {
@@ -26,16 +27,14 @@ fn assert_refusals(session: &mut Connection, expected: bool) {
 #[test]
 fn uninstall_leaves_a_stock_server_and_install_guards_it_again() {
     for plugin in [Plugin::Loaded, Plugin::Available] {
-        let server = server().plugin(plugin).start();
-        let mut session = server.connect();
+        let server = server().option("--loose-pk-guard-recreate-seconds=0").plugin(plugin).start();
+        let mut session = server.session();
         if plugin == Plugin::Available {
             session.run(INSTALL);
         }
         for _ in 0..2 {
             assert_refusals(&mut session, true);
-            session.run(
-                "SET GLOBAL pk_guard_exempt = 'test.%'; UNINSTALL SONAME IF EXISTS 'pk_guard'",
-            );
+            session.run("SET GLOBAL pk_guard_exempt = 'test.%'; UNINSTALL PLUGIN pk_guard");
             assert_refusals(&mut session, false);
             assert_eq!(session.run(INSTALL).scalar("SELECT @@pk_guard_exempt"), "");
         }
@@ -45,17 +44,22 @@ fn uninstall_leaves_a_stock_server_and_install_guards_it_again() {
 #[test]
 fn engines_installed_before_or_after_the_plugin_are_guarded() {
     let server = server().plugin(Plugin::Available).start();
-    let mut session = server.connect();
-    session.run("INSTALL SONAME 'ha_archive'").run(INSTALL);
+    let mut session = server.session();
+    // MySQL has ARCHIVE built in.
+    if is_mariadb() {
+        session.run("INSTALL SONAME 'ha_archive'");
+    }
+    session.run(INSTALL);
+    let later = either("blackhole", "example");
     for _ in 0..2 {
-        session.run("INSTALL SONAME 'ha_blackhole'");
-        for engine in ["ARCHIVE", "BLACKHOLE"] {
+        session.run(format!("INSTALL PLUGIN {later} SONAME 'ha_{later}.so'"));
+        for engine in ["ARCHIVE", later] {
             // Only the hook on the engine can refuse a rename.
             session.run(format!("CREATE TABLE mysql.t (a INT) ENGINE={engine}"));
             session.fails("RENAME TABLE mysql.t TO t", REFUSED);
             session.run("DROP TABLE mysql.t");
         }
-        assert_eq!(session.run("UNINSTALL SONAME 'ha_blackhole'").warnings(), []);
+        assert_eq!(session.run(format!("UNINSTALL PLUGIN {later}")).warnings(), []);
     }
 }
 
@@ -63,14 +67,14 @@ fn engines_installed_before_or_after_the_plugin_are_guarded() {
 fn statements_other_than_ddl_never_reach_the_policy() {
     let faults = "guard_is_guarded,guard_requires_key,guard_judge";
     let server = server_in("OFF").env("PK_GUARD_TEST_FAULTS", faults).start();
-    let mut session = server.connect();
+    let mut session = server.session();
     session.run("CREATE TABLE t (id INT PRIMARY KEY, a TEXT); SET GLOBAL pk_guard_mode = ENFORCE");
     let panics = session.status("Pk_guard_panics");
     assert!(panics > 0);
     session.run(
         "INSERT INTO t SELECT seq, seq FROM seq_1_to_9; FLUSH TABLES; UPDATE t SET a = 1; \
          SELECT a FROM t GROUP BY a UNION SELECT table_name FROM information_schema.tables; \
-         DELETE FROM t; OPTIMIZE TABLE t; TRUNCATE t; CREATE TEMPORARY TABLE scratch (a INT)",
+         DELETE FROM t; OPTIMIZE TABLE t; TRUNCATE t",
     );
     assert_eq!(session.status("Pk_guard_panics"), panics);
 }

@@ -1,6 +1,7 @@
 //! The guard, on real servers.
 
 mod cases;
+mod compatibility;
 mod crashes;
 mod deadlocks;
 mod enforce;
@@ -8,7 +9,13 @@ mod exceptions;
 mod galera;
 mod generate;
 mod generator;
+mod import;
 mod invariant;
 mod lifecycle;
+mod lists;
+mod recreate;
 mod replication;
+mod sizes;
 mod support;
+mod verdicts;
+mod warnings;

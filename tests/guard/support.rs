@@ -3,19 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use testkit::{Builder, Connection, Server, quote_name, quote_text};
+use testkit::{Builder, Connection, Plugin, Server, quote_name, quote_text};
 
 pub const REFUSED: u16 = 1173;
 pub const DEADLOCK: u16 = 1213;
 const SERVER_SCHEMAS: [&str; 4] = ["mysql", "sys", "information_schema", "performance_schema"];
 
-/// DDL spends most of its time syncing files, which matters only if the machine itself crashes.
+/// In ENFORCE, once it has the plugin.
 pub fn server() -> Builder {
-    Server::builder().options(["--debug-no-sync", "--innodb-flush-method=nosync"])
+    server_in("ENFORCE")
 }
 
 pub fn server_in(mode: &str) -> Builder {
-    server().option(format!("--pk-guard-mode={mode}"))
+    Server::portable().option(format!("--loose-pk-guard-mode={mode}"))
+}
+
+pub fn stock() -> Builder {
+    Server::portable().plugin(Plugin::Absent)
+}
+
+/// The code of the statement's error, or 0.
+pub fn outcome(session: &mut Connection, sql: impl AsRef<str>) -> u16 {
+    session.try_run(sql).err().map_or(0, |error| {
+        assert_ne!(error.code, 0, "{error}");
+        error.code
+    })
 }
 
 /// The users' tables that a view of information_schema lists. One schema at a time, as the server
@@ -105,7 +117,7 @@ impl State {
 
 pub fn reset_schemas(session: &mut Connection) {
     session.run(
-        "SET STATEMENT foreign_key_checks = OFF FOR DROP DATABASE IF EXISTS other; \
+        "SET foreign_key_checks = OFF; DROP DATABASE IF EXISTS other; SET foreign_key_checks = ON; \
          DROP DATABASE IF EXISTS test; CREATE DATABASE test; CREATE DATABASE other; USE test",
     );
 }

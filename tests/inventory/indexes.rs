@@ -6,10 +6,10 @@ const INDEXES: &str = "information_schema.PK_GUARD_INDEXES";
 
 #[test]
 fn an_index_is_seen_in_each_state_by_those_who_may_see_its_table() {
-    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
-    let replica = Server::builder().start();
+    let source = Server::portable().binlog().plugin(Plugin::Absent).start();
+    let replica = Server::portable().start();
     let mut link = replica.replicate_from(&source);
-    let (mut writer, mut root) = (source.connect(), replica.connect());
+    let (mut writer, mut root) = (source.session(), replica.session());
     writer.run(
         "CREATE DATABASE shop; USE shop;
          CREATE TABLE t (a INT) SELECT seq AS a FROM seq_1_to_50000;
@@ -30,7 +30,7 @@ fn an_index_is_seen_in_each_state_by_those_who_may_see_its_table() {
     assert!((50_000..=root.status("Pk_guard_index_bytes")).contains(&number("INDEX_BYTES")));
     for (user, rows) in [("nobody", 0), ("reader", 1)] {
         assert_eq!(
-            replica.connect_as(user, None).number(format!("SELECT COUNT(*) FROM {INDEXES}")),
+            replica.session_as(user, None).number(format!("SELECT COUNT(*) FROM {INDEXES}")),
             rows
         );
     }
@@ -52,10 +52,10 @@ fn an_index_is_seen_in_each_state_by_those_who_may_see_its_table() {
 
 #[test]
 fn a_build_shows_its_progress_and_its_place_in_the_process_list() {
-    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
-    let replica = Server::builder().start();
+    let source = Server::portable().binlog().plugin(Plugin::Absent).start();
+    let replica = Server::portable().start();
     let mut link = replica.replicate_from(&source);
-    let (mut writer, mut root) = (source.connect(), replica.connect());
+    let (mut writer, mut root) = (source.session(), replica.session());
     writer.run("CREATE TABLE t (a INT) ENGINE=MyISAM SELECT seq AS a FROM seq_1_to_1000000");
     // A build can end between two looks, so there are as many as it takes.
     let (mut saw_progress, mut saw_state) = (false, false);

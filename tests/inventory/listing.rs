@@ -1,13 +1,14 @@
 //! information_schema.PK_GUARD_TABLES
 
 use std::sync::LazyLock;
+use testkit::dialect::{either, is_mariadb, supports};
 use testkit::{Connection, Plugin, Server};
 
 static SERVER: LazyLock<Server> =
-    LazyLock::new(|| Server::builder().option("--pk-guard-exempt=columns.ex%").start());
+    LazyLock::new(|| Server::portable().option("--pk-guard-exempt=columns.ex%").start());
 
 fn in_new_schema(server: &Server, schema: &str) -> Connection {
-    let mut root = server.connect();
+    let mut root = server.session();
     root.run(format!("CREATE DATABASE {schema}; USE {schema}; SET pk_guard_bypass = ON"));
     root
 }
@@ -24,31 +25,37 @@ fn each_keyless_table_is_described() {
     let mut root = in_new_schema(&SERVER, "columns");
     root.run(
         "CREATE TABLE keyed (a INT PRIMARY KEY); CREATE VIEW view AS SELECT 1;
-         CREATE SEQUENCE sequence; CREATE TEMPORARY TABLE temporary (a INT);
-         CREATE TABLE bare (a INT) ENGINE=Aria SELECT seq AS a FROM seq_1_to_7;
+         CREATE TEMPORARY TABLE temporary (a INT);
+         CREATE TABLE bare (a INT) ENGINE=MyISAM SELECT seq AS a FROM seq_1_to_7;
          CREATE TABLE csv (a INT NOT NULL) ENGINE=CSV;
          CREATE TABLE exempt (a INT);
          CREATE TABLE full_text (a TEXT, FULLTEXT (a));
-         CREATE TABLE generated (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE
+         CREATE TABLE `generated` (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE
            COMMENT 'pk_guard:generated' PRIMARY KEY, a INT);
          CREATE TABLE hashed (a INT, KEY (a)) ENGINE=MEMORY;
          CREATE TABLE indexed (a INT, KEY (a));
          CREATE TABLE nullable (a INT UNIQUE);
-         CREATE TABLE parts (a INT) ENGINE=MyISAM PARTITION BY HASH (a) PARTITIONS 2 SELECT 1 AS a;
+         CREATE TABLE parts (a INT) PARTITION BY HASH (a) PARTITIONS 2 SELECT seq AS a FROM seq_1_to_2;
          CREATE TABLE uniq (a INT NOT NULL UNIQUE)",
     );
+    if is_mariadb() {
+        root.run("CREATE SEQUENCE sequence");
+    }
     let columns = "TABLE_NAME, ENGINE, TABLE_ROWS, IS_EXEMPT, HAS_GENERATED_KEY, STOCK_LOOKUP, \
                    IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL, NO_FIX_REASON IS NOT NULL";
     let expected = [
-        "bare | Aria | 7 | NO | NO | SCAN | YES | 1 | 0",
+        "bare | MyISAM | 7 | NO | NO | SCAN | YES | 1 | 0",
         "csv | CSV | 2 | NO | NO | SCAN | NO | 0 | 1",
         "exempt | InnoDB | 0 | YES | NO | SCAN | YES | 1 | 0",
         "full_text | InnoDB | 0 | NO | NO | SCAN | YES | 1 | 0",
         "generated | InnoDB | 0 | NO | YES | UNIQUE INDEX | NO | 0 | 1",
-        "hashed | MEMORY | 0 | NO | NO | SCAN | YES | 1 | 0",
+        either(
+            "hashed | MEMORY | 0 | NO | NO | SCAN | YES | 1 | 0",
+            "hashed | MEMORY | 0 | NO | NO | SCAN | NO | 0 | 1",
+        ),
         "indexed | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
         "nullable | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
-        "parts | MyISAM | 1 | NO | NO | SCAN | YES | 0 | 1",
+        "parts | InnoDB | 2 | NO | NO | SCAN | YES | 0 | 1",
         "uniq | InnoDB | 0 | NO | NO | UNIQUE INDEX | NO | 1 | 0",
     ];
     assert_eq!(listed(&mut root, columns, "columns"), expected);
@@ -56,6 +63,11 @@ fn each_keyless_table_is_described() {
 
     let everything = root.records("SELECT * FROM information_schema.PK_GUARD_TABLES");
     assert!(!everything.iter().any(|row| row["TABLE_SCHEMA"].ends_with("_schema")));
+    // MySQL's data dictionary has keyless tables that it hides from everyone.
+    let shown = root.column("SHOW TABLES FROM mysql");
+    for row in everything.iter().filter(|row| row["TABLE_SCHEMA"] == "mysql") {
+        assert!(shown.contains(&row["TABLE_NAME"]), "{row:?}");
+    }
     let slow_log = everything.iter().find(|row| row["TABLE_NAME"] == "slow_log").unwrap();
     assert_eq!([&slow_log["IS_EXEMPT"], &slow_log["SUGGESTED_FIX"]], ["YES", "NULL"]);
 }
@@ -75,7 +87,7 @@ fn a_table_without_a_fix_has_the_reason() {
             "period",
         ),
     ];
-    for (definition, reason) in cases {
+    for (definition, reason) in cases.into_iter().filter(|(it, _)| supports(it)) {
         root.run(format!("CREATE OR REPLACE TABLE t {definition}"));
         let row = listed(&mut root, "ISNULL(SUGGESTED_FIX), NO_FIX_REASON", "reasons").remove(0);
         assert!(row.starts_with("1 | ") && row.contains(reason), "{definition}: {row}");
@@ -93,7 +105,7 @@ fn a_user_sees_only_their_tables_and_columns() {
          GRANT SELECT ON grants.* TO owner@localhost",
     );
     let seen = |user, setting| {
-        let mut session = SERVER.connect_as(user, None);
+        let mut session = SERVER.session_as(user, None);
         listed(session.run(setting), "TABLE_NAME, SUGGESTED_FIX IS NOT NULL", "grants").join(", ")
     };
     assert_eq!(seen("nobody", "DO 0"), "");
@@ -103,8 +115,8 @@ fn a_user_sees_only_their_tables_and_columns() {
 }
 
 #[test]
-fn a_filter_reads_one_schema_and_only_keyless_tables_are_opened() {
-    let server = Server::builder().start();
+fn a_filter_reads_one_schema_and_only_keyless_tables_are_opened_on_mariadb() {
+    let server = Server::portable().start();
     for schema in ["near", "far"] {
         let mut root = in_new_schema(&server, schema);
         root.run("CREATE TABLE keyless (a INT) ENGINE=MyISAM");
@@ -112,7 +124,7 @@ fn a_filter_reads_one_schema_and_only_keyless_tables_are_opened() {
             root.run(format!("CREATE TABLE keyed{number} (a INT PRIMARY KEY) ENGINE=MyISAM"));
         }
     }
-    let mut root = server.connect();
+    let mut root = server.session();
     for filter in ["= 'near'", "LIKE 'nea%'", "IN ('near', 'none')"] {
         root.run("FLUSH TABLES");
         let rows = root.rows(format!(
@@ -153,31 +165,35 @@ fn it_is_a_table_like_any_other() {
     }
     root.run("PREPARE s FROM 'SELECT TABLE_NAME FROM v WHERE TABLE_SCHEMA = ?'");
     assert_eq!(
-        root.column("EXECUTE s USING 'uses'; EXECUTE s USING 'none'; EXECUTE s USING 'uses'"),
+        root.column("SET @a = 'uses', @b = 'none'; EXECUTE s USING @a; EXECUTE s USING @b; EXECUTE s USING @a"),
         ["t", "t"]
     );
 }
 
 #[test]
-fn the_three_plugins_come_and_go_independently() {
-    let server = Server::builder().plugin(Plugin::Available).start();
-    let mut root = server.connect();
+fn the_plugins_come_and_go_independently() {
+    let server = Server::portable().plugin(Plugin::Available).start();
+    let mut root = server.session();
     let state = |root: &mut Connection| {
         assert_eq!(root.number("SELECT COUNT(*) FROM information_schema.PK_GUARD_INDEXES"), 0);
+        assert_eq!(root.number("SELECT COUNT(*) FROM information_schema.PK_GUARD_VERDICTS"), 0);
         listed(root, "IS_EXEMPT, IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL", "test").remove(0)
     };
     root.run("CREATE TABLE t (a INT)");
     for _ in 0..2 {
-        root.run("INSTALL PLUGIN PK_GUARD_TABLES SONAME 'pk_guard'");
-        root.run("INSTALL PLUGIN PK_GUARD_INDEXES SONAME 'pk_guard'");
+        root.run("INSTALL PLUGIN PK_GUARD_TABLES SONAME 'pk_guard.so'");
+        root.run("INSTALL PLUGIN PK_GUARD_INDEXES SONAME 'pk_guard.so'");
+        root.run("INSTALL PLUGIN PK_GUARD_VERDICTS SONAME 'pk_guard.so'");
         assert_eq!(state(&mut root), "NO | NO | 1");
-        root.run("INSTALL SONAME 'pk_guard'; SET GLOBAL pk_guard_exempt = 'test.t'");
+        root.run(
+            "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'; SET GLOBAL pk_guard_exempt = 'test.t'",
+        );
         assert_eq!(state(&mut root), "YES | YES | 1");
         root.run("SET GLOBAL pk_guard_accelerate = OFF");
         assert_eq!(state(&mut root), "YES | NO | 1");
         root.run("UNINSTALL PLUGIN pk_guard");
         assert_eq!(state(&mut root), "NO | NO | 1");
-        root.run("UNINSTALL PLUGIN PK_GUARD_TABLES; UNINSTALL PLUGIN PK_GUARD_INDEXES");
+        root.run("UNINSTALL PLUGIN PK_GUARD_TABLES; UNINSTALL PLUGIN PK_GUARD_INDEXES; UNINSTALL PLUGIN PK_GUARD_VERDICTS");
         root.fails("SELECT * FROM information_schema.PK_GUARD_TABLES", 1109);
     }
 }

@@ -5,3 +5,4 @@ mod indexes;
 mod listing;
 mod manual;
 mod runbooks;
+mod statements;

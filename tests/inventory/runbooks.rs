@@ -1,21 +1,22 @@
 //! Follows the pages under docs/, step by step.
 
 use crate::manual::Page;
+use testkit::dialect::program;
 use testkit::{Connection, Plugin, Server, wait_until};
 
 #[test]
-fn catching_up_speeds_up_the_transaction_that_is_running() {
+fn catching_up_speeds_up_the_transaction_that_is_running_on_mariadb() {
     // A stock applier would read twenty billion rows.
     const ROWS: u64 = 200_000;
-    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
+    let source = Server::portable().binlog().plugin(Plugin::Absent).start();
     let small_budget = "--loose-pk-guard-index-memory=256K";
-    let replica = Server::builder().plugin(Plugin::Available).option(small_budget).start();
+    let replica = Server::portable().plugin(Plugin::Available).option(small_budget).start();
     let mut link = replica.replicate_from(&source);
-    source.connect().run(format!(
+    source.session().run(format!(
         "CREATE TABLE events (a INT) SELECT seq AS a FROM seq_1_to_{ROWS};
          CREATE TABLE Events (a INT PRIMARY KEY); DELETE FROM events ORDER BY a DESC"
     ));
-    let (mut page, mut root) = (Page::read("catch-up.md"), replica.connect());
+    let (mut page, mut root) = (Page::read("catch-up.md"), replica.session());
     wait_until("the applier is deep in the delete", || root.status("Handler_delete") > 5);
 
     let [searching, in_use, keyless] = page.take("Find the table");
@@ -44,7 +45,7 @@ fn catching_up_speeds_up_the_transaction_that_is_running() {
 #[test]
 fn a_fleet_goes_from_warn_to_enforce() {
     let mut fleet = [(); 2].map(|()| {
-        let mut server = Server::builder().binlog().plugin(Plugin::Available).prepare();
+        let mut server = Server::portable().binlog().plugin(Plugin::Available).prepare();
         std::fs::write(server.directory().join("my.cnf"), "").unwrap();
         server.start();
         server
@@ -52,31 +53,31 @@ fn a_fleet_goes_from_warn_to_enforce() {
     let [replica, source] = &fleet;
     let configure = |options: &str| {
         for server in &fleet {
+            let options = options.replace("mariadbd", program("mariadbd"));
             std::fs::write(server.directory().join("my.cnf"), options).unwrap();
         }
     };
-    let everywhere = |sql: &str| fleet.each_ref().map(|it| it.connect().column(sql).concat());
+    let everywhere = |sql: &str| fleet.each_ref().map(|it| it.session().column(sql).concat());
     let mut link = replica.replicate_from(source);
-    let mut root = source.connect();
+    let mut root = source.session();
     root.run("CREATE DATABASE shop; USE shop; CREATE TABLE events (a INT); INSERT events VALUES (1), (1), (2)");
     let (mut page, mut fixing) = (Page::read("rollout.md"), Page::read("fixing-tables.md"));
 
-    let [options, load] = page.take("Warn everywhere");
-    configure(&options);
+    let [load] = page.take("Warn everywhere");
     assert_eq!(everywhere(&load), ["WARN", "WARN"]);
 
     root.run("CREATE TABLE import_1 (a INT)");
-    assert_eq!(page.run("Learn who", &mut root), ["Pk_guard_warned | 1"]);
-    let lines = source.log_lines_with("without a primary key");
-    assert!(lines[0].contains("root") && lines[0].contains("import_1"), "{lines:?}");
-    everywhere(&page.take::<1>("Exempt what").concat());
+    let [learn, reset] = page.take("Learn who");
+    assert_eq!(root.rows(&learn).remove(0)[..4], ["root@localhost", "shop", "import_1", "1"]);
+    assert_eq!(root.run(reset).column(learn), [""; 0]);
+    everywhere(&page.take::<1>("cannot change").concat());
 
     let [to_do] = page.take("Fix the old tables");
     assert_eq!(root.rows(&to_do), [["shop", "events", "3", "SCAN", "NULL"]]);
     let [checksum] = fixing.take("Check that the replicas agree");
     let mut agreed_sum = || {
         link.sync();
-        let [on_replica, on_source] = fleet.each_ref().map(|it| it.connect().rows(&checksum));
+        let [on_replica, on_source] = fleet.each_ref().map(|it| it.session().rows(&checksum));
         assert_eq!(on_replica, on_source);
         on_source
     };
@@ -92,7 +93,8 @@ fn a_fleet_goes_from_warn_to_enforce() {
     root.fails("CREATE TABLE orders (a INT)", 1173);
     link.sync();
     fleet[1].restart();
-    let mut root = fleet[1].connect();
+    let mut root = fleet[1].session();
+    root.run("CREATE DATABASE wiki; CREATE TABLE wiki.t (a INT); SELECT my_row_id FROM wiki.t");
     root.run("CREATE TABLE shop.import_2 (a INT)").fails("CREATE TABLE orders (a INT)", 1173);
 
     page.run("To go back", &mut root);
@@ -101,25 +103,26 @@ fn a_fleet_goes_from_warn_to_enforce() {
 
 #[test]
 fn each_alert_is_silent_until_its_trouble_comes() {
-    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
+    let source = Server::portable().binlog().plugin(Plugin::Absent).start();
     // Every thousandth table that is listed makes a panic.
-    let replica = Server::builder().env("PK_GUARD_TEST_FAULTS", "add_table=1000").start();
+    let replica = Server::portable().env("PK_GUARD_TEST_FAULTS", "add_table=1000").start();
     let mut link = replica.replicate_from(&source);
-    let (mut page, mut root) = (Page::read("monitoring.md"), replica.connect());
+    let (mut page, mut root) = (Page::read("monitoring.md"), replica.session());
+    root.run(page.take::<1>("PK_GUARD_VERDICTS").concat());
     let headings = ["absent", "switched off", "internal error", "over budget", "scans", "appeared"];
     let alerts = headings.map(|heading| (heading, page.take::<1>(heading).concat()));
     let firing = || -> Vec<_> {
-        let fires = |sql| !replica.connect().rows(sql).is_empty();
+        let fires = |sql| !replica.session().rows(sql).is_empty();
         alerts.iter().filter(|(_, sql)| fires(sql)).map(|(heading, _)| *heading).collect()
     };
     assert_eq!(firing(), [""; 0]);
 
-    source.connect().run("CREATE TABLE t (a INT) SELECT seq AS a FROM seq_1_to_50000");
+    source.session().run("CREATE TABLE t (a INT) SELECT seq AS a FROM seq_1_to_50000");
     link.sync();
     assert_eq!(firing(), ["appeared"]);
 
     root.run("SET GLOBAL pk_guard_index_memory = 65536, GLOBAL pk_guard_exempt = 'test.t'");
-    source.connect().run("DELETE FROM t ORDER BY a DESC LIMIT 10");
+    source.session().run("DELETE FROM t ORDER BY a DESC LIMIT 10");
     link.sync();
     assert_eq!(firing(), ["over budget", "scans"]);
 

@@ -10,14 +10,14 @@ const KEYLESS: &str = "CREATE TABLE keyless (a INT)";
 
 #[track_caller]
 pub fn assert_guarded(server: &Server) {
-    let mut root = server.connect();
+    let mut root = server.session();
     assert_eq!(root.column(STATUS), ["ACTIVE"]);
-    root.fails(KEYLESS, 1173);
+    root.run("SET GLOBAL pk_guard_mode = ENFORCE").fails(KEYLESS, 1173);
 }
 
 #[track_caller]
 pub fn assert_stock(server: &Server) {
-    let mut root = server.connect();
+    let mut root = server.session();
     assert_eq!(root.column(STATUS), [""; 0]);
     assert_eq!(root.column("SHOW GLOBAL VARIABLES LIKE 'pk_guard%'"), [""; 0]);
     assert_eq!(root.column("SHOW GLOBAL STATUS LIKE 'pk_guard%'"), [""; 0]);
@@ -25,11 +25,16 @@ pub fn assert_stock(server: &Server) {
     root.run("DROP TABLE keyless");
 }
 
+pub fn logged_refusals(server: &Server) -> Vec<String> {
+    let mut lines = server.log_lines_with("] pk_guard: not loaded");
+    lines.retain(|line| line.contains("[ERROR]"));
+    lines
+}
+
 /// Demands that the last refusal in the log names both versions and the remedy.
 #[track_caller]
 pub fn assert_refusal_logged(server: &Server, built_for: &str, running: &str) {
-    let line =
-        server.log_lines_with("[ERROR] pk_guard: not loaded").pop().expect("a refusal in the log");
+    let line = logged_refusals(server).pop().expect("a refusal in the log");
     assert!(
         line.contains(&format!("built for {built_for}, but this server is {running}.")),
         "{line}"

@@ -11,7 +11,7 @@ use crate::servers::mysql;
 use crate::support::REFUSED;
 use crate::traffic::Traffic;
 
-const PLUGINS: [&str; 3] = ["pk_guard", "PK_GUARD_TABLES", "PK_GUARD_INDEXES"];
+const PLUGINS: [&str; 4] = ["pk_guard", "PK_GUARD_TABLES", "PK_GUARD_INDEXES", "PK_GUARD_VERDICTS"];
 const UNKNOWN_TABLE: u16 = 1109;
 
 #[test]
@@ -21,6 +21,7 @@ fn install_and_uninstall_under_load() {
     let source = mysql().binlog().plugin(Plugin::Absent).start();
     let mut replica = mysql()
         .plugin(Plugin::Available)
+        .options(["--loose-pk-guard-mode=ENFORCE", "--loose-pk-guard-recreate-seconds=0"])
         .options(["--replica-parallel-workers=4", "--replica-transaction-retries=1000"])
         .start();
     provide_sequences(&mut source.connect());

@@ -3,22 +3,13 @@
 mod accelerator;
 mod applier;
 mod crashes;
-mod ddl_cases;
 mod dialect;
 mod differential;
-mod generate_mode;
-mod guard;
-mod import;
-mod inventory;
 mod life_cycle;
-mod loading;
 mod rig;
 mod servers;
 
 // Each of these also has parts that only MariaDB needs.
-#[allow(dead_code)]
-#[path = "../loading/checks.rs"]
-mod checks;
 #[path = "../differential/generate/mod.rs"]
 mod generate;
 #[allow(dead_code)]

@@ -12,6 +12,16 @@ const PYTHON_PACKAGES: &[&str] = &["Django==5.2.*", "PyMySQL==1.1.*"];
 const NODE_PACKAGES: &[&str] = &["knex@3", "mysql2@3"];
 const DEBIAN_PACKAGES: &[&str] =
     &["percona-toolkit", "libdbi-perl", "libdbd-mysql-perl", "libmariadb3"];
+/// Only their schemas are used.
+const APPLICATIONS: &[&str] = &[
+    "mediawiki",
+    "cacti",
+    "bacula-director-mysql",
+    "zabbix-server-mysql",
+    "roundcube-core",
+    "pdns-backend-mysql",
+    "icinga2-ido-mysql",
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,17 +55,28 @@ pub fn run(args: &Args) -> Result<()> {
         npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]);
         npm.arg(into).args(NODE_PACKAGES).read().map(drop)
     })?;
-    install("debian", DEBIAN_PACKAGES, |into| {
-        let state = tempfile::tempdir()?;
-        let packages: Vec<_> = DEBIAN_PACKAGES.iter().map(|&name| name.into()).collect();
-        Apt::for_suite(&host::suite()?, state.path())?.unpack(&packages, into)
-    })?;
+    // Programs must fit this machine, and schemas must be those that the tests know.
+    unpack("debian", DEBIAN_PACKAGES, &host::suite()?)?;
+    unpack("applications", APPLICATIONS, "bookworm")?;
 
     cargo()
         .args(["test", "--workspace", "--test", "clients", "--"])
+        .args(if server.vendor == "mysql" {
+            &["--skip", "applications::", "--skip", "backups::"][..]
+        } else {
+            &[]
+        })
         .args(&args.filter)
         .env(testkit::SERVER_SETTING, server.name)
         .run()
+}
+
+fn unpack(name: &str, packages: &[&str], suite: &str) -> Result<()> {
+    install(name, packages, |into| {
+        let state = tempfile::tempdir()?;
+        let packages: Vec<_> = packages.iter().map(|&name| name.into()).collect();
+        Apt::for_suite(suite, state.path())?.unpack(&packages, into)
+    })
 }
 
 /// The directory gets its name only once it is complete.

@@ -36,6 +36,10 @@ fn guard(install: &Install) -> Result<()> {
     show(session, keyless, None)?;
     show(session, "DROP TABLE visits", None)?;
     show(session, "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'", None)?;
+    show(session, keyless, None)?;
+    session.warnings().iter().for_each(|it| println!("  {} {}: {}", it.level, it.code, it.message));
+    show(session, "DROP TABLE visits", None)?;
+    show(session, "SET GLOBAL pk_guard_mode = ENFORCE", None)?;
     show(session, keyless, Some(REQUIRES_PRIMARY_KEY))?;
     show(session, "CREATE TABLE visits (id SERIAL PRIMARY KEY, page VARCHAR(80))", None)
 }

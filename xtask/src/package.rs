@@ -165,7 +165,7 @@ fn place_manual(directory: &Path, licence_name: &str) -> Result<()> {
     place(&fs::read(project.join("LICENSE"))?, &directory.join(licence_name), DATA)?;
     Command::new("cp")
         .arg("-R")
-        .args(["README.md", "docs"])
+        .args(["README.md", "CHANGELOG.md", "docs"])
         .arg(directory)
         .current_dir(project)
         .run()

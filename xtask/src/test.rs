@@ -6,6 +6,9 @@ use crate::servers::{self, Choice};
 use crate::{build, mysql_test};
 use anyhow::{Result, bail};
 
+/// The directories of tests/ that run on MySQL.
+const ON_MYSQL: &[&str] = &["guard", "inventory", "loading", "faults", "mysql"];
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -26,6 +29,7 @@ pub fn run(args: &Args) -> Result<()> {
             .args(["test", "--workspace", "--no-fail-fast"])
             .args(selection)
             .arg("--")
+            .args(vendor_selection(server.vendor))
             .args(&args.filter)
             .env(testkit::SERVER_SETTING, server.name)
             .run()
@@ -40,15 +44,19 @@ pub fn run(args: &Args) -> Result<()> {
             }
             cargo_test(&["--test", "versions"])
         }
-        Some(area) if (area == "mysql") != (server.vendor == "mysql") => {
-            bail!("tests/{area} is not for {}: MySQL's tests are all in tests/mysql", server.name)
+        Some(area) if server.vendor == "mysql" && !ON_MYSQL.contains(&area) => {
+            bail!("tests/{area} is not for {}; these are: {}", server.name, ON_MYSQL.join(", "))
+        }
+        Some("mysql") if server.vendor != "mysql" => {
+            bail!("tests/mysql is not for {}", server.name)
         }
         Some(area) => build::for_server(server).and_then(|_| cargo_test(&["--test", area])),
         None => {
             let install = build::for_server(server)?;
-            let rust_tests = cargo_test(match server.vendor {
-                "mysql" => &["--lib", "--bins", "--test", "mysql"],
-                _ => &["--tests"],
+            let areas = ON_MYSQL.iter().flat_map(|area| ["--test", area]);
+            let rust_tests = cargo_test(&match server.vendor {
+                "mysql" => ["--lib", "--bins"].into_iter().chain(areas).collect(),
+                _ => vec!["--tests"],
             });
             // A filter names Rust tests.
             if args.filter.is_empty() {
@@ -56,5 +64,14 @@ pub fn run(args: &Args) -> Result<()> {
             }
             rust_tests
         }
+    }
+}
+
+/// A test for one vendor says so in its name. Those for MySQL are ignored by a plain `cargo test`,
+/// which is for MariaDB. The other ignored tests need a faulty build.
+fn vendor_selection(vendor: &str) -> &'static [&'static str] {
+    match vendor {
+        "mysql" => &["--include-ignored", "--skip", "on_mariadb", "--skip", "planted"],
+        _ => &[],
     }
 }

@@ -1,4 +1,4 @@
-// The hooks on statements that change a table: ALTER TABLE, CREATE and DROP INDEX, RENAME TABLE.
+// The hooks on statements that change a table: ALTER TABLE, CREATE INDEX and DROP INDEX.
 #include "mariadb/guard/hooks.h"
 #include "mariadb/guard/rewrite.h"
 
@@ -44,7 +44,7 @@ void alter_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
   if (failed && (generates || !thd->is_error()))
     explain_failure(ddl);
   else if (generates)
-    rust->generated();
+    rust->generated(&ddl);
 }
 
 // Of the index statements, only DROP INDEX `PRIMARY` is ever rewritten.
@@ -65,6 +65,14 @@ void drop_primary_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdic
   alter_with_clauses(ddl, verdict, text.to_lex_cstring());
 }
 
+pkg_ddl_verdict judge_alter(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
+{
+  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
+    return {action, {}, {}, {}};
+  describe_change(ddl, share, open);
+  return judge(ddl);
+}
+
 Hook<bool(Prelocking_strategy *, THD *)> opening;
 
 // Privileges are checked, and the table is open and locked against other DDL. True ends the
@@ -74,6 +82,9 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
   if (opening.original(strategy, thd))
     return true;
   LEX *lex= thd->lex;
+  if (lex->sql_command == SQLCOM_ALTER_TABLE &&
+      (lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_IN))
+    report_drop(thd, lex->query_tables->next_local->db, lex->query_tables->next_local->table_name);
   TABLE *table= changes_definition(lex) ? lex->query_tables->table : nullptr;
   if (!table || !is_guarded(thd))
     return false;
@@ -81,8 +92,8 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
   // A table can get a new name without its engine seeing a new definition.
   const bool names_table= (lex->alter_info.flags & ALTER_RENAME) ||
                           (lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_OUT);
-  const pkg_ddl ddl= describe_alter(thd, names_table ? PKG_FINAL : PKG_PREVIEW, table->s, table);
-  const pkg_ddl_verdict verdict= judge(ddl);
+  pkg_ddl ddl= describe_alter(thd, names_table ? PKG_FINAL : PKG_PREVIEW, table->s, table);
+  const pkg_ddl_verdict verdict= judge_alter(ddl, table->s, table);
   switch (verdict.action)
   {
   case PKG_ALLOW:
@@ -101,30 +112,6 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
   default:
     return true;
   }
-}
-
-bool same_table(const TABLE_LIST *left, const TABLE_LIST *right)
-{
-  return left->mdl_request.key.is_equal(&right->mdl_request.key);
-}
-
-// RENAME TABLE lists old and new names in turn, and a later pair may move a table on.
-const TABLE_LIST *last_name(const TABLE_LIST *from)
-{
-  const TABLE_LIST *name= from->next_local;
-  for (const TABLE_LIST *later= name->next_local; later; later= later->next_local->next_local)
-    if (same_table(later, name))
-      name= later->next_local;
-  return name;
-}
-
-// Whether this name stands for a table that an earlier pair has moved, or has moved away.
-bool is_mentioned_before(const TABLE_LIST *first, const TABLE_LIST *from)
-{
-  for (const TABLE_LIST *earlier= first; earlier != from; earlier= earlier->next_local)
-    if (!earlier->table && same_table(earlier, from))
-      return true;
-  return false;
 }
 
 #ifdef WITH_WSREP
@@ -150,8 +137,10 @@ bool refuses_broadcast(THD *thd)
   if (!changes_definition(lex) || lex->query_tables->table || !is_guarded(thd))
     return false;
   Private_share old(thd, lex->query_tables->db, lex->query_tables->table_name);
-  return old.read() &&
-         judge(describe_alter(thd, PKG_PREVIEW, &old.share, nullptr)).action == PKG_REFUSE;
+  if (!old.read())
+    return false;
+  pkg_ddl ddl= describe_alter(thd, PKG_PREVIEW, &old.share, nullptr);
+  return judge_alter(ddl, &old.share, nullptr).action == PKG_REFUSE;
 }
 
 using Status= enum wsrep::provider::status;
@@ -173,27 +162,6 @@ Status broadcast(wsrep::provider *provider, wsrep::client_id client, const wsrep
 #endif
 
 } // namespace
-
-bool refuses_rename(THD *thd, pkg_ddl_stage stage)
-{
-  if (!is_guarded(thd))
-    return false;
-  const TABLE_LIST *first= thd->lex->query_tables;
-  for (const TABLE_LIST *from= first; from; from= from->next_local->next_local)
-  {
-    Private_share moved(thd, from->db, from->table_name);
-    // Only a temporary table is open.
-    if (from->table || is_mentioned_before(first, from) || !moved.read())
-      continue;
-    const TABLE_LIST *to= last_name(from);
-    pkg_ddl ddl= describe_statement(thd, PKG_DDL_ALTER, stage, to->db, to->table_name);
-    ddl.old_name= name_of(&moved.share);
-    ddl.before= ddl.after= describe(thd, &moved.share);
-    if (judge(ddl).action == PKG_REFUSE)
-      return true;
-  }
-  return false;
-}
 
 bool hook_alter()
 {

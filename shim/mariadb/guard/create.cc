@@ -85,7 +85,7 @@ Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
   give_note(thd, verdict);
   if (statement.execute())
     return Outcome::FAILED;
-  rust->generated();
+  rust->generated(&ddl);
   return Outcome::DONE;
 }
 
@@ -156,6 +156,7 @@ Outcome preview(THD *thd, pkg_ddl &ddl, const DDL_options_st &options)
 
   if (check_db_dir_existence(target->db.str))
     return Outcome::PROCEED;
+  ddl.replaces= options.or_replace() && exists(thd, target);
   if (options.like())
     return preview_like(ddl, target, source);
   if (ddl.kind != PKG_DDL_DISCOVER)
@@ -179,6 +180,8 @@ bool execute(Sql_cmd *command, THD *thd)
   const bool discovers= !options.like() && lex->alter_info.create_list.is_empty();
   pkg_ddl ddl= describe_statement(thd, discovers ? PKG_DDL_DISCOVER : PKG_DDL_CREATE, PKG_PREVIEW,
                                   target->db, target->table_name);
+  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
+    return action == PKG_REFUSE || execution.original(command, thd);
   bool drops_first= options.or_replace();
   if (needs_preview(ddl, lex->create_info, lex->alter_info))
   {
@@ -216,6 +219,8 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
   const TABLE_LIST *target= sink->table_list;
   pkg_ddl ddl=
       describe_statement(thd, PKG_DDL_CREATE_SELECT, PKG_PREVIEW, target->db, target->table_name);
+  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
+    return action == PKG_REFUSE ? -1 : selection.original(sink, values, unit);
   const auto proceed= [&]
   {
     expect_table(thd, ddl.kind, options.or_replace() ? PKG_COMMITTED : PKG_FINAL);
@@ -224,6 +229,7 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
   if (!needs_preview(ddl, options, *sink->alter_info) || check_db_dir_existence(target->db.str))
     return proceed();
 
+  ddl.replaces= options.or_replace() && exists(thd, target);
   Rehearsal as_given(thd, target, options, *sink->alter_info);
   if (as_given.build_selected(values))
     return -1;
@@ -248,7 +254,7 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
   give_note(thd, verdict);
   const int error= proceed();
   if (!error)
-    rust->generated();
+    rust->generated(&ddl);
   return error;
 }
 

@@ -1,4 +1,4 @@
-// The hook on every storage engine, which sees each table's definition before the engine does.
+// The hooks on every storage engine, which see each new definition and each drop before it does.
 #include "mariadb/guard/hooks.h"
 
 #include <discover.h>
@@ -17,6 +17,7 @@ struct
 {
   decltype(handlerton::create) create;
   decltype(handlerton::discover_table_structure) discover;
+  decltype(handlerton::drop_table) drop;
 } originals[MAX_HA];
 
 Hook<Plugin_function> engine_start;
@@ -55,7 +56,8 @@ bool refuses_table(const TABLE_SHARE *share)
   return judge(ddl).action == PKG_REFUSE;
 }
 
-// RENAME TABLE has no hook of its own. It asks for its first handler with all its names locked.
+// RENAME TABLE has no hook of its own. With all its names locked, it first looks whether the new
+// name is vacant, and later asks for a handler.
 bool is_refused_rename()
 {
   THD *thd= current_thd;
@@ -96,6 +98,58 @@ int discover_table(handlerton *engine, THD *thd, TABLE_SHARE *share, HA_CREATE_I
   return EPERM;
 }
 
+// An ALTER drops only its own copies, and a CREATE that has shown its new table only that one.
+bool drops_users_tables(THD *thd)
+{
+  switch (thd->lex->sql_command)
+  {
+  case SQLCOM_DROP_TABLE:
+  case SQLCOM_DROP_SEQUENCE:
+  case SQLCOM_DROP_DB:
+  case SQLCOM_CREATE_DB:
+    return true;
+  case SQLCOM_CREATE_TABLE:
+    return expected.statement == thd->query_id;
+  default:
+    return false;
+  }
+}
+
+int drop_table(handlerton *engine, const char *path)
+{
+  if (THD *thd= current_thd; thd && drops_users_tables(thd))
+  {
+    // The old definition is read here, and must not pass for the new one.
+    const query_id_t statement= std::exchange(expected.statement, 0);
+    report_drop(thd, path);
+    expected.statement= statement;
+  }
+  return originals[engine->slot].drop(engine, path);
+}
+
+// The server asks every engine about a name that has no file. Views reach no engine in any other
+// way, and CREATE VIEW asks just before it writes its file.
+int look_for_table(handlerton *, const char *schema, const char *table)
+{
+  THD *thd= current_thd;
+  if (thd && thd->lex->sql_command == SQLCOM_CREATE_VIEW &&
+      thd->mdl_context.is_lock_owner(MDL_key::TABLE, schema, table, MDL_EXCLUSIVE))
+  {
+    const pkg_table_name name{text(Lex_cstring_strlen(schema)), text(Lex_cstring_strlen(table))};
+    rust->taken_by_view(&name);
+  }
+  is_refused_rename();
+  return 0;
+}
+
+int find_nothing(handlerton *, const char *, const char *) { return 0; }
+
+// It is in every server, and no table's file names it, so its answer never stands for a table.
+bool is_sequence_wrapper(const handlerton *engine)
+{
+  return !strcmp(hton_name(engine)->str, "SQL_SEQUENCE");
+}
+
 template <typename Function> void wrap(Function &slot, Function &original, Function hook)
 {
   if (!slot || slot == hook)
@@ -115,11 +169,18 @@ void hook(handlerton *engine)
   auto &original= originals[engine->slot];
   wrap(engine->create, original.create, create_handler);
   wrap(engine->discover_table_structure, original.discover, discover_table);
+  wrap(engine->drop_table, original.drop, drop_table);
+  const auto finder= engine->discover_table_existence;
+  if (is_sequence_wrapper(engine) && (!finder || finder == find_nothing))
+    __atomic_store_n(&engine->discover_table_existence, &look_for_table, __ATOMIC_RELEASE);
 }
 
 void unhook(handlerton *engine)
 {
   const auto &original= originals[engine->slot];
+  unwrap(engine->drop_table, original.drop, drop_table);
+  // The server tests this slot and then calls it, so it can never be null again.
+  unwrap(engine->discover_table_existence, &find_nothing, &look_for_table);
   unwrap(engine->create, original.create, create_handler);
   unwrap(engine->discover_table_structure, original.discover, discover_table);
 }

@@ -36,7 +36,7 @@ bool check_bypass(sys_var *variable, THD *thd, set_var *assignment)
 }
 
 // A check through the plugin API sees neither the scope of a SET nor SET ... = DEFAULT.
-bool restrict_bypass()
+sys_var *restrict_bypass()
 {
   mysql_prlock_wrlock(&LOCK_system_variables_hash);
   sys_var *bypass= intern_find_sys_var(STRING_WITH_LEN("pk_guard_bypass"));
@@ -52,7 +52,8 @@ bool pkg_guard_install(const pkg_guard_callbacks *callbacks)
 {
   if (!rust)
     rust= callbacks;
-  return restrict_bypass() && hook_engines() && hook_create() && hook_alter();
+  sys_var *bypass= restrict_bypass();
+  return bypass && hook_programs(bypass) && hook_engines() && hook_create() && hook_alter();
 }
 
 void pkg_guard_remove()
@@ -62,6 +63,7 @@ void pkg_guard_remove()
   unhook_alter();
   unhook_create();
   unhook_engines();
+  unhook_programs();
 }
 
 bool pkg_guard_names_ignore_case() { return lower_case_table_names; }

@@ -1,5 +1,6 @@
 #include "mariadb/guard/facts.h"
 
+#include <sp_rcontext.h>
 #include <sql_table.h>
 #include <wsrep_mysqld.h>
 
@@ -44,22 +45,22 @@ pkg_text copy(THD *thd, const LEX_CSTRING &string)
 
 pkg_text copy(THD *thd, const char *string) { return copy(thd, Lex_cstring_strlen(string)); }
 
-pkg_ddl_actor actor_of(THD *thd)
+// The server keeps `rli_fake` from a session's first BINLOG statement, even through a reset or a
+// change of user. Those do clear the session's counters and variables.
+bool replays_binlog(THD *thd)
 {
-  const Security_context &account= *thd->security_ctx;
-  pkg_ddl_actor actor{};
-  actor.session= session_of(thd);
-  // A session gets `rli_fake` from its first BINLOG statement, which needs a privilege.
-  actor.origin= IF_WSREP(thd->wsrep_applier, false)  ? PKG_FROM_CLUSTER
-                : thd->slave_thread || thd->rli_fake ? PKG_FROM_REPLICATION
-                                                     : PKG_FROM_CLIENT;
-  actor.user= text(Lex_cstring_strlen(account.priv_user));
-  actor.host= text(Lex_cstring_strlen(account.priv_host));
-  actor.may_bypass= (account.master_access & SUPER_ACL) != NO_ACL;
-  actor.clustered= is_clustered(thd);
-  actor.logs_statements= mysql_bin_log.is_open() && (thd->variables.option_bits & OPTION_BIN_LOG) &&
-                         thd->variables.binlog_format == BINLOG_FORMAT_STMT;
-  return actor;
+  return thd->rli_fake && (thd->main_security_ctx.master_access & PRIV_STMT_BINLOG) != NO_ACL &&
+         (thd->status_var.com_stat[SQLCOM_BINLOG_BASE64_EVENT] || thd->variables.pseudo_slave_mode);
+}
+
+// Each running program adds a list of conditions to the session's own. The handlers of a calling
+// program are out of sight.
+bool may_have_handler(THD *thd)
+{
+  if (!thd->spcont)
+    return false;
+  Diagnostics_area::Warning_info_list::Iterator lists(thd->get_stmt_da()->m_wi_stack);
+  return thd->spcont->m_handlers.elements() || (lists++ && lists++ && lists++);
 }
 
 pkg_ddl_column column_of(THD *thd, const Field &field)
@@ -76,6 +77,14 @@ pkg_ddl_column column_of(THD *thd, const Field &field)
   return column;
 }
 
+bool takes_next_value(const Create_field &field)
+{
+  Item::vcol_func_processor_result found;
+  if (field.default_value)
+    field.default_value->expr->walk(&Item::check_vcol_func_processor, false, &found);
+  return found.errors & VCOL_NEXTVAL;
+}
+
 pkg_ddl_column column_of(THD *thd, const Create_field &field)
 {
   pkg_ddl_column column{};
@@ -86,6 +95,7 @@ pkg_ddl_column column_of(THD *thd, const Create_field &field)
   column.stored= field.stored_in_db();
   column.large= field.flags & BLOB_FLAG;
   column.auto_increment= field.flags & AUTO_INCREMENT_FLAG;
+  column.from_sequence= takes_next_value(field);
   return column;
 }
 
@@ -189,6 +199,26 @@ const pkg_guard_callbacks *rust;
 
 bool is_clustered(THD *thd) { return WSREP_NNULL(thd); }
 
+pkg_ddl_actor actor_of(THD *thd)
+{
+  const Security_context &account= *thd->security_ctx;
+  pkg_ddl_actor actor{};
+  actor.session= session_of(thd);
+  actor.origin= IF_WSREP(thd->wsrep_applier, false)        ? PKG_FROM_CLUSTER
+                : thd->slave_thread || replays_binlog(thd) ? PKG_FROM_REPLICATION
+                                                           : PKG_FROM_CLIENT;
+  actor.user= text(Lex_cstring_strlen(account.priv_user));
+  actor.host= text(Lex_cstring_strlen(account.priv_host));
+  actor.statement_bytes= thd->query_length();
+  actor.may_bypass= (account.master_access & SUPER_ACL) != NO_ACL;
+  actor.may_configure= (account.master_access & PRIV_SET_GLOBAL_SYSTEM_VARIABLE) != NO_ACL;
+  actor.clustered= is_clustered(thd);
+  actor.writes_binlog= mysql_bin_log.is_open() && (thd->variables.option_bits & OPTION_BIN_LOG);
+  actor.logs_statements= actor.writes_binlog && thd->variables.binlog_format == BINLOG_FORMAT_STMT;
+  actor.may_have_handler= may_have_handler(thd);
+  return actor;
+}
+
 bool is_guarded(THD *thd)
 {
   const pkg_ddl_actor actor= actor_of(thd);
@@ -242,13 +272,20 @@ pkg_ddl describe_alter(THD *thd, pkg_ddl_stage stage, const TABLE_SHARE *share, 
   ddl.temporary= open && share->tmp_table != NO_TMP_TABLE;
   if (detaches || (clauses.flags & ALTER_RENAME))
     ddl.name= copy_name(thd, lex->first_select_lex()->db, lex->name);
+  return ddl;
+}
 
+void describe_change(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  LEX *lex= thd->lex;
+  const Alter_info &clauses= lex->alter_info;
   pkg_ddl_definition *before= describe(thd, share);
   auto *alteration= allocate<pkg_ddl_alteration>(thd);
-  if (detaches || !before || !alteration)
+  if (ddl.kind == PKG_DDL_DETACH || !before || !alteration)
   {
     ddl.after= before;
-    return ddl;
+    return;
   }
   if (open && clauses.key_list.elements)
     describe_foreign_keys(thd, open, *before);
@@ -270,7 +307,6 @@ pkg_ddl describe_alter(THD *thd, pkg_ddl_stage stage, const TABLE_SHARE *share, 
   ddl.rewritable= lex->sql_command != SQLCOM_CREATE_INDEX;
   ddl.before= before;
   ddl.alteration= alteration;
-  return ddl;
 }
 
 pkg_ddl_verdict judge(const pkg_ddl &ddl)
@@ -281,6 +317,19 @@ pkg_ddl_verdict judge(const pkg_ddl &ddl)
     return refusal;
   const pkg_ddl_verdict verdict= rust->judge(&ddl);
   return thd->is_fatal_error ? refusal : verdict;
+}
+
+pkg_occupant occupant_of(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table)
+{
+  const Silence silence(thd, true);
+  if (!ha_table_exists(thd, &schema, &table))
+    return PKG_VACANT;
+  Private_share stored(thd, schema, table);
+  if (!stored.read())
+    return PKG_OTHER_OBJECT;
+  const Scratch_memory memory(thd);
+  const pkg_ddl_definition *definition= describe(thd, &stored.share);
+  return definition ? rust->classify(definition) : PKG_KEYLESS_TABLE;
 }
 
 Private_share::Private_share(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table)

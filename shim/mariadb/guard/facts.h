@@ -13,6 +13,8 @@ extern const pkg_guard_callbacks *rust;
 // Whether the guard is installed and has an interest in this session's DDL.
 bool is_guarded(THD *thd);
 
+pkg_ddl_actor actor_of(THD *thd);
+
 // Whether the session's DDL goes to a cluster before it runs.
 bool is_clustered(THD *thd);
 
@@ -25,11 +27,38 @@ pkg_table_name copy_name(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING 
 // A table of information_schema has its columns only while it is open.
 pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share, const TABLE *open= nullptr);
 
-// The current ALTER TABLE, CREATE INDEX or DROP INDEX. Foreign keys show only in an open table.
+// The current ALTER TABLE, CREATE INDEX or DROP INDEX, with no definitions yet.
 pkg_ddl describe_alter(THD *thd, pkg_ddl_stage stage, const TABLE_SHARE *share, TABLE *open);
+
+// Adds the old table and the clauses. Foreign keys show only in an open table.
+void describe_change(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open);
 
 // Refuses if the facts are incomplete for want of memory.
 pkg_ddl_verdict judge(const pkg_ddl &ddl);
+
+// What has this name. It takes no lock.
+pkg_occupant occupant_of(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table);
+
+// While it lives, the statement's memory is another, so that a walk over many tables keeps none.
+class Scratch_memory
+{
+public:
+  explicit Scratch_memory(THD *thd) : m_thd(thd), m_statements(thd->mem_root)
+  {
+    init_alloc_root(PSI_NOT_INSTRUMENTED, &m_root, 4096, 0, MYF(MY_THREAD_SPECIFIC));
+    thd->mem_root= &m_root;
+  }
+
+  ~Scratch_memory()
+  {
+    m_thd->mem_root= m_statements;
+    free_root(&m_root, MYF(0));
+  }
+
+private:
+  THD *m_thd;
+  MEM_ROOT *m_statements, m_root;
+};
 
 // A table's definition outside the server's cache, which needs no lock.
 class Private_share

@@ -14,12 +14,18 @@ bool hook_alter();
 void unhook_alter();
 bool hook_engines();
 void unhook_engines();
+bool hook_programs(sys_var *one_of_ours);
+void unhook_programs();
 
 // Has the next definition that this statement gives to an engine judged.
 void expect_table(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage);
 
 // Judges the current RENAME TABLE.
 bool refuses_rename(THD *thd, pkg_ddl_stage stage);
+
+// Tells Rust what has the name, which is locked and about to be vacated.
+void report_drop(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table);
+void report_drop(THD *thd, const char *path);
 
 template <typename Member> void **slot_in(void **exported_vtable, Member member)
 {

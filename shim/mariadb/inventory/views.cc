@@ -1,4 +1,4 @@
-// The two information_schema tables.
+// The information_schema tables.
 //
 // The server's own get_all_tables walks the schemas for PK_GUARD_TABLES, so privileges, metadata
 // locks and filters on names work as they do for information_schema.TABLES.
@@ -7,6 +7,7 @@
 #include <sql_acl.h>
 #include <sql_i_s.h>
 #include <sql_show.h>
+#include <tztime.h>
 
 #include "mariadb/accelerator/engines.h"
 #include "mariadb/guard/facts.h"
@@ -28,27 +29,6 @@ constexpr size_t MOST_COLUMNS= 16;
 constexpr uint TABLE_ROWS_COLUMN= 3;
 
 const pkg_inventory_callbacks *inventory;
-
-// The server's own walk keeps what a table allocates until the query ends.
-class Scratch_memory
-{
-public:
-  explicit Scratch_memory(THD *thd) : m_thd(thd), m_statements(thd->mem_root)
-  {
-    init_alloc_root(PSI_NOT_INSTRUMENTED, &m_root, 4096, 0, MYF(MY_THREAD_SPECIFIC));
-    thd->mem_root= &m_root;
-  }
-
-  ~Scratch_memory()
-  {
-    m_thd->mem_root= m_statements;
-    free_root(&m_root, MYF(0));
-  }
-
-private:
-  THD *m_thd;
-  MEM_ROOT *m_statements, m_root;
-};
 
 // As for SHOW CREATE TABLE, a privilege on some of its columns is not enough.
 bool may_see_definition(THD *thd, const char *schema, const char *table)
@@ -173,7 +153,7 @@ bool add_table(pkg_view_result &result, TABLE *table, pkg_table_name name)
 
 bool is_listed(THD *thd, const TABLE_SHARE *share, pkg_table_name name)
 {
-  const Scratch_memory memory(thd);
+  const guard::Scratch_memory memory(thd);
   const pkg_ddl_definition *definition= guard::describe(thd, share);
   return !definition || thd->is_fatal_error || inventory->lists(name, definition);
 }
@@ -204,8 +184,20 @@ int fill_indexes(THD *thd, TABLE_LIST *view, COND *)
   return inventory->add_indexes(&result) ? 0 : fail(thd);
 }
 
+int fill_verdicts(THD *thd, TABLE_LIST *view, COND *)
+{
+  pkg_view_result result{thd, view->table};
+  const Security_context &account= *thd->security_ctx;
+  const pkg_viewer viewer{text(Lex_cstring_strlen(account.priv_user)),
+                          text(Lex_cstring_strlen(account.priv_host)),
+                          (account.master_access & PROCESS_ACL) != NO_ACL};
+  return inventory->add_verdicts(&result, &viewer) ? 0 : fail(thd);
+}
+
 Show::Type type_of(pkg_view_type type)
 {
+  if (type == PKG_VIEW_TIME)
+    return Show::Datetime(0);
   if (type == PKG_VIEW_NUMBER)
     return Show::ULonglong();
   if (type == PKG_VIEW_TEXT)
@@ -219,7 +211,8 @@ bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *column
                       const pkg_inventory_callbacks *callbacks)
 {
   // Never freed, since a query can outlast UNINSTALL.
-  alignas(ST_FIELD_INFO) static char storage[2][(MOST_COLUMNS + 1) * sizeof(ST_FIELD_INFO)];
+  alignas(ST_FIELD_INFO) static char storage[PKG_VIEW_COUNT]
+                                            [(MOST_COLUMNS + 1) * sizeof(ST_FIELD_INFO)];
   if (count > MOST_COLUMNS)
     return false;
   auto *fields= reinterpret_cast<ST_FIELD_INFO *>(storage[view]);
@@ -231,7 +224,7 @@ bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *column
   inventory= callbacks;
   auto *table= static_cast<ST_SCHEMA_TABLE *>(plugin);
   table->fields_info= fields;
-  table->fill_table= fill_indexes;
+  table->fill_table= view == PKG_VIEW_INDEXES ? fill_indexes : fill_verdicts;
   if (view == PKG_VIEW_TABLES)
   {
     table->fill_table= get_all_tables;
@@ -267,6 +260,12 @@ bool pkg_view_store(pkg_view_result *result, const pkg_view_cell *cells)
     field->set_notnull();
     if (field->cmp_type() == INT_RESULT)
       field->store(longlong(cells[i].number), true);
+    else if (field->cmp_type() == TIME_RESULT)
+    {
+      MYSQL_TIME time;
+      result->thd->variables.time_zone->gmt_sec_to_TIME(&time, my_time_t(cells[i].number));
+      field->store_time(&time);
+    }
     else
       field->store(cells[i].text.data, cells[i].text.length, system_charset_info);
   }

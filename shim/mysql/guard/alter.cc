@@ -1,8 +1,9 @@
-// The statements that change a table: ALTER TABLE, DROP INDEX and RENAME TABLE.
+// The statements that change a table: ALTER TABLE and DROP INDEX.
 #include "mysql/guard/rewrite.h"
 
 #include <sql/auth/auth_acls.h>
 #include <sql/auth/auth_common.h>
+#include <sql/create_field.h>
 #include <sql/sql_base.h>
 #include <sql/sql_cmd_ddl_table.h>
 
@@ -35,42 +36,12 @@ bool lock_against_ddl(THD *thd, const Table_ref *target)
   return !lock_table_names(thd, &table, nullptr, thd->variables.lock_wait_timeout, 0);
 }
 
-bool allows_copy(const Alter_info &clauses)
+bool adds_auto_increment(const Alter_info &clauses)
 {
-  return clauses.requested_algorithm == Alter_info::ALTER_TABLE_ALGORITHM_DEFAULT ||
-         clauses.requested_algorithm == Alter_info::ALTER_TABLE_ALGORITHM_COPY;
-}
-
-// In place, several threads would number the rows, and so differently on each server.
-pkg_text by_copy(THD *thd, pkg_text clause)
-{
-  StringBuffer<STRING_BUFFER_USUAL_SIZE> both;
-  both.append(clause.data, clause.length);
-  both.append(", ALGORITHM=COPY");
-  return pkg_guard_keep(session_of(thd), {both.ptr(), both.length()});
-}
-
-bool same_table(const Table_ref *left, const Table_ref *right)
-{
-  return left->mdl_request.key.is_equal(&right->mdl_request.key);
-}
-
-// RENAME TABLE lists old and new names in turn, and a later pair may move a table on.
-const Table_ref *last_name(const Table_ref *from)
-{
-  const Table_ref *name= from->next_local;
-  for (const Table_ref *later= name->next_local; later; later= later->next_local->next_local)
-    if (same_table(later, name))
-      name= later->next_local;
-  return name;
-}
-
-// Whether this name stands for a table that an earlier pair has moved, or has moved away.
-bool is_mentioned_before(const Table_ref *earlier, const Table_ref *from)
-{
-  while (!same_table(earlier, from))
-    earlier= earlier->next_local;
-  return earlier != from;
+  for (const Create_field &field : clauses.create_list)
+    if (field.auto_flags & Field::NEXT_NUMBER)
+      return true;
+  return false;
 }
 
 } // namespace
@@ -90,16 +61,18 @@ bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute)
   if (renames)
     ddl.name= {text(clauses.new_db_name), text(clauses.new_table_name)};
 
-  const bool may_be_rewritten= !clauses.drop_list.empty() || !clauses.key_list.empty();
-  if ((renames || may_be_rewritten) && is_permitted(thd, ddl, renames) &&
+  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
+    return action == PKG_REFUSE || execute(command, thd);
+
+  const bool touches_key=
+      !clauses.drop_list.empty() || !clauses.key_list.empty() || adds_auto_increment(clauses);
+  if ((renames || touches_key) && is_permitted(thd, ddl, renames) &&
       lock_against_ddl(thd, target) &&
       (ddl.before= describe_stored(thd, target->db, target->table_name)))
   {
     ddl.alteration= describe_clauses(thd, clauses, ddl.before);
-    ddl.rewritable= thd->lex->sql_command == SQLCOM_ALTER_TABLE && allows_copy(clauses);
-    pkg_ddl_verdict verdict= judge(ddl);
-    if (verdict.action == PKG_GENERATE)
-      verdict.first_clause= by_copy(thd, verdict.first_clause);
+    ddl.rewritable= thd->lex->sql_command == SQLCOM_ALTER_TABLE;
+    const pkg_ddl_verdict verdict= judge(ddl);
     if (verdict.action == PKG_TOLERATE)
       return execute(command, thd);
     if ((verdict.action == PKG_GENERATE || verdict.action == PKG_REPLACE) && !thd->is_error())
@@ -107,24 +80,6 @@ bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute)
   }
   const Expectation table(ddl);
   return thd->is_error() || execute(command, thd);
-}
-
-bool refuses_rename(THD *thd)
-{
-  if (!is_guarded(thd))
-    return false;
-  const Table_ref *first= thd->lex->query_tables;
-  for (const Table_ref *from= first; from; from= from->next_local->next_local)
-  {
-    const Table_ref *to= last_name(from);
-    pkg_ddl ddl= describe_statement(thd, PKG_DDL_ALTER, PKG_FINAL, to->db, to->table_name);
-    ddl.old_name= {text(from->db), text(from->table_name)};
-    if (!is_mentioned_before(first, from) &&
-        (ddl.before= ddl.after= describe_stored(thd, from->db, from->table_name)) &&
-        judge(ddl).action == PKG_REFUSE)
-      return true;
-  }
-  return false;
 }
 
 } // namespace pkg::guard

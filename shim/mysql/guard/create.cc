@@ -4,6 +4,7 @@
 #include <sql/auth/auth_common.h>
 #include <sql/create_field.h>
 #include <sql/dd/cache/dictionary_client.h>
+#include <sql/dd/dd_schema.h>
 #include <sql/dd/dd_table.h>
 #include <sql/sql_cmd_ddl_table.h>
 #include <sql/sql_gipk.h>
@@ -32,6 +33,23 @@ bool is_foreseeable(THD *thd, const Alter_info &clauses, bool selects)
   return !selects || std::ranges::all_of(clauses.key_list, is_known);
 }
 
+// In row format, the server logs CREATE TABLE ... START TRANSACTION for an engine with atomic DDL,
+// and that statement can have no foreign key. It checks for this only if binlog_format is ROW.
+bool replica_rejects_rows(const pkg_ddl &ddl, const Alter_info &clauses)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  const handlerton *named= thd->lex->create_info->db_type;
+  return (clauses.flags & Alter_info::ADD_FOREIGN_KEY) && ddl.actor.writes_binlog &&
+         thd->variables.binlog_format != BINLOG_FORMAT_ROW &&
+         ((named ? named : ha_default_handlerton(thd))->flags & HTON_SUPPORTS_ATOMIC_DDL);
+}
+
+bool has_schema(THD *thd, const Table_ref *target)
+{
+  bool exists= false;
+  return !dd::schema_exists(thd, target->db, &exists) && exists;
+}
+
 bool add_clause(THD *thd, pkg_text clause, Alter_info &to)
 {
   StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
@@ -58,7 +76,13 @@ bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
   Alter_info *&in_use= const_cast<Alter_info *&>(command->m_alter_info);
   Alter_info *const own= std::exchange(in_use, &clauses);
   const Expectation table(ddl, verdict.note);
+  // The server prints that definition in UTF-8, but labels it with the client's character set.
+  const CHARSET_INFO *const client=
+      std::exchange(thd->variables.character_set_client, &my_charset_utf8mb4_0900_ai_ci);
+  thd->update_charset();
   const bool has_failed= execute(command, thd);
+  thd->variables.character_set_client= client;
+  thd->update_charset();
   in_use= own;
   return conclude_rewrite(ddl, verdict, has_failed, table.was_met());
 }
@@ -89,9 +113,13 @@ bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
   const bool selects= !lex->query_block->field_list_is_empty();
   pkg_ddl ddl= describe_statement(thd, selects ? PKG_DDL_CREATE_SELECT : PKG_DDL_CREATE,
                                   PKG_PREVIEW, target->db, target->table_name);
-  if (is_foreseeable(thd, *command->m_alter_info, selects) &&
+  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
+    return action == PKG_REFUSE || execute(statement, thd);
+  ddl.rows_unloggable= selects && replica_rejects_rows(ddl, *command->m_alter_info);
+  if (rust->requires_key(&ddl.actor, &ddl.name) &&
+      is_foreseeable(thd, *command->m_alter_info, selects) &&
       !create_table_precheck(thd, command->query_expression_tables, target) &&
-      !name_is_taken(thd, target))
+      !name_is_taken(thd, target) && has_schema(thd, target))
   {
     const pkg_ddl_alteration *clauses= describe_clauses(thd, *command->m_alter_info, nullptr);
     ddl.after= clauses ? &clauses->defined : nullptr;

@@ -1,4 +1,4 @@
-// The hook on every storage engine, which sees each table's definition before the engine does.
+// The hooks on storage engines, which see each new definition and each drop before the engine does.
 #include "mysql/guard/hooks.h"
 
 #include <sql/mysqld.h>
@@ -19,24 +19,47 @@ Hook<Plugin_function> engine_start;
 
 // A statement stays on one thread.
 thread_local Expectation *expectation;
-thread_local query_id_t judged_rename;
+thread_local query_id_t last_to_ask;
 
-// RENAME TABLE has no hook of its own. It asks for its first handler with all its names locked.
-bool is_refused_rename()
+// RENAME and DROP have no hook of their own. Each asks for its first handler with all its names
+// locked, and no base table touched. So does every read of the dictionary, under another command.
+bool refuses_first_handler()
 {
   THD *thd= current_thd;
+  const enum_sql_command command= thd ? thd->lex->sql_command : SQLCOM_END;
+  const bool drops= command == SQLCOM_DROP_TABLE || command == SQLCOM_DROP_DB;
   // The command outlasts the statement, but the text and the locks do not.
-  return thd && thd->lex->sql_command == SQLCOM_RENAME_TABLE && thd->query().str &&
-         thd->mdl_context.has_locks() &&
-         std::exchange(judged_rename, thd->query_id) != thd->query_id && refuses_rename(thd);
+  if ((!drops && command != SQLCOM_RENAME_TABLE) || !thd->query().str ||
+      !thd->mdl_context.has_locks(MDL_key::TABLE) ||
+      std::exchange(last_to_ask, thd->query_id) == thd->query_id)
+    return false;
+  if (!drops)
+    return refuses_rename(thd);
+  report_drops(thd);
+  return false;
 }
+
+// A view reaches no engine, but every engine hears when an exclusive lock on a name is released.
+bool notice_lock(THD *thd, const MDL_key *key, ha_notification_type moment, bool *)
+{
+  if (moment != HA_NOTIFY_POST_EVENT || key->mdl_namespace() != MDL_key::TABLE || thd->is_error())
+    return false;
+  const enum_sql_command command= thd->lex->sql_command;
+  const bool renames_views= command == SQLCOM_RENAME_TABLE && last_to_ask != thd->query_id;
+  const pkg_table_name name{text(key->db_name()), text(key->name())};
+  if (command == SQLCOM_CREATE_VIEW || renames_views)
+    rust->taken_by_view(&name);
+  return false;
+}
+
+bool ignore_lock(THD *, const MDL_key *, ha_notification_type, bool *) { return false; }
 
 handler *create_handler(handlerton *engine, TABLE_SHARE *share, bool partitioned, MEM_ROOT *memory)
 {
   // A new definition gets one handler on its own memory while it is read, and one when complete.
   const bool is_refused=
       share ? expectation && memory != &share->mem_root && expectation->refuses(share)
-            : is_refused_rename();
+            : refuses_first_handler();
   if (!is_refused)
     return original_creates[engine->slot](engine, share, partitioned, memory);
   // With any other cause, the server would write the failure to its error log.
@@ -51,10 +74,16 @@ void hook_engine(handlerton *engine)
     return;
   original_creates[engine->slot]= engine->create;
   __atomic_store_n(&engine->create, &create_handler, __ATOMIC_RELEASE);
+  const notify_exclusive_mdl_t listener= engine->notify_exclusive_mdl;
+  if (engine->db_type == DB_TYPE_HEAP && (!listener || listener == ignore_lock))
+    __atomic_store_n(&engine->notify_exclusive_mdl, &notice_lock, __ATOMIC_RELEASE);
 }
 
 void unhook_engine(handlerton *engine)
 {
+  // The server tests this slot and then calls it, so it can never be null again.
+  if (engine->notify_exclusive_mdl == notice_lock)
+    __atomic_store_n(&engine->notify_exclusive_mdl, &ignore_lock, __ATOMIC_RELEASE);
   if (engine->create == create_handler)
     __atomic_store_n(&engine->create, original_creates[engine->slot], __ATOMIC_RELEASE);
 }

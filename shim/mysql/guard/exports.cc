@@ -22,7 +22,7 @@ bool check_bypass(sys_var *, THD *thd, set_var *assignment)
 }
 
 // The plugin API cannot say that a variable has no global value.
-bool restrict_bypass()
+sys_var *restrict_bypass()
 {
   PolyLock_rwlock variables(&LOCK_system_variables_hash);
   const AutoWLock lock(&variables);
@@ -41,7 +41,8 @@ bool pkg_guard_install(const pkg_guard_callbacks *callbacks)
 {
   if (!rust)
     rust= callbacks;
-  return restrict_bypass() && hook_engines() && hook_statements();
+  sys_var *bypass= restrict_bypass();
+  return bypass && hook_programs(bypass) && hook_engines() && hook_statements();
 }
 
 void pkg_guard_remove()
@@ -50,6 +51,7 @@ void pkg_guard_remove()
     return;
   unhook_statements();
   unhook_engines();
+  unhook_programs();
 }
 
 bool pkg_guard_names_ignore_case() { return lower_case_table_names; }

@@ -4,9 +4,11 @@
 #include <sql/binlog.h>
 #include <sql/create_field.h>
 #include <sql/dd/cache/dictionary_client.h>
+#include <sql/dd/dd_table.h>
 #include <sql/dd/types/table.h>
 #include <sql/dd_table_share.h>
 #include <sql/key_spec.h>
+#include <sql/sp_rcontext.h>
 
 namespace pkg::guard
 {
@@ -30,18 +32,30 @@ template <typename Text> pkg_text copy(THD *thd, const Text &string)
   return pkg_guard_keep(session_of(thd), text(string));
 }
 
-pkg_ddl_actor actor_of(THD *thd)
+bool holds_super_or(Security_context *account, std::initializer_list<std::string_view> privileges)
 {
-  pkg_ddl_actor actor{};
-  actor.session= session_of(thd);
-  // A session gets `rli_fake` from its first BINLOG statement, which needs a privilege.
-  actor.origin= thd->slave_thread || thd->rli_fake ? PKG_FROM_REPLICATION : PKG_FROM_CLIENT;
-  actor.user= text(thd->security_context()->priv_user());
-  actor.host= text(thd->security_context()->priv_host());
-  actor.may_bypass= may_bypass(thd);
-  actor.logs_statements= mysql_bin_log.is_open() && (thd->variables.option_bits & OPTION_BIN_LOG) &&
-                         thd->variables.binlog_format == BINLOG_FORMAT_STMT;
-  return actor;
+  return account->check_access(SUPER_ACL) ||
+         std::ranges::any_of(privileges, [account](std::string_view name)
+                             { return account->has_global_grant(name.data(), name.size()).first; });
+}
+
+// The server keeps `rli_fake` from a session's first BINLOG statement, even through a reset or a
+// change of user. Those do clear the session's counters and variables.
+bool replays_binlog(THD *thd)
+{
+  return thd->rli_fake &&
+         (thd->status_var.com_stat[SQLCOM_BINLOG_BASE64_EVENT] ||
+          thd->variables.pseudo_replica_mode) &&
+         holds_super_or(&thd->m_main_security_ctx, {"BINLOG_ADMIN", "REPLICATION_APPLIER"});
+}
+
+// Each running program stacks a diagnostics area on the session's own. The handlers of a calling
+// program are out of sight.
+bool may_have_handler(THD *thd)
+{
+  const Diagnostics_area *outer= thd->get_stmt_da()->stacked_da();
+  return thd->sp_runtime_ctx &&
+         (!thd->sp_runtime_ctx->m_visible_handlers.empty() || (outer && outer->stacked_da()));
 }
 
 pkg_ddl_column column_of(THD *thd, const Field &field)
@@ -54,6 +68,7 @@ pkg_ddl_column column_of(THD *thd, const Field &field)
           .stored= field.stored_in_db,
           .large= field.is_flag_set(BLOB_FLAG),
           .auto_increment= bool(field.auto_flags & Field::NEXT_NUMBER),
+          .from_sequence= false,
           .invisible= field.is_hidden()};
 }
 
@@ -67,6 +82,7 @@ pkg_ddl_column column_of(THD *thd, const Create_field &field)
           .stored= !field.is_virtual_gcol(),
           .large= bool(field.flags & BLOB_FLAG),
           .auto_increment= bool(field.auto_flags & Field::NEXT_NUMBER),
+          .from_sequence= false,
           .invisible= field.hidden != dd::Column::enum_hidden_type::HT_VISIBLE};
 }
 
@@ -125,10 +141,24 @@ const pkg_guard_callbacks *rust;
 // As for the server's own restricted session variables.
 bool may_bypass(THD *thd)
 {
-  Security_context *account= thd->security_context();
-  return account->check_access(SUPER_ACL) ||
-         account->has_global_grant(STRING_WITH_LEN("SESSION_VARIABLES_ADMIN")).first ||
-         account->has_global_grant(STRING_WITH_LEN("SYSTEM_VARIABLES_ADMIN")).first;
+  return holds_super_or(thd->security_context(),
+                        {"SESSION_VARIABLES_ADMIN", "SYSTEM_VARIABLES_ADMIN"});
+}
+
+pkg_ddl_actor actor_of(THD *thd)
+{
+  pkg_ddl_actor actor{};
+  actor.session= session_of(thd);
+  actor.origin= thd->slave_thread || replays_binlog(thd) ? PKG_FROM_REPLICATION : PKG_FROM_CLIENT;
+  actor.user= text(thd->security_context()->priv_user());
+  actor.host= text(thd->security_context()->priv_host());
+  actor.statement_bytes= thd->query().length;
+  actor.may_bypass= may_bypass(thd);
+  actor.may_configure= holds_super_or(thd->security_context(), {"SYSTEM_VARIABLES_ADMIN"});
+  actor.writes_binlog= mysql_bin_log.is_open() && (thd->variables.option_bits & OPTION_BIN_LOG);
+  actor.logs_statements= actor.writes_binlog && thd->variables.binlog_format == BINLOG_FORMAT_STMT;
+  actor.may_have_handler= may_have_handler(thd);
+  return actor;
 }
 
 bool is_guarded(THD *thd)
@@ -181,9 +211,20 @@ const pkg_ddl_definition *describe_stored(THD *thd, const char *schema, const ch
   const Silence silence(thd, true);
   const dd::cache::Dictionary_client::Auto_releaser releaser(thd->dd_client());
   const dd::Table *stored= nullptr;
-  if (thd->dd_client()->acquire(schema, table, &stored) || !stored)
+  if (thd->dd_client()->acquire(schema, table, &stored) || !stored ||
+      stored->hidden() != dd::Abstract_table::HT_VISIBLE)
     return nullptr;
   return describe(thd, schema, *stored);
+}
+
+pkg_occupant occupant_of(THD *thd, const char *schema, const char *table)
+{
+  if (const pkg_ddl_definition *stored= describe_stored(thd, schema, table))
+    return rust->classify(stored);
+  const Silence silence(thd, true);
+  bool exists= true;
+  dd::table_exists(thd->dd_client(), schema, table, &exists);
+  return exists ? PKG_OTHER_OBJECT : PKG_VACANT;
 }
 
 const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,
@@ -204,6 +245,9 @@ const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,
   defined.partitioned= thd->lex->part_info || (before && before->partitioned);
   to->sorts_rows= clauses.flags & Alter_info::ALTER_ORDER;
   to->sets_auto_increment= sets(HA_CREATE_USED_AUTO);
+  to->forbids_copy= clauses.requested_algorithm != Alter_info::ALTER_TABLE_ALGORITHM_DEFAULT &&
+                    clauses.requested_algorithm != Alter_info::ALTER_TABLE_ALGORITHM_COPY;
+  to->builds_in_parallel= true;
 
   fill(thd, defined.columns, defined.column_count, clauses.create_list,
        [thd](const Create_field &field) { return column_of(thd, field); });

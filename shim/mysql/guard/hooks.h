@@ -12,6 +12,8 @@ bool hook_statements();
 void unhook_statements();
 bool hook_engines();
 void unhook_engines();
+bool hook_programs(sys_var *one_of_ours);
+void unhook_programs();
 
 using Execute= bool(Sql_cmd *, THD *);
 
@@ -25,6 +27,9 @@ bool name_is_taken(THD *thd, const Table_ref *target);
 
 // Judges the current RENAME TABLE.
 bool refuses_rename(THD *thd);
+
+// Tells Rust what has each name that the current DROP has locked.
+void report_drops(THD *thd);
 
 // While it lives, the first definition of this table that reaches an engine is judged.
 class Expectation

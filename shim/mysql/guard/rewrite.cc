@@ -132,7 +132,7 @@ bool conclude_rewrite(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, bool h
   THD *thd= thd_of(ddl.actor.session);
   const bool generates= verdict.action == PKG_GENERATE;
   if (!has_failed && generates && has_table)
-    rust->generated();
+    rust->generated(&ddl);
   Diagnostics_area *outcome= thd->get_stmt_da();
   if (!has_failed || thd->killed ||
       (thd->is_error() && !(generates && is_limit(outcome->mysql_errno()))))

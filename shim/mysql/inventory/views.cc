@@ -1,4 +1,4 @@
-// The two information_schema tables.
+// The information_schema tables.
 #include "mysql/server.h"
 
 #include <sql/auth/auth_acls.h>
@@ -9,6 +9,7 @@
 #include <sql/item_cmpfunc.h>
 #include <sql/sql_base.h>
 #include <sql/sql_show.h>
+#include <sql/tztime.h>
 
 #include "common/vtable.h"
 #include "mysql/accelerator/engines.h"
@@ -184,11 +185,23 @@ bool add_tables(pkg_view_result &result, Item *condition)
   return true;
 }
 
+bool add_rows(pkg_view view, pkg_view_result &result, Item *condition)
+{
+  if (view == PKG_VIEW_TABLES)
+    return add_tables(result, condition);
+  if (view == PKG_VIEW_INDEXES)
+    return inventory->add_indexes(&result);
+  Security_context *account= result.thd->security_context();
+  const pkg_viewer viewer{text(account->priv_user()), text(account->priv_host()),
+                          account->check_access(PROCESS_ACL)};
+  return inventory->add_verdicts(&result, &viewer);
+}
+
 template <pkg_view view> int fill_view(THD *thd, Table_ref *table, Item *condition)
 try
 {
   pkg_view_result result{thd, table->table};
-  if (view == PKG_VIEW_TABLES ? add_tables(result, condition) : inventory->add_indexes(&result))
+  if (add_rows(view, result, condition))
     return 0;
   if (thd->killed)
     thd->send_kill_message();
@@ -202,6 +215,31 @@ catch (const std::bad_alloc &)
   return 1;
 }
 
+constexpr std::array FILLERS{fill_view<PKG_VIEW_TABLES>, fill_view<PKG_VIEW_INDEXES>,
+                             fill_view<PKG_VIEW_VERDICTS>};
+
+ST_FIELD_INFO field_of(const pkg_view_column &column)
+{
+  ST_FIELD_INFO field{};
+  field.field_name= column.name;
+  field.field_flags= column.nullable ? MY_I_S_MAYBE_NULL : 0;
+  switch (column.type)
+  {
+  case PKG_VIEW_NUMBER:
+    field.field_type= MYSQL_TYPE_LONGLONG;
+    field.field_length= MY_INT64_NUM_DECIMAL_DIGITS;
+    field.field_flags|= MY_I_S_UNSIGNED;
+    break;
+  case PKG_VIEW_TIME:
+    field.field_type= MYSQL_TYPE_DATETIME;
+    break;
+  default:
+    field.field_type= MYSQL_TYPE_STRING;
+    field.field_length= column.type == PKG_VIEW_TEXT ? MAX_FIELD_VARCHARLENGTH : NAME_CHAR_LEN;
+  }
+  return field;
+}
+
 pkg::Hook<int(st_plugin_int *)> view_end;
 
 // A query takes no lock on a table's plugin, and would go on using the description that UNINSTALL
@@ -209,8 +247,7 @@ pkg::Hook<int(st_plugin_int *)> view_end;
 int end_view(st_plugin_int *plugin)
 {
   const auto *table= static_cast<const ST_SCHEMA_TABLE *>(plugin->data);
-  const bool is_ours= table && (table->fill_table == fill_view<PKG_VIEW_TABLES> ||
-                                table->fill_table == fill_view<PKG_VIEW_INDEXES>);
+  const bool is_ours= table && std::ranges::count(FILLERS, table->fill_table);
   return is_ours ? 0 : view_end.original(plugin);
 }
 
@@ -220,27 +257,15 @@ bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *column
                       const pkg_inventory_callbacks *callbacks)
 {
   // Never freed, since a query can outlast UNINSTALL.
-  static ST_FIELD_INFO fields[2][MOST_VIEW_COLUMNS + 1];
+  static ST_FIELD_INFO fields[PKG_VIEW_COUNT][MOST_VIEW_COLUMNS + 1];
   void *end= &plugin_type_deinitialize[MYSQL_INFORMATION_SCHEMA_PLUGIN];
   if (count > MOST_VIEW_COLUMNS || !view_end.install(static_cast<void **>(end), end_view))
     return false;
-  for (size_t i= 0; i < count; i++)
-  {
-    const bool is_number= columns[i].type == PKG_VIEW_NUMBER;
-    ST_FIELD_INFO &field= fields[view][i];
-    field.field_name= columns[i].name;
-    field.field_type= is_number ? MYSQL_TYPE_LONGLONG : MYSQL_TYPE_STRING;
-    field.field_length= is_number                          ? MY_INT64_NUM_DECIMAL_DIGITS
-                        : columns[i].type == PKG_VIEW_TEXT ? MAX_FIELD_VARCHARLENGTH
-                                                           : NAME_CHAR_LEN;
-    field.field_flags=
-        (is_number ? MY_I_S_UNSIGNED : 0) | (columns[i].nullable ? MY_I_S_MAYBE_NULL : 0);
-  }
+  std::transform(columns, columns + count, fields[view], field_of);
   inventory= callbacks;
   auto *table= static_cast<ST_SCHEMA_TABLE *>(plugin);
   table->fields_info= fields[view];
-  table->fill_table=
-      view == PKG_VIEW_TABLES ? fill_view<PKG_VIEW_TABLES> : fill_view<PKG_VIEW_INDEXES>;
+  table->fill_table= FILLERS[view];
   return true;
 }
 
@@ -263,6 +288,12 @@ bool pkg_view_store(pkg_view_result *result, const pkg_view_cell *cells)
     field->set_notnull();
     if (field->result_type() == INT_RESULT)
       field->store(longlong(cell.number), true);
+    else if (field->type() == MYSQL_TYPE_DATETIME)
+    {
+      MYSQL_TIME time;
+      result->thd->time_zone()->gmt_sec_to_TIME(&time, my_time_t(cell.number));
+      field->store_time(&time);
+    }
     else
       field->store(cell.text.data, cell.text.length, system_charset_info);
   }

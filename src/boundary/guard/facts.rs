@@ -1,10 +1,13 @@
 //! Copies what the shim says about a statement into the guard's own types.
 
-use super::variables::BYPASS;
-use crate::boundary::lent::Lent;
+use super::variables::{BYPASS, names_ignore_case};
+use crate::boundary::lent::{Lent, bytes_to_copy};
 use crate::boundary::sys;
 use crate::guard::alteration::Alteration;
+use crate::guard::renames::{Occupant, Pair, Place};
 use crate::guard::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
+use crate::names::fold_case;
+use crate::table_name::TableName;
 
 pub fn origin(actor: &sys::pkg_ddl_actor) -> Origin {
     match actor.origin {
@@ -14,40 +17,82 @@ pub fn origin(actor: &sys::pkg_ddl_actor) -> Origin {
     }
 }
 
+pub fn stage(ddl: &sys::pkg_ddl) -> Stage {
+    match ddl.stage {
+        sys::PKG_PREVIEW => Stage::Preview,
+        sys::PKG_FINAL => Stage::Final,
+        _ => Stage::Committed,
+    }
+}
+
+pub fn occupant(occupant: sys::pkg_occupant) -> Occupant {
+    match occupant {
+        sys::PKG_VACANT => Occupant::Vacant,
+        sys::PKG_KEYED_TABLE => Occupant::KeyedTable,
+        sys::PKG_KEYLESS_TABLE => Occupant::KeylessTable,
+        _ => Occupant::Other,
+    }
+}
+
 impl Lent {
     pub fn statement(self, ddl: &sys::pkg_ddl) -> Statement {
         // SAFETY: each is null, or lent for the call like the statement itself.
-        let (before, clauses, after, name, old_name) = unsafe {
-            let (name, old_name) = (ddl.name.read(), ddl.old_name.read());
-            (ddl.before.as_ref(), ddl.alteration.as_ref(), ddl.after.as_ref(), name, old_name)
-        };
+        let (before, clauses, after) =
+            unsafe { (ddl.before.as_ref(), ddl.alteration.as_ref(), ddl.after.as_ref()) };
         let mut after = after.map(|after| self.definition(after));
         let kind = match ddl.kind {
             sys::PKG_DDL_CREATE => Kind::Create,
-            sys::PKG_DDL_CREATE_SELECT => Kind::CreateSelect,
+            sys::PKG_DDL_CREATE_SELECT => {
+                Kind::CreateSelect { rows_unloggable: ddl.rows_unloggable }
+            }
             sys::PKG_DDL_DISCOVER => Kind::Discover,
             sys::PKG_DDL_DETACH => Kind::Detach,
             _ => {
                 let before = self.definition(before.expect("an ALTER has an old table"));
                 let clauses = clauses.map(|clauses| self.alteration(clauses));
                 after = after.or_else(|| Some(clauses.as_ref()?.apply_to(&before)));
-                Kind::Alter(Box::new(Alter { old_name, before, clauses }))
+                Kind::Alter(Box::new(Alter { old_name: self.name(&ddl.old_name), before, clauses }))
             }
-        };
-        let stage = match ddl.stage {
-            sys::PKG_PREVIEW => Stage::Preview,
-            sys::PKG_FINAL => Stage::Final,
-            _ => Stage::Committed,
         };
         Statement {
             actor: self.actor(&ddl.actor),
             kind,
-            stage,
+            stage: stage(ddl),
             rewritable: ddl.rewritable,
             temporary: ddl.temporary,
-            name,
+            replaces: ddl.replaces,
+            name: self.name(&ddl.name),
             after,
         }
+    }
+
+    /// At least the memory that [`Self::statement`] takes for its copies of the facts.
+    pub fn bytes_of_statement(self, ddl: &sys::pkg_ddl) -> usize {
+        // SAFETY: each is null, or lent for the call like the statement itself.
+        let (before, clauses, after) =
+            unsafe { (ddl.before.as_ref(), ddl.alteration.as_ref(), ddl.after.as_ref()) };
+        let tables = [before, after, clauses.map(|it| &it.defined)].into_iter().flatten();
+        let names = clauses.map_or(0, |it| {
+            let renames = self.items(it.renamed_columns, it.renamed_column_count).iter();
+            bytes_to_copy(self.items(it.dropped_columns, it.dropped_column_count))
+                + bytes_to_copy(self.items(it.dropped_indexes, it.dropped_index_count))
+                + bytes_to_copy(renames.flat_map(|it| [&it.from, &it.to]))
+        });
+        names + tables.map(|table| self.bytes_to_copy(table)).sum::<usize>()
+    }
+
+    /// As the server will store it. Some statements lower the case only later.
+    pub fn name(self, name: &sys::pkg_table_name) -> TableName {
+        let [schema, table] = [&name.schema, &name.table].map(|text| match names_ignore_case() {
+            true => fold_case(&self.text(text)).collect(),
+            false => self.text(text),
+        });
+        TableName { schema, table }
+    }
+
+    pub fn pair(self, pair: &sys::pkg_table_rename) -> Pair {
+        let place = |name, there| Place { name: self.name(name), occupant: occupant(there) };
+        Pair { from: place(&pair.from, pair.at_from), to: place(&pair.to, pair.at_to) }
     }
 
     pub fn actor(self, actor: &sys::pkg_ddl_actor) -> Actor {
@@ -57,8 +102,12 @@ impl Lent {
             host: self.text(&actor.host),
             // SAFETY: the shim describes only the session of the current thread.
             bypasses: actor.may_bypass && unsafe { BYPASS.is_on(actor.session) },
+            may_bypass: actor.may_bypass,
+            may_configure: actor.may_configure,
             clustered: actor.clustered,
+            writes_binlog: actor.writes_binlog,
             logs_statements: actor.logs_statements,
+            may_have_handler: actor.may_have_handler,
         }
     }
 
@@ -74,6 +123,8 @@ impl Lent {
             ),
             sorts_rows: clauses.sorts_rows,
             sets_auto_increment: clauses.sets_auto_increment,
+            forbids_copy: clauses.forbids_copy,
+            builds_in_parallel: clauses.builds_in_parallel,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The two information_schema plugins. They need nothing from the daemon plugin, and own no hook.
+//! The information_schema plugins. They need nothing from the daemon plugin, and own no hook.
 
 mod facts;
 mod rows;
@@ -9,12 +9,18 @@ use super::lent::Lent;
 use super::{panic, sys};
 use crate::accelerator::REGISTRY;
 use crate::inventory::view::Column;
-use crate::inventory::{indexes, tables};
+use crate::inventory::{indexes, tables, verdicts};
+use crate::table_name::TableName;
+use crate::{guard, headroom};
+
+/// A fix names each column several times, in several copies of its text.
+const COPIES_IN_A_FIX: usize = 16;
 
 static CALLBACKS: sys::pkg_inventory_callbacks = sys::pkg_inventory_callbacks {
     lists: Some(lists),
     add_table: Some(add_table),
     add_indexes: Some(add_indexes),
+    add_verdicts: Some(add_verdicts),
 };
 
 pub extern "C" fn init_tables(plugin: *mut c_void) -> c_int {
@@ -23,6 +29,10 @@ pub extern "C" fn init_tables(plugin: *mut c_void) -> c_int {
 
 pub extern "C" fn init_indexes(plugin: *mut c_void) -> c_int {
     declare(plugin, sys::PKG_VIEW_INDEXES, indexes::COLUMNS)
+}
+
+pub extern "C" fn init_verdicts(plugin: *mut c_void) -> c_int {
+    declare(plugin, sys::PKG_VIEW_VERDICTS, verdicts::COLUMNS)
 }
 
 /// After a panic: the server reports that the plugin failed to start.
@@ -46,8 +56,9 @@ unsafe extern "C" fn lists(
 ) -> bool {
     panic::contain("lists_table", || {
         // SAFETY: the shim lends both arguments for the call.
-        let (name, definition) = unsafe { (name.read(), Lent::new().definition(&*definition)) };
-        tables::lists(&name, &definition)
+        let (name, definition, lent) = unsafe { (name.read(), &*definition, Lent::new()) };
+        headroom::secure(lent.bytes_to_copy(definition))
+            .is_none_or(|_room| tables::lists(&name, &lent.definition(definition)))
     })
     .unwrap_or(true)
 }
@@ -58,8 +69,17 @@ unsafe extern "C" fn add_table(
     table: *const sys::pkg_listed_table,
 ) -> bool {
     panic::contain("add_table", || {
-        // SAFETY: the shim lends the table, and the result of PK_GUARD_TABLES, for the call.
-        unsafe { rows::store(result, tables::COLUMNS, &tables::Entry::new(facts::table(&*table))) }
+        // SAFETY: the shim lends the table for the call.
+        let bytes = unsafe { Lent::new().bytes_to_copy(&*(*table).definition) };
+        let Some(room) = headroom::secure(COPIES_IN_A_FIX * bytes) else {
+            log::error!("PK_GUARD_TABLES has no memory for a table's row");
+            return false;
+        };
+        // SAFETY: as above.
+        let entry = tables::Entry::new(unsafe { facts::table(&*table) });
+        drop(room);
+        // SAFETY: the shim lends the result of PK_GUARD_TABLES for the call.
+        unsafe { rows::store(result, tables::COLUMNS, &entry) }
     })
     .unwrap_or(false)
 }
@@ -68,15 +88,37 @@ unsafe extern "C" fn add_table(
 unsafe extern "C" fn add_indexes(result: *mut sys::pkg_view_result) -> bool {
     panic::contain("add_indexes", || {
         REGISTRY.report().iter().all(|index| {
-            let name = sys::pkg_table_name {
-                schema: index.name.schema.as_str().into(),
-                table: index.name.table.as_str().into(),
-            };
-            // SAFETY: the shim lends the result of PK_GUARD_INDEXES, and the name outlives the call.
+            // SAFETY: the shim lends the result of PK_GUARD_INDEXES for the call.
+            unsafe { !may_see(result, &index.name) || rows::store(result, indexes::COLUMNS, index) }
+        })
+    })
+    .unwrap_or(false)
+}
+
+/// After a panic: the query fails.
+unsafe extern "C" fn add_verdicts(
+    result: *mut sys::pkg_view_result,
+    viewer: *const sys::pkg_viewer,
+) -> bool {
+    panic::contain("add_verdicts", || {
+        // SAFETY: the shim lends the viewer for the call.
+        let (viewer, lent) = unsafe { (&*viewer, Lent::new()) };
+        let account = guard::verdicts::account(&lent.text(&viewer.user), &lent.text(&viewer.host));
+        verdicts::rows(&account, viewer.sees_other_accounts).all(|row| {
+            // SAFETY: the shim lends the result of PK_GUARD_VERDICTS for the call.
             unsafe {
-                !sys::pkg_view_may_see(result, name) || rows::store(result, indexes::COLUMNS, index)
+                row.table.as_ref().is_some_and(|table| !may_see(result, table))
+                    || rows::store(result, verdicts::COLUMNS, &row)
             }
         })
     })
     .unwrap_or(false)
+}
+
+/// # Safety
+/// The shim lends `result` for the current call.
+unsafe fn may_see(result: *mut sys::pkg_view_result, name: &TableName) -> bool {
+    let (schema, table) = (name.schema.as_str().into(), name.table.as_str().into());
+    // SAFETY: the caller's promise, and the name outlives the call.
+    unsafe { sys::pkg_view_may_see(result, sys::pkg_table_name { schema, table }) }
 }

@@ -6,6 +6,8 @@ use crate::inventory::view::{Cell, Column, Value};
 pub fn column<Subject>(column: &Column<Subject>) -> pkg_view_column {
     let (type_, nullable) = match column.value {
         Value::Word(_) | Value::Flag(_) => (sys::PKG_VIEW_WORD, false),
+        Value::OptionalWord(_) => (sys::PKG_VIEW_WORD, true),
+        Value::Time(_) => (sys::PKG_VIEW_TIME, false),
         Value::Number(_) => (sys::PKG_VIEW_NUMBER, false),
         Value::OptionalNumber(_) => (sys::PKG_VIEW_NUMBER, true),
         Value::OptionalText(_) => (sys::PKG_VIEW_TEXT, true),

@@ -12,14 +12,13 @@
 
 use super::{Reason, alter, digest};
 use crate::definition::Column;
-use crate::guard::generated_key::{self, runs_on};
+use crate::guard::generated_key::{self, DIGEST_MARKER, runs_on};
 use crate::inventory::table::{Table, ValueKind};
 use crate::names::same_name;
 use crate::table_name::Identifier;
 
 // An interrupted fix leaves these in a user's table, so they can never change.
 const DIGEST_COLUMN: &str = "pk_guard_digest";
-const DIGEST_MARKER: &str = "pk_guard:digest";
 const NUMBER_INDEX: &str = "pk_guard_number";
 
 const MOST_INDEXES: usize = 64;

@@ -3,9 +3,9 @@
 use testkit::{Plugin, Server, start_cluster};
 
 #[test]
-fn the_nodes_arrive_at_the_same_keys() {
-    let nodes = start_cluster([Server::builder(), Server::builder().plugin(Plugin::Absent)]);
-    let [mut guarded, mut stock] = nodes.each_ref().map(Server::connect);
+fn the_nodes_arrive_at_the_same_keys_on_mariadb() {
+    let nodes = start_cluster([Server::portable(), Server::portable().plugin(Plugin::Absent)]);
+    let [mut guarded, mut stock] = nodes.each_ref().map(Server::session);
     stock.run("CREATE TABLE t (v VARCHAR(9))");
     for (session, rows) in
         [(&mut guarded, "('a'), ('A'), ('a ')"), (&mut stock, "('a '), ('a'), ('A')")]

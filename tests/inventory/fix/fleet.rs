@@ -1,6 +1,7 @@
 //! A guarded source, a stock replica and a guarded parallel one, which the tests take in turn.
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use testkit::dialect::either;
 use testkit::mysql::{Row, Value, prelude::Queryable};
 use testkit::{Connection, Link, Plugin, Server, quote_name, quote_text};
 
@@ -11,11 +12,11 @@ pub struct Fleet {
 }
 
 static FLEET: LazyLock<Mutex<Fleet>> = LazyLock::new(|| {
-    let source = Server::builder().binlog().start();
-    let stock = Server::builder().plugin(Plugin::Absent).option("--default-time-zone=+05:45");
-    let guarded = Server::builder().options([
-        "--slave-parallel-threads=4",
-        "--slave-parallel-mode=optimistic",
+    let source = Server::portable().binlog().start();
+    let stock = Server::portable().plugin(Plugin::Absent).option("--default-time-zone=+05:45");
+    let guarded = Server::portable().options([
+        "--loose-slave-parallel-threads=4",
+        "--loose-slave-parallel-mode=optimistic",
         "--innodb-autoinc-lock-mode=2",
         "--auto-increment-increment=7",
         "--sort-buffer-size=32K",
@@ -40,7 +41,7 @@ impl Fleet {
 
     /// Runs DDL that the guard would refuse.
     pub fn create(&self, sql: impl AsRef<str>) {
-        self.source.connect().run("SET pk_guard_bypass = ON, sql_mode = ''").run(sql);
+        self.source.session().run("SET pk_guard_bypass = ON, sql_mode = ''").run(sql);
         self.sync();
     }
 
@@ -55,7 +56,7 @@ impl Fleet {
         let mut rows: Vec<_> = rows.into_iter().map(|row| format!("({})", row.as_ref())).collect();
         for (seed, server) in self.servers().enumerate() {
             fastrand::Rng::with_seed(seed as u64).shuffle(&mut rows);
-            let mut session = server.connect();
+            let mut session = server.session();
             session.run(
                 "SET sql_log_bin = 0, sql_mode = '', time_zone = '+00:00', foreign_key_checks = 0",
             );
@@ -67,7 +68,7 @@ impl Fleet {
 
     #[track_caller]
     pub fn fix_for(&self, table: &str) -> String {
-        let fix = self.source.connect().scalar(format!(
+        let fix = self.source.session().scalar(format!(
             "SELECT IFNULL(SUGGESTED_FIX, NO_FIX_REASON) FROM information_schema.PK_GUARD_TABLES
              WHERE TABLE_SCHEMA = 'test' AND TABLE_NAME = {}",
             quote_text(table)
@@ -92,7 +93,7 @@ impl Fleet {
 
     #[track_caller]
     pub fn fix(&self, table: &str) {
-        self.fix_in(&mut self.source.connect(), table);
+        self.fix_in(&mut self.source.session(), table);
     }
 
     #[track_caller]
@@ -112,7 +113,7 @@ impl Fleet {
     /// Each server's rows with their keys, in the order of the keys.
     pub fn keyed_rows(&self, table: &str) -> [Vec<String>; 3] {
         let keys = format!("SHOW KEYS FROM {} WHERE Key_name = 'PRIMARY'", quote_name(table));
-        let key = quote_name(&self.source.connect().records(keys)[0]["Column_name"]);
+        let key = quote_name(&self.source.session().records(keys)[0]["Column_name"]);
         let columns = format!("{key}, {}.*", quote_name(table));
         [&self.source, &self.replicas[0], &self.replicas[1]].map(|server| {
             let mut rows = exact_rows(server, table, &columns);
@@ -123,12 +124,12 @@ impl Fleet {
 }
 
 pub fn definition(server: &Server, table: &str) -> String {
-    server.connect().rows(format!("SHOW CREATE TABLE {}", quote_name(table))).remove(0).remove(1)
+    server.session().rows(format!("SHOW CREATE TABLE {}", quote_name(table))).remove(0).remove(1)
 }
 
 /// By the binary protocol, which rounds no FLOAT.
 pub fn exact_rows(server: &Server, table: &str, columns: &str) -> Vec<String> {
-    let mut session = server.connect();
+    let mut session = server.session();
     session.run("SET time_zone = '+00:00', character_set_results = NULL");
     let query = format!("SELECT {columns} FROM {}", quote_name(table));
     let rows: Vec<Row> = session.driver().exec(query, ()).expect("read the table");
@@ -139,4 +140,10 @@ pub fn exact_rows(server: &Server, table: &str, columns: &str) -> Vec<String> {
     rows.into_iter()
         .map(|row| row.unwrap().iter().map(text).collect::<Vec<_>>().join(", "))
         .collect()
+}
+
+pub fn steps(fix: &str) -> Vec<String> {
+    // On MySQL, a SET stands before and after each ALTER.
+    let statements: Vec<_> = fix.split_inclusive(';').collect();
+    statements.chunks(either(1, 3)).map(|step| step.concat()).collect()
 }

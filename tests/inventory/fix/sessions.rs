@@ -1,6 +1,7 @@
 //! The fix runs as it stands, whoever runs it and however.
 
 use super::fleet::fleet;
+use testkit::dialect::{is_mariadb, program, supports};
 use testkit::{output_of, quote_name, quote_text};
 
 #[test]
@@ -25,13 +26,13 @@ fn in_any_session() {
     let rows =
         texts.iter().flat_map(|text| times.iter().map(move |time| format!("0, {text}, {time}")));
     let fleet = fleet();
-    for setting in settings {
+    for setting in settings.into_iter().filter(supports) {
         println!("SET {setting}");
         fleet.create(
             "CREATE OR REPLACE TABLE t (zero DATE DEFAULT 0, c CHAR(3), at TIMESTAMP NULL)",
         );
         fleet.scatter("t", rows.clone().chain(rows.clone()));
-        let mut session = fleet.source.connect();
+        let mut session = fleet.source.session();
         let state = "SELECT @@sql_mode, @@foreign_key_checks, @@auto_increment_increment";
         let before = session.run(format!("SET {setting}")).rows(state);
         fleet.fix_in(&mut session, "t");
@@ -56,7 +57,7 @@ fn with_any_name_through_the_client() {
             quote_text(name)
         );
         let client = || {
-            let mut client = fleet.source.client("mariadb");
+            let mut client = fleet.source.client(program("mariadb"));
             client.arg("--default-character-set=utf8mb4");
             client
         };
@@ -66,7 +67,7 @@ fn with_any_name_through_the_client() {
         output_of(client().stdin(std::fs::File::open(script).unwrap()));
         fleet.assert_fixed(name);
     }
-    assert_eq!(fleet.source.connect().number("SELECT COUNT(*) FROM bystander"), 0);
+    assert_eq!(fleet.source.session().number("SELECT COUNT(*) FROM bystander"), 0);
 }
 
 #[test]
@@ -76,7 +77,10 @@ fn with_no_privilege_beyond_those_of_an_alter() {
         "CREATE OR REPLACE DATABASE own; CREATE TABLE own.t (a INT) SELECT 1 AS a;
          CREATE OR REPLACE USER owner@localhost; GRANT ALTER ON own.t TO owner@localhost",
     );
-    let mut owner = fleet.source.connect_as("owner", None);
+    if !is_mariadb() {
+        fleet.create("GRANT SELECT ON own.t TO owner@localhost");
+    }
+    let mut owner = fleet.source.session_as("owner", None);
     let listed = "FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'own'";
     let fix = owner.scalar(format!("SELECT SUGGESTED_FIX {listed}"));
     assert_eq!(owner.run(fix).scalar(format!("SELECT HAS_GENERATED_KEY {listed}")), "YES");

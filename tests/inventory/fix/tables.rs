@@ -1,6 +1,7 @@
 //! What a table has around its rows survives the fix.
 
 use super::fleet::{definition, fleet};
+use testkit::dialect::{either, supports};
 
 #[test]
 fn a_unique_index_is_promoted() {
@@ -17,7 +18,7 @@ fn a_unique_index_is_promoted() {
         ("UNIQUE u (b, a) USING HASH)", "PRIMARY KEY (`b`,`a`)"),
         ("UNIQUE h (b(2)) USING HASH)", "PRIMARY KEY (`my_row_id`)"),
     ];
-    for (keys, expected) in cases {
+    for (keys, expected) in cases.into_iter().filter(|(it, _)| supports(it)) {
         fleet.create(format!(
             "CREATE OR REPLACE TABLE t (a INT NOT NULL, b VARCHAR(9) NOT NULL, c INT, {keys}"
         ));
@@ -36,7 +37,7 @@ fn a_unique_index_is_promoted() {
         ("VARBINARY(3072) NOT NULL, UNIQUE (b) USING HASH", "(`b`)"),
         ("VARBINARY(3073) NOT NULL UNIQUE", "(`my_row_id`)"),
     ];
-    for (column, key) in large {
+    for (column, key) in large.into_iter().filter(|(it, _)| supports(it)) {
         fleet.create(format!("CREATE OR REPLACE TABLE t (b {column})"));
         fleet.scatter("t", (0..20).map(|n| n.to_string()));
         fleet.fix("t");
@@ -51,7 +52,7 @@ fn a_unique_index_is_promoted() {
     );
     fleet.fix("parent");
     assert_eq!(
-        fleet.source.connect().run("DELETE FROM parent").number("SELECT COUNT(*) FROM child"),
+        fleet.source.session().run("DELETE FROM parent").number("SELECT COUNT(*) FROM child"),
         0
     );
 }
@@ -78,10 +79,10 @@ fn the_definition_gains_the_key_and_nothing_else() {
     fleet.fix("t");
     assert_eq!(lines(), before);
     let found = "SELECT COUNT(*) FROM t WHERE MATCH (body) AGAINST ('word7')";
-    assert_eq!(fleet.source.connect().number(found), 1);
+    assert_eq!(fleet.source.session().number(found), 1);
 
     // It is a generated key like any other, which a real one replaces.
-    fleet.source.connect().run("SET sql_mode = ''; ALTER TABLE t ADD PRIMARY KEY (body(9))");
+    fleet.source.session().run("SET sql_mode = ''; ALTER TABLE t ADD PRIMARY KEY (body(9))");
     assert!(!definition(&fleet.source, "t").contains("my_row_id"));
 }
 
@@ -98,11 +99,11 @@ fn triggers_stay_and_do_not_fire() {
     fleet.fix("t");
     fleet
         .source
-        .connect()
+        .session()
         .run("INSERT t VALUES (4); UPDATE t SET a = 5 WHERE a = 4; DELETE FROM t WHERE a = 5");
     fleet.assert_fixed("t");
     for server in fleet.servers() {
-        let log = server.connect().column("SELECT what FROM log ORDER BY id");
+        let log = server.session().column("SELECT what FROM log ORDER BY id");
         assert_eq!(log, ["INSERT", "UPDATE", "DELETE"]);
     }
 }
@@ -124,14 +125,14 @@ fn foreign_keys_stay_at_both_ends() {
     fleet.scatter("child", ["1", "2"]);
     fleet.fix("t");
 
-    let mut session = fleet.source.connect();
+    let mut session = fleet.source.session();
     assert!(session.fails("INSERT t VALUES (30, 9, NULL)", 1452).contains("to_parent"));
     assert!(session.fails("DELETE FROM t WHERE a = 5", 1451).contains("to_itself"));
     session.run("UPDATE parent SET id = 7 WHERE id = 1; DELETE FROM t WHERE a = 1");
     fleet.assert_fixed("t");
     for server in fleet.servers() {
-        assert_eq!(server.connect().number("SELECT COUNT(*) FROM t WHERE up = 7"), 10);
-        assert_eq!(server.connect().column("SELECT id FROM child"), ["2"]);
+        assert_eq!(server.session().number("SELECT COUNT(*) FROM t WHERE up = 7"), 10);
+        assert_eq!(server.session().column("SELECT id FROM child"), ["2"]);
     }
 }
 
@@ -147,15 +148,17 @@ fn our_names_may_be_taken() {
 #[test]
 fn a_replica_may_have_another_engine_and_more_columns() {
     let fleet = fleet();
-    fleet.create("CREATE TABLE t (a INT, b VARCHAR(9)) ENGINE=MyISAM");
+    // MySQL's applier takes the key for one of its own on InnoDB alone, so there the engines must agree.
+    let engine = either("MyISAM", "InnoDB");
+    fleet.create(format!("CREATE TABLE t (a INT, b VARCHAR(9)) ENGINE={engine}"));
     fleet.scatter("t", (0..20).map(|n| format!("1, '{n}'")));
     fleet.replicas[0]
-        .connect()
+        .session()
         .run("ALTER TABLE t ENGINE=InnoDB, ADD extra INT INVISIBLE DEFAULT 7");
     fleet.fix("t");
     fleet.create("INSERT t VALUES (2, 'new'); DELETE FROM t WHERE b = '3'");
     fleet.assert_fixed("t");
-    assert_eq!(fleet.replicas[0].connect().number("SELECT SUM(extra) FROM t"), 20 * 7);
+    assert_eq!(fleet.replicas[0].session().number("SELECT SUM(extra) FROM t"), 20 * 7);
 }
 
 #[test]

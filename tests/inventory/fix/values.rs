@@ -1,7 +1,8 @@
 //! Rows that are hard to tell apart get the same keys everywhere.
 
-use super::fleet::{exact_rows, fleet};
+use super::fleet::{exact_rows, fleet, steps};
 use std::collections::HashSet;
+use testkit::dialect::{either, supports};
 
 const WORDS: [&str; 9] = ["'a'", "'A'", "'a '", "'a  '", "'á'", "''", "' '", "'NULL'", "NULL"];
 
@@ -21,7 +22,7 @@ fn a_plain_alter_diverges_where_the_fix_does_not() {
     assert_ne!(source, stock);
 
     fleet.fix("fixed");
-    let mut session = fleet.source.connect();
+    let mut session = fleet.source.session();
     assert_eq!(session.rows("SELECT MIN(my_row_id), MAX(my_row_id) FROM fixed"), [["1", "27"]]);
     session.run("DELETE FROM fixed WHERE my_row_id % 3 = 0; UPDATE fixed SET v = 'x' LIMIT 5");
     session.run("INSERT INTO fixed VALUES ('new')");
@@ -61,13 +62,14 @@ fn every_type_orders_its_nearest_values() {
     ];
     let fleet = fleet();
     let mut all_digests = String::new();
-    for (number, (kind, values)) in cases.into_iter().enumerate() {
+    for (number, (kind, values)) in cases.into_iter().filter(|(it, _)| supports(it)).enumerate() {
         // The first column takes the place before the digest in the sort.
         let table = format!("t{number}");
         fleet.create(format!("CREATE TABLE {table} (same INT, v {kind})"));
         fleet.scatter(&table, thrice(&[values, &["NULL"]].concat()).map(|it| format!("0, {it}")));
-        let (fix, mut session) = (fleet.fix_for(&table), fleet.source.connect());
-        let (first_step, rest) = fix.split_once(';').unwrap();
+        let (fix, mut session) = (fleet.fix_for(&table), fleet.source.session());
+        let steps = steps(&fix);
+        let (first_step, rest) = (&steps[0], steps[1..].concat());
         let query = format!("SELECT DISTINCT HEX(pk_guard_digest) FROM {table} ORDER BY 1");
         let digests = session.run(first_step).column(query);
         let distinct: HashSet<_> = exact_rows(&fleet.source, &table, "*").into_iter().collect();
@@ -82,7 +84,7 @@ fn every_type_orders_its_nearest_values() {
     }
     // A replica may be of another version, so every server under test has to arrive at this.
     assert_eq!(
-        fleet.source.connect().scalar(format!("SELECT CRC32('{all_digests}')")),
+        fleet.source.session().scalar(format!("SELECT CRC32('{all_digests}')")),
         "472965254"
     );
 }
@@ -93,7 +95,7 @@ fn values_do_not_run_into_their_neighbours() {
     let rows =
         values.iter().flat_map(|a| values.iter().map(move |b| format!("{a}, {b}, {a}, {b}")));
     let fleet = fleet();
-    for engine in ["InnoDB", "MyISAM", "Aria", "MEMORY"] {
+    for engine in either(&["InnoDB", "MyISAM", "Aria", "MEMORY"][..], &["InnoDB", "MyISAM"]) {
         fleet.create(format!(
             "CREATE TABLE {engine}_t (a VARCHAR(5), b VARCHAR(5), c INT, d CHAR(4)) ENGINE={engine}"
         ));
@@ -120,14 +122,14 @@ fn a_sort_on_disk_costs_a_stock_replica_a_few_reads_per_row() {
     fleet.create("CREATE TABLE t (a INT, b VARCHAR(20))");
     fleet.scatter("t", (0..ROWS).map(|n| format!("{}, 'v{}'", n % 5, n % 7001)));
     let reads = || -> u64 {
-        let counters = fleet.replicas[0].connect().rows("SHOW GLOBAL STATUS LIKE 'Handler_read%'");
+        let counters = fleet.replicas[0].session().rows("SHOW GLOBAL STATUS LIKE 'Handler_read%'");
         counters.iter().map(|counter| counter[1].parse::<u64>().unwrap()).sum()
     };
     let before = reads();
     fleet.create(fleet.fix_for("t"));
     assert!((ROWS..4 * ROWS).contains(&(reads() - before)));
-    assert!(fleet.replicas[1].connect().status("Sort_merge_passes") > 0);
+    assert!(fleet.replicas[1].session().status("Sort_merge_passes") > 0);
     fleet.assert_fixed("t");
     let numbers = "SELECT MAX(my_row_id), MAX(IF(a = 0, my_row_id, 0)) FROM t";
-    assert_eq!(fleet.source.connect().rows(numbers), [["20000", "4000"]]);
+    assert_eq!(fleet.source.session().rows(numbers), [["20000", "4000"]]);
 }

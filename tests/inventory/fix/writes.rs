@@ -1,7 +1,8 @@
 //! Writes during the fix, and fixes that stop half-way.
 
-use super::fleet::{Fleet, definition, fleet};
+use super::fleet::{Fleet, definition, fleet, steps};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use testkit::dialect::{is_mariadb, supports};
 use testkit::wait_until;
 
 fn create(fleet: &Fleet, engine: &str, rows: u64) {
@@ -11,13 +12,13 @@ fn create(fleet: &Fleet, engine: &str, rows: u64) {
     fleet.scatter("t", (0..rows).map(|n| format!("{}, 'c{}', '2020-01-01', 0", n % 3, n % 500)));
 }
 
-fn steps(fix: &str) -> Vec<&str> {
-    fix.split_inclusive(';').collect()
+fn has_fix(engine: &str) -> bool {
+    is_mariadb() || engine != "MEMORY"
 }
 
 /// Gives the number of rounds that the writer completed.
 fn fix_while_writing(fleet: &Fleet, setting: &str, sql_of: fn(u64) -> String) -> u64 {
-    let [mut fixer, mut writer] = [(); 2].map(|()| fleet.source.connect());
+    let [mut fixer, mut writer] = [(); 2].map(|()| fleet.source.session());
     for session in [&mut fixer, &mut writer] {
         session.run(format!("SET {setting}"));
     }
@@ -48,7 +49,9 @@ fn no_concurrent_write_is_lost() {
         ("Aria", "binlog_format = MIXED"),
         ("MEMORY", "binlog_format = ROW"),
     ];
-    for (engine, setting) in cases {
+    for (engine, setting) in
+        cases.into_iter().filter(|(engine, it)| has_fix(engine) && supports(it))
+    {
         println!("{engine}, {setting}");
         create(&fleet, engine, 3000);
         let rounds = fix_while_writing(&fleet, setting, |round| {
@@ -59,7 +62,7 @@ fn no_concurrent_write_is_lost() {
         });
         let totals = "SELECT COUNT(*), SUM(a = -1), SUM(IF(a = 1, n, 0)) FROM t";
         let expected = [3000 + rounds, rounds, 2 * rounds].map(|it| it.to_string());
-        assert_eq!(fleet.source.connect().rows(totals), [expected]);
+        assert_eq!(fleet.source.session().rows(totals), [expected]);
     }
 }
 
@@ -74,18 +77,21 @@ fn no_cascade_from_a_parent_is_lost() {
     let rounds = fix_while_writing(&fleet, "binlog_format = ROW", |_| {
         "UPDATE parent SET id = id + 1".into()
     });
-    assert_eq!(fleet.source.connect().number(format!("SELECT SUM(n = {rounds}) FROM t")), 3000);
+    assert_eq!(fleet.source.session().number(format!("SELECT SUM(n = {rounds}) FROM t")), 3000);
 }
 
 #[test]
 fn after_each_step_the_table_is_usable_and_the_fix_resumes() {
     let fleet = fleet();
-    for (engine, steps_done) in [("InnoDB", 1), ("InnoDB", 2), ("MyISAM", 1), ("MEMORY", 2)] {
+    for (engine, steps_done) in [("InnoDB", 1), ("InnoDB", 2), ("MyISAM", 1), ("MEMORY", 2)]
+        .into_iter()
+        .filter(|(it, _)| has_fix(it))
+    {
         println!("{engine}, after {steps_done} steps");
         create(&fleet, engine, 30);
-        fleet.source.connect().run(steps(&fleet.fix_for("t"))[..steps_done].concat());
+        fleet.source.session().run(steps(&fleet.fix_for("t"))[..steps_done].concat());
         for (number, image) in ["FULL", "MINIMAL", "NOBLOB"].into_iter().enumerate() {
-            fleet.source.connect().run(format!(
+            fleet.source.session().run(format!(
                 "SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH', time_zone = '+03:00',
                    binlog_row_image = {image};
                  INSERT t VALUES (1, 'new', NOW(), 0), (1, 'new', NOW(), 0);
@@ -103,11 +109,11 @@ fn after_each_step_the_table_is_usable_and_the_fix_resumes() {
 }
 
 #[test]
-fn a_copy_that_is_cut_short_changes_nothing() {
+fn a_copy_that_is_cut_short_changes_nothing_on_mariadb() {
     let fleet = fleet();
     create(&fleet, "InnoDB", 3000);
-    let (fix, mut session) = (fleet.fix_for("t"), fleet.source.connect());
-    session.run(steps(&fix)[0]);
+    let (fix, mut session) = (fleet.fix_for("t"), fleet.source.session());
+    session.run(&steps(&fix)[0]);
     let before = definition(&fleet.source, "t");
     session.run("SET max_statement_time = 0.001").fails(steps(&fix)[1..].concat(), 1969);
     assert_eq!(definition(&fleet.source, "t"), before);
@@ -119,27 +125,27 @@ fn no_step_runs_without_the_one_before() {
     let fleet = fleet();
     create(&fleet, "InnoDB", 30);
     let fix = fleet.fix_for("t");
-    let (steps, mut session) = (steps(&fix), fleet.source.connect());
+    let (steps, mut session) = (steps(&fix), fleet.source.session());
     for done in 0..2 {
         let before = definition(&fleet.source, "t");
         for step in &steps[done + 1..] {
             session.try_run(step).unwrap_err();
         }
         assert_eq!(definition(&fleet.source, "t"), before);
-        session.run(steps[done]);
+        session.run(&steps[done]);
     }
-    session.run(steps[2]);
+    session.run(&steps[2]);
 
     // Nor does a second run of it all renumber the rows.
-    let before = fleet.source.connect().rows("SELECT my_row_id, t.* FROM t");
-    session.try_run(steps[1]).unwrap_err();
-    session.try_run(steps[2]).unwrap_err();
-    assert_eq!(fleet.source.connect().rows("SELECT my_row_id, t.* FROM t"), before);
+    let before = fleet.source.session().rows("SELECT my_row_id, t.* FROM t");
+    session.try_run(&steps[1]).unwrap_err();
+    session.try_run(&steps[2]).unwrap_err();
+    assert_eq!(fleet.source.session().rows("SELECT my_row_id, t.* FROM t"), before);
     fleet.assert_fixed("t");
 }
 
 #[test]
-fn a_generated_key_that_was_dropped_is_put_back() {
+fn a_generated_key_that_was_dropped_is_put_back_on_mariadb() {
     let fleet = fleet();
     create(&fleet, "InnoDB", 30);
     fleet.fix("t");

@@ -35,6 +35,13 @@ pub fn prove(from_clone: bool) -> Result<()> {
     root.install_server(&present.apt_version, &present.deb)?;
     assert_works(&root, &present)?;
 
+    announce("An upgrade from the release that enforced by default says what to do");
+    let configure = |from| {
+        root.run(&format!("/var/lib/dpkg/info/mariadb-plugin-pk-guard.postinst configure {from}"))
+    };
+    assert_contains(&configure("0.1.0+mariadb10.11.18")?, "loose-pk_guard_mode = ENFORCE");
+    assert_eq!(configure("0.2.0+mariadb10.11.18")?, "");
+
     announce("Staging the next server's package leaves the present server covered");
     root.run(&format!("! pk-guard-check {}", next.version))?;
     root.apt_install(&next.deb)?;
@@ -130,7 +137,7 @@ fn prove_removal(root: &CleanRoot) -> Result<()> {
         let server = RootServer::start(root)?;
         server.assert_stock()?;
         assert_ne!(server.sql("SELECT COUNT(*) FROM mysql.plugin WHERE dl = 'pk_guard.so'")?, "0");
-        server.sql("DELETE FROM mysql.plugin WHERE dl = 'pk_guard.so'")?;
+        server.sql("SET sql_log_bin = OFF; DELETE FROM mysql.plugin WHERE dl = 'pk_guard.so'")?;
     }
     RootServer::start(root)?.assert_no_errors()
 }

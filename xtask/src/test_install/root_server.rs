@@ -58,6 +58,7 @@ impl<'a> RootServer<'a> {
 
     /// It refuses a keyless table, and as a replica it finds keyless rows through the index.
     pub fn assert_both_jobs(&self) -> Result<()> {
+        self.sql("DROP DATABASE IF EXISTS shop; SET GLOBAL pk_guard_mode = ENFORCE")?;
         let refusal = self.create_keyless_table().expect_err("the guard refuses");
         assert_contains(&refusal.to_string(), "ERROR 1173");
 

@@ -81,6 +81,6 @@ fn assert_guards(install: &Install, plugin: &Path) {
         Server::builder().install(Install { plugin: plugin.to_owned(), ..install.clone() }).start();
     server
         .connect()
-        .run("CREATE TABLE t (a INT PRIMARY KEY)")
+        .run("SET GLOBAL pk_guard_mode = ENFORCE; CREATE TABLE t (a INT PRIMARY KEY)")
         .fails("ALTER TABLE t DROP PRIMARY KEY", 1173);
 }

@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Header, ServerOwned};
+use crate::boundary::panic;
 use crate::boundary::sys::pkg_session;
 
 const ENUM: c_int = 0x0006;
@@ -44,13 +45,14 @@ impl Names {
     }
 }
 
-/// Its value is the position of the name.
+/// Its value is the position of the name. The server does not read past `names`.
 #[repr(C)]
 pub struct Choice {
     header: Header,
     value: &'static AtomicU64,
     default: u64,
     names: *const Names,
+    changed: fn(),
 }
 
 impl Choice {
@@ -60,12 +62,13 @@ impl Choice {
         value: &'static AtomicU64,
         default: u64,
         names: &'static ServerOwned<Names>,
+        changed: fn(),
     ) -> ServerOwned<Self> {
         let header = Header::new(ENUM, name, help, Self::update);
-        ServerOwned::new(Self { header, value, default, names: names.address() })
+        ServerOwned::new(Self { header, value, default, names: names.address(), changed })
     }
 
-    /// It cannot panic.
+    /// After a panic: the new value holds.
     unsafe extern "C" fn update(
         _: *mut pkg_session,
         variable: *mut c_void,
@@ -75,5 +78,6 @@ impl Choice {
         // SAFETY: the server passes this variable back, with the position that its check found.
         let (variable, value) = unsafe { (&*variable.cast::<Self>(), *checked.cast::<u64>()) };
         variable.value.store(value, Relaxed);
+        panic::contain("variable_changed", variable.changed);
     }
 }

@@ -1,5 +1,6 @@
 //! A global variable that holds text.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
@@ -26,9 +27,9 @@ impl TextValue {
     ///
     /// # Safety
     /// The plugin's `init` is running, so nobody can set the variable.
-    pub unsafe fn initial(&self) -> String {
+    pub unsafe fn initial(&self) -> Cow<'_, str> {
         // SAFETY: the server has stored the default or an option's value, and keeps either alive.
-        unsafe { CStr::from_ptr(self.shown.load(Relaxed)) }.to_string_lossy().into_owned()
+        unsafe { CStr::from_ptr(self.shown.load(Relaxed)) }.to_string_lossy()
     }
 
     pub fn clear(&self) {

@@ -2,19 +2,19 @@
 
 use std::fs;
 
-use crate::servers::mysql;
-use crate::support::REFUSED;
+use crate::support::*;
 
 const ALREADY_EXISTS: u16 = 3610;
 
 #[test]
-fn an_imported_table_needs_a_key_like_any_other() {
-    let mut server = mysql().prepare();
+#[ignore = "for MySQL"]
+fn an_imported_table_needs_a_key_like_any_other_on_mysql() {
+    let mut server = server().option("--pk-guard-recreate-seconds=0").prepare();
     let (exported, schema) = (server.directory().join("exported"), server.datadir().join("test"));
     fs::create_dir(&exported).unwrap();
     server.reconfigure(|it| it.option(format!("--secure-file-priv={}", exported.display())));
     server.start();
-    let mut root = server.connect();
+    let mut root = server.session();
     root.run(
         "SET pk_guard_bypass = ON; CREATE TABLE keyed (a INT PRIMARY KEY) ENGINE=MyISAM SELECT 1 a;
          CREATE TABLE bare (a INT NOT NULL UNIQUE CHECK (a > 0), b INT AS (a + 1))
@@ -25,7 +25,7 @@ fn an_imported_table_needs_a_key_like_any_other() {
     let names: Vec<_> = fs::read_dir(&schema).unwrap().map(|it| it.unwrap().file_name()).collect();
     names.iter().for_each(|it| _ = fs::copy(schema.join(it), exported.join(it)).unwrap());
     let detach = || {
-        server.connect().run("DROP TABLE IF EXISTS keyed, bare");
+        server.session().run("DROP TABLE IF EXISTS keyed, bare");
         for name in names.iter().filter(|it| !it.to_string_lossy().ends_with(".sdi")) {
             fs::copy(exported.join(name), schema.join(name)).unwrap();
         }
@@ -34,9 +34,9 @@ fn an_imported_table_needs_a_key_like_any_other() {
 
     root.fails(import("bare"), ALREADY_EXISTS);
     detach();
-    server.connect_as("app", Some("test")).fails(import("bare"), 1045);
+    server.session_as("app", Some("test")).fails(import("bare"), 1045);
     root.run("GRANT FILE ON *.* TO app@localhost");
-    server.connect_as("app", Some("test")).fails(import("bare"), 1142);
+    server.session_as("app", Some("test")).fails(import("bare"), 1142);
     for mode in ["GENERATE", "ENFORCE"] {
         root.run(format!("SET GLOBAL pk_guard_mode = {mode}"));
         assert!(root.fails(import(""), REFUSED).contains("`test`.`bare`"));

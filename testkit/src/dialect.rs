@@ -1,0 +1,158 @@
+//! The table of differences between the servers.
+//!
+//! Tests are written in MariaDB's dialect. A session from [`Server::session`] rewrites what MySQL
+//! spells differently, and [`supports`] tells what it lacks. A test that makes sense on one vendor
+//! alone has `on_mariadb` or `on_mysql` in its name, and `cargo xtask test` selects by that.
+
+use crate::{Builder, Connection, Install, Server};
+
+/// MariaDB's words, and MySQL's for the same.
+const WORDS: &[(&str, &str)] = &[
+    (
+        "UNINSTALL SONAME 'pk_guard'",
+        "UNINSTALL PLUGIN PK_GUARD_VERDICTS; UNINSTALL PLUGIN PK_GUARD_INDEXES; \
+         UNINSTALL PLUGIN PK_GUARD_TABLES; UNINSTALL PLUGIN pk_guard",
+    ),
+    (
+        "INSTALL SONAME 'pk_guard'",
+        "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'; \
+         INSTALL PLUGIN PK_GUARD_TABLES SONAME 'pk_guard.so'; \
+         INSTALL PLUGIN PK_GUARD_INDEXES SONAME 'pk_guard.so'; \
+         INSTALL PLUGIN PK_GUARD_VERDICTS SONAME 'pk_guard.so'",
+    ),
+    ("SHOW MASTER STATUS", "SHOW BINARY LOG STATUS"),
+    ("information_schema.GLOBAL_STATUS", "performance_schema.global_status"),
+    ("information_schema.GLOBAL_VARIABLES", "performance_schema.global_variables"),
+    ("innodb_sys_tables", "innodb_tables"),
+    ("slave_parallel_threads", "replica_parallel_workers"),
+    ("GRANT SUPER", "GRANT SYSTEM_VARIABLES_ADMIN"),
+    ("=Aria", "=MyISAM"),
+];
+
+/// MariaDB's programs, and MySQL's.
+const PROGRAMS: &[(&str, &str)] = &[
+    ("mariadbd", "mysqld"),
+    ("mariadb", "mysql"),
+    ("mariadb-dump", "mysqldump"),
+    ("mariadb-binlog", "mysqlbinlog"),
+];
+
+/// MySQL has nothing that means the same as SQL with any of these.
+const NOT_IN_MYSQL: &[&str] = &[
+    " COMPRESSED",
+    " WAIT ",
+    "/*M!",
+    "ALTER IGNORE",
+    "ALTER TABLE IF EXISTS",
+    "AS VALUES (",
+    "Aria",
+    "CHECK (a > id2)",
+    "COLUMN IF ",
+    "CONVERT PARTITION",
+    "CONVERT TABLE",
+    "DEFAULT ?",
+    "EMPTY_STRING_IS_NULL",
+    "EXECUTE IMMEDIATE",
+    "INDEX IF ",
+    "INET6",
+    "INSTALL SONAME",
+    "KEY IF ",
+    "MYSQL323",
+    "NOCOPY",
+    "NOT ATOMIC",
+    "OR REPLACE",
+    "ORACLE",
+    "PACKAGE",
+    "PERIOD FOR",
+    "RENAME TABLE IF EXISTS",
+    "SEQUENCE",
+    "SET STATEMENT",
+    "TEXT NOT NULL UNIQUE",
+    "TEXT NOT NULL, UNIQUE",
+    "TINYBLOB NOT NULL UNIQUE",
+    "USING HASH",
+    "UUID",
+    "VARBINARY(3073)",
+    "VERSIONING",
+    "binlog_alter_two_phase",
+    "character_set_connection = utf16",
+];
+
+/// DDL spends most of its time syncing files, which matters only if the machine itself crashes.
+const MARIADB_OPTIONS: &[&str] = &["--debug-no-sync", "--innodb-flush-method=nosync"];
+const MYSQL_OPTIONS: &[&str] = &[
+    "--innodb-flush-method=nosync",
+    "--innodb-doublewrite=OFF",
+    "--sync-binlog=0",
+    "--performance-schema=OFF",
+    // The position that a test waits for moves at the workers' checkpoints.
+    "--replica-checkpoint-period=1",
+    // With these, the server takes what MariaDB takes.
+    "--gtid-mode=OFF",
+    "--enforce-gtid-consistency=OFF",
+    "--restrict-fk-on-non-standard-key=OFF",
+    "--log-bin-trust-function-creators",
+    "--information-schema-stats-expiry=0",
+    "--cte-max-recursion-depth=2000000",
+];
+
+pub fn is_mariadb() -> bool {
+    Install::current().is_mariadb()
+}
+
+/// For an answer that differs by vendor.
+pub fn either<T>(mariadb: T, mysql: T) -> T {
+    if is_mariadb() { mariadb } else { mysql }
+}
+
+/// Whether the server under test has all that this SQL uses.
+pub fn supports(sql: &(impl AsRef<str> + ?Sized)) -> bool {
+    is_mariadb() || !NOT_IN_MYSQL.iter().any(|words| sql.as_ref().contains(words))
+}
+
+/// The name that the server under test gives to one of MariaDB's programs.
+pub fn program(name: &str) -> &str {
+    either(name, PROGRAMS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |it| it.1))
+}
+
+pub(crate) fn to_mysql(sql: &str) -> String {
+    let sql = WORDS.iter().fold(sql.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours));
+    let sql = rewrite(&sql, "CREATE OR REPLACE ", |rest| {
+        let [kind, name] = [0, 1].map(|at| rest.split([' ', ';']).nth(at).unwrap_or(""));
+        format!("DROP {kind} IF EXISTS {}; CREATE {rest}", name.trim_end_matches("()"))
+    });
+    rewrite(&sql, "FROM seq_", |rest| {
+        let (first, rest) = rest.split_once("_to_").expect("a sequence's name");
+        let (last, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        format!(
+            "FROM (WITH RECURSIVE r (n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM r \
+             WHERE n < {last}) SELECT COALESCE(n, 0) AS seq FROM r) numbers{rest}"
+        )
+    })
+}
+
+/// Replaces each `marker`, and the text up to the next, by what `change` makes of that text.
+fn rewrite(sql: &str, marker: &str, change: impl Fn(&str) -> String) -> String {
+    let mut pieces = sql.split(marker);
+    pieces.next().unwrap_or_default().to_owned() + &pieces.map(change).collect::<String>()
+}
+
+impl Server {
+    /// Like [`Server::builder`], with options that make DDL quick and the vendors alike.
+    pub fn portable() -> Builder {
+        Self::builder().options(either(MARIADB_OPTIONS, MYSQL_OPTIONS).iter().copied())
+    }
+
+    /// Like [`Server::connect`], for SQL in MariaDB's dialect.
+    #[track_caller]
+    pub fn session(&self) -> Connection {
+        self.session_as("root", Some("test"))
+    }
+
+    #[track_caller]
+    pub fn session_as(&self, user: &str, schema: Option<&str>) -> Connection {
+        let mut session = self.connect_as(user, schema);
+        session.translates = !self.install().is_mariadb();
+        session
+    }
+}
