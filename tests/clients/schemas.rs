@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::process::Command;
 
 use testkit::dialect::program;
-use testkit::{Server, output_of};
+use testkit::{Connection, Server, output_of};
 
 use crate::support::*;
 use crate::{assert_refused, installed};
@@ -22,9 +22,15 @@ fn load(server: &Server, script: &[u8]) -> Command {
     fs::write(&file, script).unwrap();
     let mut client = server.client(program("mariadb"));
     client
-        .args(["--user=owner", "--default-character-set=utf8mb4", "test"])
+        .args(["--user=owner", "--skip-comments", "--default-character-set=utf8mb4", "test"])
         .stdin(File::open(file).unwrap());
     client
+}
+
+/// After a restore, MySQL names the character set of columns that had it from their table.
+fn tables_and_rows(session: &mut Connection) -> Vec<String> {
+    let tables = contents(session).into_values();
+    tables.map(|lines| lines.join("\n").replace(" CHARACTER SET utf8mb4", "")).collect()
 }
 
 fn installs_dumps_and_restores(application: Application) {
@@ -55,10 +61,10 @@ fn installs_dumps_and_restores(application: Application) {
             assert_eq!(warned, keyless.len() as u64);
         }
 
-        let installed = contents(&mut root);
+        let installed = tables_and_rows(&mut root);
         assert!(installed.len() > 5, "{installed:?}");
         output_of(&mut load(&source, &dump()));
-        assert_eq!(contents(&mut root), installed);
+        assert_eq!(tables_and_rows(&mut root), installed);
         link.sync();
         assert_same_contents(&mut root, &mut replica.session());
     }
@@ -72,8 +78,9 @@ fn mediawiki() {
     });
 }
 
+/// Its script sets an `sql_mode` that MySQL no longer has.
 #[test]
-fn cacti() {
+fn cacti_on_mariadb() {
     installs_dumps_and_restores(Application {
         schema: "cacti/conf_templates/cacti.sql",
         stops_under_enforce: true,

@@ -74,6 +74,7 @@ fn leaving_an_exempt_name_is_judged_as_a_create() {
             "RENAME TABLE IF EXISTS x TO x2, x TO x3, x_missing TO x2, x2 TO t",
             "RENAME TABLE IF EXISTS t TO x2, x TO t, x2 TO x",
             "ALTER TABLE IF EXISTS x RENAME t",
+            "SET STATEMENT sql_if_exists = ON FOR RENAME TABLE x_missing TO x, x TO t",
         ]
         .into_iter()
         .filter(supports)

@@ -30,6 +30,8 @@ fn nodes_stay_alike_whatever_their_settings_on_mariadb() {
     caught_up(observer)
         .run("SET GLOBAL pk_guard_mode = GENERATE, GLOBAL pk_guard_exempt = 'test.x'");
     observer.fails("RENAME TABLE x TO t", REFUSED);
+    observer
+        .fails("SET STATEMENT sql_if_exists = ON FOR RENAME TABLE missing TO x, x TO t", REFUSED);
     assert!(observer.fails("CREATE TABLE t (a INT)", REFUSED).contains("cluster"));
     observer.run(
         "CREATE TABLE t (my_row_id SERIAL INVISIBLE PRIMARY KEY COMMENT 'pk_guard:generated', a INT NOT NULL)",

@@ -62,7 +62,7 @@ pub fn run(args: &Args) -> Result<()> {
     cargo()
         .args(["test", "--workspace", "--test", "clients", "--"])
         .args(if server.vendor == "mysql" {
-            &["--skip", "applications::", "--skip", "backups::"][..]
+            &["--skip", "applications::", "--skip", "backups::", "--skip", "on_mariadb"][..]
         } else {
             &[]
         })

@@ -56,6 +56,15 @@ bool refuses_table(const TABLE_SHARE *share)
   return judge(ddl).action == PKG_REFUSE;
 }
 
+bool has_locked_names(THD *thd)
+{
+  for (const TABLE_LIST *name= thd->lex->query_tables; name; name= name->next_local)
+    if (thd->mdl_context.is_lock_owner(MDL_key::TABLE, name->db.str, name->table_name.str,
+                                       MDL_EXCLUSIVE))
+      return true;
+  return false;
+}
+
 // RENAME TABLE has no hook of its own. With all its names locked, it first looks whether the new
 // name is vacant, and later asks for a handler.
 bool is_refused_rename()
@@ -67,6 +76,9 @@ bool is_refused_rename()
     return false;
   if (last_rename.statement != thd->query_id)
   {
+    // A session may hold other locks, such as GET_LOCK's, while a cluster looks at the names.
+    if (!has_locked_names(thd))
+      return false;
     last_rename= {thd->query_id, false};
     last_rename.refused= refuses_rename(thd, PKG_FINAL);
   }

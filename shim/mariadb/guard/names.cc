@@ -28,8 +28,8 @@ bool refuses_rename(THD *thd, pkg_ddl_stage stage)
       return true;
     }
   }
-  return rust->judge_renames(&ddl, pairs.front(), pairs.elements(), thd->lex->if_exists()) ==
-         PKG_REFUSE;
+  const bool if_exists= thd->lex->if_exists() || (thd->variables.option_bits & OPTION_IF_EXISTS);
+  return rust->judge_renames(&ddl, pairs.front(), pairs.elements(), if_exists) == PKG_REFUSE;
 }
 
 void report_drop(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table)

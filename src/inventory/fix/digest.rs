@@ -22,7 +22,9 @@ fn term(column: &Column, kind: ValueKind) -> Option<String> {
         ValueKind::Exact => format!("QUOTE({name})"),
         // Its text depends on the time zone, and repeats when clocks go back.
         ValueKind::Timestamp if cfg!(vendor = "mysql") => {
-            format!("ISNULL({name}), QUOTE(CAST({name} AT TIME ZONE '+00:00' AS DATETIME(6)))")
+            // This cast drops the fraction of a second, whatever precision it names.
+            let utc = format!("CAST({name} AT TIME ZONE '+00:00' AS DATETIME(6))");
+            format!("ISNULL({name}), QUOTE({utc}), QUOTE(MICROSECOND({name}))")
         }
         ValueKind::Timestamp => format!("ISNULL({name}), IFNULL(UNIX_TIMESTAMP({name}), 0)"),
         // A FLOAT prints only six digits. This takes -0 for 0, as a dump or a rebuild does.
