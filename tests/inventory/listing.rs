@@ -35,13 +35,15 @@ fn each_keyless_table_is_described() {
          CREATE TABLE hashed (a INT, KEY (a)) ENGINE=MEMORY;
          CREATE TABLE indexed (a INT, KEY (a));
          CREATE TABLE nullable (a INT UNIQUE);
-         CREATE TABLE parts (a INT) PARTITION BY HASH (a) PARTITIONS 2 SELECT seq AS a FROM seq_1_to_2;
+         CREATE TABLE parts (a INT) PARTITION BY HASH (a) PARTITIONS 2;
          CREATE TABLE uniq (a INT NOT NULL UNIQUE)",
     );
     if is_mariadb() {
         root.run("CREATE SEQUENCE sequence");
     }
-    let columns = "TABLE_NAME, ENGINE, TABLE_ROWS, IS_EXEMPT, HAS_GENERATED_KEY, STOCK_LOOKUP, \
+    // Each server guesses otherwise at the rows of empty partitions.
+    let columns = "TABLE_NAME, ENGINE, IF(TABLE_NAME = 'parts', '-', TABLE_ROWS), IS_EXEMPT, \
+                   HAS_GENERATED_KEY, STOCK_LOOKUP, \
                    IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL, NO_FIX_REASON IS NOT NULL";
     let expected = [
         "bare | MyISAM | 7 | NO | NO | SCAN | YES | 1 | 0",
@@ -55,7 +57,7 @@ fn each_keyless_table_is_described() {
         ),
         "indexed | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
         "nullable | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
-        "parts | InnoDB | 2 | NO | NO | SCAN | YES | 0 | 1",
+        "parts | InnoDB | - | NO | NO | SCAN | YES | 0 | 1",
         "uniq | InnoDB | 0 | NO | NO | UNIQUE INDEX | NO | 1 | 0",
     ];
     assert_eq!(listed(&mut root, columns, "columns"), expected);
