@@ -47,6 +47,7 @@ fn its_binary_log_replays_and_its_tables_go_on() {
         session.column(format!("SELECT SUGGESTED_FIX {listed} AND TABLE_NAME LIKE 'after_step_%'"));
     assert_eq!(fixes.len(), 2);
     session.run(fixes.concat());
+    server.run_script(output_of(server.client(program("mariadb-dump")).arg("test")));
 
     let tables = session
         .column(format!("SELECT TABLE_NAME {listed} AND HAS_GENERATED_KEY = 'YES' ORDER BY 1"));

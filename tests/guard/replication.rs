@@ -49,9 +49,12 @@ fn assert_same(source: &Server, replica: &Server) {
 
 #[test]
 fn every_kind_of_replica_ends_as_the_source() {
-    let source = server_in("OFF").binlog().start();
-    let stock = stock().binlog().option("--binlog-format=MIXED").start();
+    // As MySQL comes.
+    let gtids = either(vec![], vec!["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]);
+    let source = server_in("OFF").options(gtids.clone()).binlog().start();
+    let stock = stock().options(gtids.clone()).binlog().option("--binlog-format=MIXED").start();
     let chained = server_in("GENERATE")
+        .options(gtids.clone())
         .options(["--loose-slave-parallel-threads=4", "--pk-guard-replicated-ddl=ENFORCE"])
         .option("--pk-guard-exempt=test.legacy")
         .start();
@@ -65,6 +68,7 @@ fn every_kind_of_replica_ends_as_the_source() {
         "NAMES latin1, sql_mode = 'ORACLE,NO_BACKSLASH_ESCAPES,NO_AUTO_VALUE_ON_ZERO', sql_quote_show_create = 0",
         "sql_mode = 'MYSQL323,ANSI', binlog_alter_two_phase = ON, auto_increment_increment = 5",
         "NAMES latin1, sql_mode = ANSI, auto_increment_increment = 3",
+        either("NAMES utf8mb3", "sql_require_primary_key = ON"),
     ];
     for format in ["ROW", "MIXED", "STATEMENT"] {
         for (number, settings) in sessions.into_iter().filter(supports).enumerate() {
@@ -90,7 +94,7 @@ fn every_kind_of_replica_ends_as_the_source() {
     let log = output_of(
         source.client(program("mariadb-binlog")).arg(source.datadir().join("binlog.000001")),
     );
-    let replayed = server_in("GENERATE").start();
+    let replayed = server_in("GENERATE").options(gtids.clone()).start();
     replayed.run_script(&log);
     assert_same(&source, &replayed);
     assert!(!String::from_utf8_lossy(&log).contains("pk_guard_"));

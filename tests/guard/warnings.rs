@@ -100,3 +100,27 @@ fn a_handler_for_warnings_does_not_cut_a_routine_short() {
     assert_eq!(session.status("Pk_guard_warned"), 2);
     assert_eq!(warnings_with(session.run("DROP TABLE u; CALL make()"), "primary key"), 1);
 }
+
+#[test]
+fn by_default_a_statement_waits_for_the_locks_that_it_would_on_a_stock_server() {
+    let outcomes = |server: Server| {
+        let mut holder = server.session();
+        holder.run("CREATE TABLE t (a INT PRIMARY KEY); CREATE TABLE old (a INT)");
+        holder.run("BEGIN; INSERT INTO t VALUES (1); INSERT INTO old VALUES (1)");
+        let mut session = server.session();
+        session.run(format!("SET lock_wait_timeout = {}", either(0, 1)));
+        [
+            "CREATE TABLE t (a INT)",
+            "CREATE TABLE IF NOT EXISTS old (a INT)",
+            "CREATE TABLE copy LIKE old",
+            "ALTER TABLE t DROP PRIMARY KEY",
+            "ALTER TABLE t DROP missing",
+            "ALTER TABLE old RENAME t",
+            "RENAME TABLE old TO older",
+        ]
+        .map(|sql| outcome(&mut session, sql))
+    };
+    let guarded = outcomes(Server::portable().start());
+    assert_eq!(guarded, outcomes(stock().start()));
+    assert!(guarded.contains(&1205) && guarded.contains(&0), "{guarded:?}");
+}

@@ -41,7 +41,7 @@ fn each_keyless_table_is_described() {
     if is_mariadb() {
         root.run("CREATE SEQUENCE sequence");
     }
-    // Each server guesses otherwise at the rows of empty partitions.
+    // An engine only guesses at the rows of empty partitions.
     let columns = "TABLE_NAME, ENGINE, IF(TABLE_NAME = 'parts', '-', TABLE_ROWS), IS_EXEMPT, \
                    HAS_GENERATED_KEY, STOCK_LOOKUP, \
                    IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL, NO_FIX_REASON IS NOT NULL";
