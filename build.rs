@@ -2,6 +2,7 @@
 //!
 //! `PK_GUARD_SERVER_VENDOR` (`mariadb` or `mysql`) and `PK_GUARD_SERVER_INCLUDE` (a path list) name
 //! the server. Without them there is no shim, which is enough for clippy and the unit tests.
+//! `PK_GUARD_SHIM_CACHE` is a directory in which builds with different profiles share their shims.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -47,11 +48,14 @@ fn generate_bindings(out: &Path) -> Result {
 fn link_shim(vendor: &str, includes: &str, out: &Path) -> Result {
     let mut server = DefaultHasher::new();
     includes.hash(&mut server);
-    let shim = out.join(format!("shim-{:016x}.o", server.finish()));
+    let cache = setting("PK_GUARD_SHIM_CACHE").map_or(out.into(), PathBuf::from);
+    fs::create_dir_all(&cache)?;
+    let shim = cache.join(format!("shim-{:016x}.o", server.finish()));
     let (stamp, inputs) = (shim.with_extension("inputs"), fingerprint_inputs(includes)?);
     if fs::read_to_string(&stamp).ok().as_ref() != Some(&inputs) {
         fs::write(&stamp, "")?;
-        build_shim(vendor, includes, &shim)?;
+        build_shim(vendor, includes, &out.join("shim.o"))?;
+        fs::copy(out.join("shim.o"), &shim)?;
         fs::write(&stamp, inputs)?;
     }
     println!("cargo::rustc-link-arg-cdylib={}", shim.display());

@@ -34,6 +34,7 @@ set(headers
     ${CMAKE_SOURCE_DIR}/include
     ${CMAKE_SOURCE_DIR}/sql
     ${CMAKE_SOURCE_DIR}/tpool
+    ${CMAKE_SOURCE_DIR}/storage/innobase/include
     ${CMAKE_SOURCE_DIR}/wsrep-lib/include
     ${CMAKE_SOURCE_DIR}/wsrep-lib/wsrep-API/v26
     ${PCRE_INCLUDE_DIRS}

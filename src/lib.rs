@@ -16,6 +16,7 @@ pub mod recent_map;
 pub mod server_version;
 pub mod shortage;
 pub mod status;
+pub mod sync;
 pub mod table_name;
 
 // It links against the shim, which unit tests do not have.

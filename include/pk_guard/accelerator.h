@@ -4,40 +4,55 @@
 /* Where a row lies. Positions ascend in the order of a table scan. */
 typedef uint64_t pkg_position;
 
+/* Reads the rows of one open table, for an applier or a build thread. */
+typedef struct pkg_reader pkg_reader;
+
 /* The search for the current row of an event, valid for the callback that carries it. */
 typedef struct pkg_search pkg_search;
 
 /* How the server would find an event's rows. It has no unique key for all of them. */
-typedef enum pkg_stock_way
+typedef enum pkg_stock_search
 {
   PKG_STOCK_SCAN,
   /* Through an index that meets identical rows in scan order. */
   PKG_STOCK_WALK,
   /* Through an index that is ordered by columns the event lacks. */
   PKG_STOCK_WALK_IN_OWN_ORDER
-} pkg_stock_way;
+} pkg_stock_search;
 
 typedef struct pkg_event_facts
 {
   /* Names one definition of one table. */
   uint64_t table;
   uint64_t transaction;
+  /* Not 0 for a parallel worker. A stream's transactions commit in the order of their sequence. */
+  uint64_t commit_stream;
+  uint64_t commit_sequence;
+  bool is_xa;
   /* Its rows have positions, and every write to it is reported from now on. */
   bool addressable;
-  bool transactional;
-  /* A scan can start anywhere, and go on after a change to the row that it stands on. */
-  bool resumable;
-  pkg_stock_way stock_way;
+  /* The engine is InnoDB. The others lock whole tables. */
+  bool locks_rows;
+  pkg_stock_search stock_search;
+  /* The server's own search can serve many rows in one pass. */
+  bool stock_batches;
   bool has_whole_rows;
   /* The server retries the transaction if a row is not found. */
   bool miss_is_retried;
-  /* A cascade into it would add a history row, which is not reported. */
-  bool cascades_add_rows;
+  bool is_versioned;
 } pkg_event_facts;
+
+/* Which transactions hold a lock on an InnoDB table. */
+typedef struct pkg_writers
+{
+  bool own;
+  bool others;
+} pkg_writers;
 
 /* The record buffers of a search. Its reads rewrite `row`. */
 typedef struct pkg_records
 {
+  pkg_reader *reader;
   const uint8_t *row;
   const uint8_t *wanted;
   size_t length;
@@ -89,7 +104,7 @@ typedef enum pkg_read_status
 {
   PKG_READ_ROW,
   PKG_READ_NO_ROW,
-  /* The search keeps the error, to hand to the server. */
+  /* The reader keeps the error, to hand to the server. */
   PKG_READ_FAILED,
   /* The row lies where no position can point. */
   PKG_READ_UNSUPPORTED
@@ -101,11 +116,21 @@ typedef struct pkg_read
   pkg_position position;
 } pkg_read;
 
+typedef enum pkg_route
+{
+  PKG_ROUTE_CANDIDATES,
+  PKG_ROUTE_STOCK,
+  /* The server searches for all the remaining rows together, if it can. */
+  PKG_ROUTE_STOCK_FOR_REST
+} pkg_route;
+
 typedef enum pkg_answer
 {
   /* The record holds a row for the server to compare. */
   PKG_CANDIDATE,
   PKG_NO_SUCH_ROW,
+  /* As the next, but the row should not be there, so the search may wait for the event's end. */
+  PKG_MISSED,
   /* Apply this row again, in the server's own way. */
   PKG_USE_STOCK,
   /* A read failed. */
@@ -116,7 +141,6 @@ typedef enum pkg_answer
 typedef struct pkg_row
 {
   const uint8_t *record;
-  /* UINT64_MAX if the engine does not tell where it put a new row. */
   pkg_position position;
 } pkg_row;
 
@@ -140,22 +164,29 @@ typedef struct pkg_accelerator_callbacks
 {
   /* One thread applies an event. begin_event may come without the last one's end_event. */
   void (*begin_event)(const pkg_event_facts *facts);
-  /* Before each row: whether the server should be served candidates for it. */
-  bool (*serves_row)(pkg_search *search, const pkg_records *records);
+  /* Before each row. */
+  pkg_route (*route_row)(pkg_search *search, const pkg_records *records);
   pkg_answer (*next_candidate)(pkg_search *search, const pkg_records *records, pkg_row_facts row);
-  /* The server found a row its own way, passing over this many others in its index. */
+  /* The server found a row its own way, passing over this many others. */
   void (*stock_searched)(uint64_t wasted_reads);
+  /* After each row that a parallel worker has applied. False if a read failed. */
+  bool (*row_applied)(pkg_search *search, const pkg_records *records);
   void (*end_event)(pkg_search *search, const pkg_records *records);
 
-  /* From any thread. The next three are only worth calling for a table that is watched. */
+  /* From any thread. The next four are only worth calling for a table that is watched. */
   bool (*watches)(uint64_t table);
   /* After the engine has made the change. */
   void (*row_changed)(const pkg_change *change);
   /* Its rows changed in a way that row_changed does not tell, or its definition is gone. */
   void (*table_changed)(uint64_t table);
+  /* A write began before the table was watched, and so cannot be described. */
+  void (*write_missed)(uint64_t table);
   void (*cascade_expected)(uint64_t table);
-  /* Before the engine ends the transaction. */
-  void (*transaction_ends)(uint64_t transaction, pkg_ending how);
+  /*
+    Before the engine ends the transaction. In a partial rollback of one that has written, `began`
+    is its start in seconds since 1970. Otherwise it is 0.
+  */
+  void (*transaction_ends)(uint64_t transaction, pkg_ending how, uint64_t began);
 } pkg_accelerator_callbacks;
 
 /* The callbacks stay in use for good, by calls that are in flight at removal. */
@@ -168,18 +199,50 @@ pkg_column pkg_search_column(const pkg_search *search, uint32_t number);
 /* Sets the flag of each column that a foreign key can change. */
 void pkg_search_mark_cascaded(const pkg_search *search, bool *columns);
 bool pkg_search_cascades_into_table(const pkg_search *search);
-bool pkg_search_transaction_has_written(const pkg_search *search);
+pkg_writers pkg_search_writers(const pkg_search *search);
 uint64_t pkg_search_estimate_rows(pkg_search *search);
 
 /* The same for equal documents. Only a shim that reports PKG_DOCUMENT defines it. */
 uint64_t pkg_document_digest(const uint8_t *bytes, size_t length);
 
-/* During serves_row only: unpacks into the record the current before-image, then each later one. */
+/* During route_row only: unpacks into the record the current before-image, then each later one. */
 bool pkg_search_next_image(pkg_search *search);
+/* Likewise: how many rows share the current one's value in the index that the server would walk. */
+uint64_t pkg_search_estimate_walk(pkg_search *search);
 
-/* During next_candidate only. They lock rows as the applier's own reads do. */
-pkg_read pkg_search_read_at(pkg_search *search, pkg_position position);
-pkg_read pkg_search_read_from(pkg_search *search, pkg_position position);
-pkg_read pkg_search_read_next(pkg_search *search);
-/* Publishes the read counters. False means stop: a KILL, or with `is_long` a STOP REPLICA. */
-bool pkg_search_checkpoint(pkg_search *search, bool is_long);
+/*
+  Publishes the read counters, and shows the applier as scanning or as waiting. False means stop: a
+  KILL, or with `is_long` a STOP REPLICA.
+*/
+bool pkg_search_checkpoint(pkg_search *search, bool is_waiting, bool is_long);
+
+/* An applier's reads lock rows, and come only during next_candidate and row_applied. */
+pkg_read pkg_reader_read_at(pkg_reader *reader, pkg_position position);
+pkg_read pkg_reader_read_from(pkg_reader *reader, pkg_position position);
+pkg_read pkg_reader_read_next(pkg_reader *reader);
+/* For InnoDB: a row that another transaction has locked counts as none, and no gap is locked. */
+pkg_read pkg_reader_try_read_at(pkg_reader *reader, pkg_position position);
+/* Gives back the lock that the call above has just taken, if it took a new one. */
+void pkg_reader_unlock_row(pkg_reader *reader);
+
+/* A session of our own, which shows in the process list. It stays on the thread that started it. */
+typedef struct pkg_builder pkg_builder;
+
+typedef struct pkg_opened_table
+{
+  /* Null if the table could not be opened. Its reads take no row locks, and rewrite `row`. */
+  pkg_reader *reader;
+  const uint8_t *row;
+  size_t length;
+  /* It failed only because it would have had to wait. */
+  bool is_busy;
+} pkg_opened_table;
+
+/* Null without memory, and once the server is shutting down. */
+pkg_builder *pkg_builder_start(void);
+void pkg_builder_end(pkg_builder *builder);
+bool pkg_builder_is_killed(const pkg_builder *builder);
+/* Opens the table if it still has this id. pkg_builder_close follows, whatever the outcome. */
+pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, uint64_t id,
+                                  bool committed_only);
+void pkg_builder_close(pkg_builder *builder);

@@ -11,11 +11,11 @@ namespace pkg
 {
 
 // A virtual function after which no position can be trusted. `report` gets the handler.
-template <auto engine, auto report, auto method> struct Upheaval;
+template <auto engine, auto report, auto method> struct Rearrangement;
 
 template <auto engine, auto report, typename Handler, typename Result, typename... Arguments,
           Result (Handler::*method)(Arguments...)>
-struct Upheaval<engine, report, method>
+struct Rearrangement<engine, report, method>
 {
   static inline Hook<Result(Handler *, Arguments...)> hook;
 
@@ -28,10 +28,10 @@ struct Upheaval<engine, report, method>
 };
 
 template <auto engine, auto report, auto... methods, typename Action>
-bool for_each_upheaval(Action act)
+bool for_each_rearrangement(Action act)
 {
-  return (act(Upheaval<engine, report, methods>::hook, slot_of(methods),
-              Upheaval<engine, report, methods>::call) &&
+  return (act(Rearrangement<engine, report, methods>::hook, slot_of(methods),
+              Rearrangement<engine, report, methods>::call) &&
           ...);
 }
 

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::Registry;
-use super::registry::Tick;
-use super::table::TableId;
+use super::budget::Tick;
+use super::registry::Registry;
+use super::row::TableId;
 
-/// After this long, an index works off its backlog, and gives back the room kept for more rows.
+/// After this long, an index gives back the room kept for more rows.
 const TRIM_AFTER: Duration = Duration::from_secs(2);
 
 /// Tells idle tables from busy ones by looking now and then, so that no row has to read a clock.
@@ -27,7 +27,11 @@ struct Seen {
 impl Housekeeper {
     pub fn sweep(&mut self, registry: &Registry, now: Instant, idle_limit: Duration) {
         let before = std::mem::take(&mut self.seen);
-        for table in registry.all() {
+        let mut tables = registry.all();
+        if self.seen.try_reserve(tables.len()).is_err() {
+            tables.clear();
+        }
+        for table in tables {
             let last_used = table.last_used();
             let unchanged = before.get(&table.id).filter(|seen| seen.last_used == last_used);
             let mut seen = *unchanged.unwrap_or(&Seen { last_used, since: now, is_trimmed: false });
@@ -37,7 +41,7 @@ impl Housekeeper {
                 continue;
             }
             if idle >= TRIM_AFTER && !std::mem::replace(&mut seen.is_trimmed, true) {
-                table.trim(registry);
+                table.trim();
             }
             self.seen.insert(table.id, seen);
         }

@@ -1,22 +1,32 @@
-//! All the tables that the accelerator knows, and the memory that they share.
+//! All the tables that the accelerator knows.
 //!
-//! A thread that holds a table's lock may take the registry's, but never waits for another table's.
+//! A thread that holds a table's lock never waits for another table's.
 
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::{Arc, RwLock};
 
 use foldhash::HashMap;
+use once_cell::sync::Lazy;
 
 use super::budget::Budget;
-use super::row::{Change, Position, Row};
-use super::table::{Table, TableId};
-use super::transactions::{Ending, TransactionId, Transactions};
+use super::build::Builders;
+use super::row::{Change, Position, Row, TableId};
+use super::settings;
+use super::table::{Description, Shared, Table, WastedBuilds};
+use super::transaction::{Ending, Transaction, TransactionId, UnixTime};
+use crate::sync::{read, write};
 use crate::table_name::TableName;
 
-/// A moment in the order of uses of tables.
-pub type Tick = u64;
+/// The server's indexes.
+pub static REGISTRY: Lazy<Registry> =
+    Lazy::new(|| Registry::new(&settings::INDEX_MEMORY, &settings::BUILD_THREADS));
 
 const WATCH_SLOTS: usize = 1024;
+const NO_TABLE: TableId = TableId::MAX;
+const SEVERAL_TABLES: TableId = TableId::MAX - 1;
+
+/// Names are remembered for this many tables that are gone.
+const MOST_IDLE_NAMES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -25,122 +35,125 @@ pub enum Phase {
     /// Closed after a panic.
     Paused,
     /// Closed since the system ran out of memory.
-    Starved,
+    OutOfMemory,
 }
 
 #[derive(Default)]
 struct Tables {
     by_id: HashMap<TableId, Arc<Table>>,
-    by_name: HashMap<TableName, TableId>,
+    /// The latest table of each name, which may be gone.
+    by_name: HashMap<TableName, (TableId, Arc<WastedBuilds>)>,
+    /// How many tables each watch slot stands for.
+    in_slot: HashMap<usize, usize>,
 }
 
 pub struct Registry {
     tables: RwLock<Tables>,
-    /// How many known tables share each remainder of the id: lets writes to other tables pass with
-    /// one load.
-    watched: [AtomicU32; WATCH_SLOTS],
+    /// The known table with each remainder of the id, so that most writes are answered by one load.
+    watched: [AtomicU64; WATCH_SLOTS],
     phase: AtomicU8,
-    clock: AtomicU64,
-    pub(super) budget: Budget,
-    pub(super) transactions: Transactions,
+    pub(super) shared: Arc<Shared>,
+    pub builders: Builders,
 }
 
 impl Registry {
-    pub fn new(memory_limit: &'static AtomicU64) -> Self {
+    pub fn new(memory_limit: &'static AtomicU64, thread_limit: &'static AtomicU64) -> Self {
+        let (transactions, older_writers_before) = Default::default();
+        let shared =
+            Shared { budget: Budget::new(memory_limit), transactions, older_writers_before };
         Self {
             tables: RwLock::default(),
-            watched: [const { AtomicU32::new(0) }; WATCH_SLOTS],
+            watched: [const { AtomicU64::new(NO_TABLE) }; WATCH_SLOTS],
             phase: AtomicU8::new(Phase::Closed as u8),
-            clock: AtomicU64::new(1),
-            budget: Budget::new(memory_limit),
-            transactions: Transactions::default(),
+            shared: Arc::new(shared),
+            builders: Builders::new(thread_limit),
         }
     }
 
     /// Any phase but [`Phase::Open`] frees every index.
     pub fn enter(&self, phase: Phase) {
-        let mut tables = self.write();
+        let mut tables = write(&self.tables);
         self.phase.store(phase as u8, Relaxed);
         if phase != Phase::Open {
-            let all = std::mem::take(&mut *tables);
-            drop(tables);
-            all.by_id.into_values().for_each(|table| self.retire(&table));
-            self.transactions.clear();
+            for (id, table) in std::mem::take(&mut *tables).by_id {
+                table.retire();
+                self.shared.budget.dismiss(id);
+            }
+            self.watched.iter().for_each(|slot| slot.store(NO_TABLE, SeqCst));
+            self.shared.transactions.clear();
         }
     }
 
     #[inline]
     pub fn phase(&self) -> Phase {
-        const PHASES: [Phase; 4] = [Phase::Closed, Phase::Open, Phase::Paused, Phase::Starved];
+        const PHASES: [Phase; 4] = [Phase::Closed, Phase::Open, Phase::Paused, Phase::OutOfMemory];
         PHASES[usize::from(self.phase.load(Relaxed))]
     }
 
-    /// Whether writes to this table may have to be reported.
+    /// Whether writes to this very table have to be reported.
     #[inline]
     pub fn watches(&self, id: TableId) -> bool {
-        self.watch_slot(id).load(SeqCst) != 0
+        match self.watched[slot_of(id)].load(SeqCst) {
+            SEVERAL_TABLES => read(&self.tables).by_id.contains_key(&id),
+            watched => watched == id && id != NO_TABLE,
+        }
     }
 
     #[inline]
     pub fn get(&self, id: TableId) -> Option<Arc<Table>> {
-        self.read().by_id.get(&id).cloned()
+        read(&self.tables).by_id.get(&id).cloned()
     }
 
+    /// Without memory for the list, there are none: every index is about to be freed.
     pub(super) fn all(&self) -> Vec<Arc<Table>> {
-        self.read().by_id.values().cloned().collect()
+        let (tables, mut all) = (read(&self.tables), Vec::new());
+        if all.try_reserve_exact(tables.by_id.len()).is_ok() {
+            all.extend(tables.by_id.values().cloned());
+        }
+        all
     }
 
     /// Adds a table, unless another thread just did.
-    pub(super) fn add(&self, table: Table) -> Option<Arc<Table>> {
-        let mut tables = self.write();
-        if self.phase() != Phase::Open {
-            return None;
+    pub(super) fn add(&self, description: Description, estimated_rows: u64) -> Option<Arc<Table>> {
+        let (id, mut tables) = (description.id, write(&self.tables));
+        if self.phase() != Phase::Open || tables.by_id.contains_key(&id) {
+            return tables.by_id.get(&id).cloned();
         }
+        if tables.by_name.len() > 2 * tables.by_id.len() + MOST_IDLE_NAMES {
+            let Tables { by_id, by_name, .. } = &mut *tables;
+            by_name.retain(|_, (id, _)| by_id.contains_key(id));
+        }
+        tables.by_id.try_reserve(1).and(tables.by_name.try_reserve(1)).ok()?;
+        let named = tables.by_name.entry(description.name.clone()).or_insert((id, Arc::default()));
+        let (replaced, wasted_builds) = (std::mem::replace(&mut named.0, id), Arc::clone(&named.1));
         // The server may have let go of the old definition without a word, to make room for others.
-        let replaced = tables.by_name.insert(table.name.clone(), table.id);
-        let replaced =
-            replaced.filter(|&id| id != table.id).and_then(|id| tables.by_id.remove(&id));
-        let table = Arc::clone(tables.by_id.entry(table.id).or_insert_with(|| {
-            self.watch_slot(table.id).fetch_add(1, SeqCst);
-            Arc::new(table)
-        }));
-        drop(tables);
-        if let Some(replaced) = replaced {
-            self.retire(&replaced);
-        }
+        self.remove(&mut tables, replaced);
+
+        let table = Arc::new(Table::new(description, Arc::clone(&self.shared), wasted_builds));
+        table.lock().state.admission.estimated_rows = estimated_rows;
+        self.shared.budget.enrol(id, Arc::<Table>::downgrade(&table))?;
+        tables.by_id.insert(id, Arc::clone(&table));
+        let in_slot = tables.in_slot.entry(slot_of(id)).or_default();
+        *in_slot += 1;
+        self.watched[slot_of(id)].store(if *in_slot == 1 { id } else { SEVERAL_TABLES }, SeqCst);
         Some(table)
     }
 
     /// The table was dropped or redefined, its rows were rearranged, or it is no longer in use.
     pub fn forget(&self, id: TableId) {
-        let mut tables = self.write();
-        if let Some(table) = tables.by_id.remove(&id) {
-            tables.by_name.remove(&table.name);
-            drop(tables);
-            self.retire(&table);
+        self.remove(&mut write(&self.tables), id);
+    }
+
+    /// The index goes first, so that it is not in use while it misses writes.
+    fn remove(&self, tables: &mut Tables, id: TableId) {
+        let Some(table) = tables.by_id.remove(&id) else { return };
+        table.retire();
+        self.shared.budget.dismiss(id);
+        let in_slot = tables.in_slot.entry(slot_of(id)).or_insert(1);
+        *in_slot -= 1;
+        if *in_slot == 0 {
+            self.watched[slot_of(id)].store(NO_TABLE, SeqCst);
         }
-    }
-
-    #[inline]
-    fn read(&self) -> RwLockReadGuard<'_, Tables> {
-        self.tables.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn write(&self) -> RwLockWriteGuard<'_, Tables> {
-        self.tables.write().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn retire(&self, table: &Table) {
-        table.retire(self);
-        self.watch_slot(table.id).fetch_sub(1, SeqCst);
-    }
-
-    fn watch_slot(&self, id: TableId) -> &AtomicU32 {
-        &self.watched[id as usize % WATCH_SLOTS]
-    }
-
-    pub(super) fn tick(&self) -> Tick {
-        self.clock.fetch_add(1, Relaxed)
     }
 
     /// Follows a write by a thread that is applying no row event to this table.
@@ -151,55 +164,32 @@ impl Registry {
         by: TransactionId,
     ) {
         if let Some(table) = self.get(id) {
-            table.apply(self, table.entries_of(change), by);
+            table.apply(table.entries_of(change), &Transaction::with_id(by), false);
         }
     }
 
-    /// Comes before the engine ends the transaction, while it still holds its row locks.
+    /// Comes before the engine ends the transaction, while it still holds its row locks. For a partial
+    /// rollback, `began` is known if the transaction has changed any row.
     #[inline]
-    pub fn transaction_ends(&self, transaction: TransactionId, how: Ending) {
-        for table in self.transactions.end(transaction, how).unwrap_or_default() {
-            table.end_transaction(self, transaction, how);
+    pub fn transaction_ends(&self, id: TransactionId, how: Ending, began: Option<UnixTime>) {
+        let changed = self.shared.transactions.end(id, how).unwrap_or_default();
+        for table in changed.into_iter().filter_map(|id| self.get(id)) {
+            table.end_transaction(id, how);
         }
-    }
-
-    /// Takes bytes from the budget, if need be from indexes last used before `since`.
-    pub(super) fn take_memory(&self, bytes: u64, since: Tick) -> bool {
-        if self.budget.try_take(bytes) {
-            return true;
+        if let Some(began) = began.filter(|_| how == Ending::PartialRollback)
+            && began <= self.shared.older_writers_before.load(SeqCst)
+        {
+            self.all().iter().for_each(|table| table.note_partial_rollback(began));
         }
-        if self.room_for(since) < bytes {
-            return false;
-        }
-        // Among thousands of indexes, one search for the oldest has to serve for several evictions.
-        let tables = self.least_recently_used(since);
-        tables.chunks(tables.len() / 64 + 1).any(|oldest| {
-            oldest.iter().for_each(|table| table.try_evict(self));
-            self.budget.try_take(bytes)
-        })
-    }
-
-    /// The bytes that are free, or held by indexes last used before `since`.
-    pub(super) fn room_for(&self, since: Tick) -> u64 {
-        let tables = self.read();
-        let older = tables.by_id.values().filter(|table| table.last_used() < since);
-        let evictable: u64 = older.map(|table| table.bytes()).sum();
-        (self.budget.limit() + evictable).saturating_sub(self.budget.used())
     }
 
     /// Evicts until a lowered budget holds.
     pub fn enforce_budget(&self) {
-        let is_over = || self.budget.used() > self.budget.limit();
-        if is_over() {
-            let tables = self.least_recently_used(Tick::MAX);
-            tables.iter().take_while(|_| is_over()).for_each(|table| table.evict(self));
-        }
+        self.shared.budget.enforce();
     }
+}
 
-    fn least_recently_used(&self, before: Tick) -> Vec<Arc<Table>> {
-        let is_evictable = |table: &&Arc<Table>| table.bytes() > 0 && table.last_used() < before;
-        let mut tables: Vec<_> = self.read().by_id.values().filter(is_evictable).cloned().collect();
-        tables.sort_by_cached_key(|table| table.last_used());
-        tables
-    }
+#[inline]
+fn slot_of(id: TableId) -> usize {
+    id as usize % WATCH_SLOTS
 }

@@ -1,16 +1,17 @@
 //! The state of every index, for information_schema.
 
-use super::Registry;
+use super::registry::Registry;
+use super::table::Table;
 use crate::table_name::TableName;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum IndexState {
-    /// A scan is adding rows now. `progress` goes from 0 to 1, by the engine's estimate.
+    /// Rows are being added. `progress` goes from 0 to 1, by the engine's estimate.
     Building {
         progress: f64,
     },
-    /// It serves lookups. It reads no further into the table than they have needed, so `progress`
-    /// may stay below 1.
+    /// It serves lookups. A small table is read no further than they have needed, so `progress` may
+    /// stay below 1.
     Ready {
         progress: f64,
     },
@@ -30,30 +31,29 @@ pub struct IndexReport {
     pub fallback_scans: u64,
 }
 
-impl Registry {
-    /// The tables that have an index or were refused one, by name.
-    pub fn report(&self) -> Vec<IndexReport> {
-        let mut reports = Vec::new();
-        for table in self.all() {
-            let mut locked = table.lock(self);
-            let is_over_budget = locked.is_over_budget();
-            let (state, rows) = match locked.index() {
-                Some(index) if index.is_scanning() => {
-                    (IndexState::Building { progress: index.progress() }, index.rows() as u64)
-                }
-                Some(index) => {
-                    (IndexState::Ready { progress: index.progress() }, index.rows() as u64)
-                }
-                None if is_over_budget => {
-                    (IndexState::OverBudget { needed_bytes: locked.needed_bytes() }, locked.rows())
-                }
-                None => continue,
-            };
-            let (lookups, fallback_scans) = (locked.state.lookups, locked.state.fallback_scans);
-            let (name, bytes) = (table.name.clone(), table.bytes());
-            reports.push(IndexReport { name, state, rows, bytes, lookups, fallback_scans });
+/// The tables that have an index or were refused one, by name.
+pub fn indexes(registry: &Registry) -> impl Iterator<Item = IndexReport> {
+    let mut tables = registry.all();
+    tables.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    tables.into_iter().filter_map(|table| report_of(&table))
+}
+
+fn report_of(table: &Table) -> Option<IndexReport> {
+    let locked = table.lock();
+    let admission = &locked.state.admission;
+    let (state, rows) = match &locked.state.index {
+        Some(index)
+            if !index.is_complete() && (index.is_being_read() || locked.state.build_jobs > 0) =>
+        {
+            (IndexState::Building { progress: index.progress() }, index.rows() as u64)
         }
-        reports.sort_by(|a, b| a.name.cmp(&b.name));
-        reports
-    }
+        Some(index) => (IndexState::Ready { progress: index.progress() }, index.rows() as u64),
+        None if admission.is_refused() => {
+            (IndexState::OverBudget { needed_bytes: admission.needed_bytes() }, admission.rows())
+        }
+        None => return None,
+    };
+    let (lookups, fallback_scans) = (locked.state.lookups, locked.state.fallback_scans);
+    let (name, bytes) = (table.name.clone(), table.bytes());
+    Some(IndexReport { name, state, rows, bytes, lookups, fallback_scans })
 }

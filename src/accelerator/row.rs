@@ -1,5 +1,8 @@
 //! What the accelerator knows of a row: its bytes, their hash, and where it lies.
 
+/// Names one definition of one table. DDL gives the table a new id.
+pub type TableId = u64;
+
 /// Where a row lies. Positions ascend in the order of a table scan.
 pub type Position = u64;
 
@@ -9,7 +12,7 @@ pub const END: Position = u64::MAX;
 pub type RowHash = u32;
 
 /// Ordered by hash, and among equal hashes as a scan meets them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[repr(C, packed(4))]
 pub struct Entry {
     pub hash: RowHash,
@@ -29,8 +32,7 @@ pub trait Row {
     }
 }
 
-/// An insert has only `new`, a delete only `old`. A new row's position is [`END`] when the engine
-/// does not tell where it put the row.
+/// An insert has only `new`, a delete only `old`.
 #[derive(Clone, Copy)]
 pub struct Change<T> {
     pub old: Option<T>,

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub const DEFAULT_INDEX_MEMORY: u64 = 256 << 20;
 pub const DEFAULT_INDEX_IDLE_SECONDS: u64 = 600;
+pub const DEFAULT_BUILD_THREADS: u64 = 2;
+pub const MOST_BUILD_THREADS: u64 = 64;
 
 /// `pk_guard_accelerate`
 pub static ACCELERATE: AtomicBool = AtomicBool::new(true);
@@ -11,3 +13,5 @@ pub static ACCELERATE: AtomicBool = AtomicBool::new(true);
 pub static INDEX_MEMORY: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_MEMORY);
 /// `pk_guard_index_idle_seconds`
 pub static INDEX_IDLE_SECONDS: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_IDLE_SECONDS);
+/// `pk_guard_build_threads`
+pub static BUILD_THREADS: AtomicU64 = AtomicU64::new(DEFAULT_BUILD_THREADS);

@@ -2,7 +2,7 @@
 
 use std::ffi::c_uint;
 
-use super::plugin_api::{self, Plugin, ServerOwned};
+use super::plugin_api::{self, Declarations, Plugin, ServerOwned};
 use super::{inventory, lifecycle, loader, sys, variables};
 
 const fn number(digits: &str) -> c_uint {
@@ -59,5 +59,14 @@ const VERDICTS: Plugin = Plugin {
 /// The daemon comes first. In a server that we were not built for, the loader replaces them all.
 #[cfg_attr(vendor = "mariadb", unsafe(export_name = "_maria_plugin_declarations_"))]
 #[cfg_attr(vendor = "mysql", unsafe(export_name = "_mysql_plugin_declarations_"))]
-pub static DECLARATIONS: ServerOwned<loader::Declarations> =
+static DECLARATIONS: ServerOwned<Declarations> =
     ServerOwned::new(loader::declare(&[DAEMON, TABLES, INDEXES, VERDICTS]));
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = on_open;
+
+extern "C" fn on_open() {
+    // SAFETY: the server reads the declarations only once `dlopen` has returned.
+    loader::settle(unsafe { &mut *DECLARATIONS.address::<Declarations>() });
+}

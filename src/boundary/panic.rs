@@ -8,7 +8,7 @@ use crate::{faults, status};
 #[inline]
 pub fn contain<T>(entry_point: &'static str, body: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(|| {
-        let _famine = faults::enter(entry_point);
+        let _starvation = faults::enter(entry_point);
         body()
     }))
     .ok()

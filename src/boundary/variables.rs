@@ -33,6 +33,15 @@ static INDEX_IDLE_SECONDS: ServerOwned<Number> = Number::new(
     || {},
 );
 
+static BUILD_THREADS: ServerOwned<Number> = Number::up_to(
+    accelerator::MOST_BUILD_THREADS,
+    c"build_threads",
+    c"The most threads that build indexes of InnoDB tables. With 0, the applier does that itself",
+    &accelerator::BUILD_THREADS,
+    accelerator::DEFAULT_BUILD_THREADS,
+    || {},
+);
+
 macro_rules! system_variables {
     ($($variable:expr,)*) => {
         pub static SYSTEM: ServerOwned<[*mut c_void; [$(stringify!($variable)),*].len() + 1]> =
@@ -53,6 +62,7 @@ system_variables! {
     ACCELERATE,
     INDEX_MEMORY,
     INDEX_IDLE_SECONDS,
+    BUILD_THREADS,
 }
 
 pub static STATUS: ServerOwned<[StatusVariable; status::ALL.len() + 1]> = {

@@ -1,6 +1,6 @@
 //! Choosing how a server starts.
 
-use crate::{Install, Server, Snapshot, datadir};
+use crate::{Install, Server, Snapshot, datadir, dialect};
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,7 @@ pub struct Builder {
     pub(crate) environment: Vec<(String, String)>,
     pub(crate) data: Option<PathBuf>,
     pub(crate) wrapper: Vec<String>,
+    pub(crate) translates: bool,
 }
 
 impl Server {
@@ -34,6 +35,7 @@ impl Server {
             environment: Vec::new(),
             data: None,
             wrapper: Vec::new(),
+            translates: false,
         }
     }
 }
@@ -52,7 +54,12 @@ impl Builder {
 
     /// A server option such as `--read-only`. It overrides those given before.
     pub fn option(mut self, option: impl Into<String>) -> Self {
-        self.options.push(option.into());
+        let option = option.into();
+        self.options.push(if self.translates {
+            dialect::option_for_mysql(&option)
+        } else {
+            option
+        });
         self
     }
 
@@ -63,6 +70,16 @@ impl Builder {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));
         self
+    }
+
+    /// Takes the library in which these faults strike, such as `find_row=20,allocation`. With none, it
+    /// stays the library that ships.
+    pub fn faults(mut self, faults: &str) -> Self {
+        if faults.is_empty() {
+            return self;
+        }
+        self.install.plugin = self.install.faulty_plugin();
+        self.env("PK_GUARD_TEST_FAULTS", faults)
     }
 
     /// Runs the server under another program, such as `["valgrind", "--quiet"]`.

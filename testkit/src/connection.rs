@@ -45,13 +45,18 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn open(socket: &Path, user: &str, schema: Option<&str>) -> Result<Self, SqlError> {
+    pub(crate) fn open(
+        socket: &Path,
+        user: &str,
+        schema: Option<&str>,
+        translates: bool,
+    ) -> Result<Self, SqlError> {
         let options = OptsBuilder::new()
             .socket(Some(socket.to_string_lossy()))
             .user(Some(user))
             .db_name(schema)
             .init(vec!["SET NAMES utf8mb4"]);
-        Ok(Self { driver: Conn::new(options)?, translates: false })
+        Ok(Self { driver: Conn::new(options)?, translates })
     }
 
     /// The driver's own connection, for prepared statements and the like.

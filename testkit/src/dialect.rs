@@ -1,7 +1,7 @@
-//! The table of differences between the servers.
+//! How the vendors differ in their words.
 //!
-//! Tests are written in MariaDB's dialect. A session from [`Server::session`] rewrites what MySQL
-//! spells differently, and [`supports`] tells what it lacks. A test that makes sense on one vendor
+//! Tests are written in MariaDB's dialect. A server from [`Server::portable`] has its options and SQL
+//! rewritten where MySQL spells them differently, and [`supports`] tells what it lacks. A test that makes sense on one vendor
 //! alone has `on_mariadb` or `on_mysql` in its name, and `cargo xtask test` selects by that.
 
 use crate::{Builder, Connection, Install, Server};
@@ -24,9 +24,31 @@ const WORDS: &[(&str, &str)] = &[
     ("information_schema.GLOBAL_STATUS", "performance_schema.global_status"),
     ("information_schema.GLOBAL_VARIABLES", "performance_schema.global_variables"),
     ("innodb_sys_tables", "innodb_tables"),
-    ("slave_parallel_threads", "replica_parallel_workers"),
     ("GRANT SUPER", "GRANT SYSTEM_VARIABLES_ADMIN"),
     ("=Aria", "=MyISAM"),
+    ("ROW_FORMAT=PAGE", "ROW_FORMAT=DYNAMIC"),
+    (" INET4", " VARCHAR(15)"),
+    (" INET6", " VARCHAR(39)"),
+    (" UUID ", " CHAR(36) "),
+    (" COMPRESSED", ""),
+    ("utf8mb4_nopad_bin", "utf8mb4_0900_bin"),
+    ("DROP IF EXISTS", "DROP"),
+    ("ADD IF NOT EXISTS", "ADD"),
+    ("MASTER_", "SOURCE_"),
+    ("GLOBAL log_bin_compress_min_len = 10", "@unused = 10"),
+    ("GLOBAL log_bin_compress", "binlog_transaction_compression"),
+    ("GLOBAL binlog_commit_wait_count", "GLOBAL binlog_group_commit_sync_no_delay_count"),
+    ("GLOBAL binlog_commit_wait_usec", "GLOBAL binlog_group_commit_sync_delay"),
+];
+
+/// The same for settings, which are both variables and options.
+const SETTINGS: &[(&str, &str)] = &[
+    ("slave_parallel_threads", "replica_parallel_workers"),
+    ("slave_exec_mode", "replica_exec_mode"),
+    ("slave_skip_errors", "replica_skip_errors"),
+    ("slave_transaction_retries", "replica_transaction_retries"),
+    ("slave_type_conversions", "replica_type_conversions"),
+    ("skip_slave_start", "skip_replica_start"),
 ];
 
 /// MariaDB's programs, and MySQL's.
@@ -93,7 +115,8 @@ const MYSQL_OPTIONS: &[&str] = &[
     "--restrict-fk-on-non-standard-key=OFF",
     "--log-bin-trust-function-creators",
     "--information-schema-stats-expiry=0",
-    "--cte-max-recursion-depth=2000000",
+    "--cte-max-recursion-depth=100000000",
+    "--log-statements-unsafe-for-binlog=OFF",
 ];
 
 pub fn is_mariadb() -> bool {
@@ -115,18 +138,32 @@ pub fn program(name: &str) -> &str {
     either(name, PROGRAMS.iter().find(|(theirs, _)| *theirs == name).map_or(name, |it| it.1))
 }
 
+pub(crate) fn option_for_mysql(option: &str) -> String {
+    let dashed = |name: &str| name.replace('_', "-");
+    SETTINGS.iter().fold(option.into(), |it, (from, to)| it.replace(&dashed(from), &dashed(to)))
+}
+
+/// One statement may become several. What has no counterpart stays as it is, and fails.
 pub(crate) fn to_mysql(sql: &str) -> String {
-    let sql = WORDS.iter().fold(sql.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours));
+    if let Some((settings, statement)) =
+        sql.strip_prefix("SET STATEMENT ").and_then(|rest| rest.split_once(" FOR "))
+    {
+        let reset = |setting: &str| format!("{} = DEFAULT", setting.split(" =").next().unwrap());
+        let resets: Vec<_> = settings.split(", ").map(reset).collect();
+        return format!("SET {settings}; {}; SET {}", to_mysql(statement), resets.join(", "));
+    }
+    let words = WORDS.iter().chain(SETTINGS);
+    let sql = words.fold(sql.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours));
     let sql = rewrite(&sql, "CREATE OR REPLACE ", |rest| {
         let [kind, name] = [0, 1].map(|at| rest.split([' ', ';']).nth(at).unwrap_or(""));
         format!("DROP {kind} IF EXISTS {}; CREATE {rest}", name.trim_end_matches("()"))
     });
-    rewrite(&sql, "FROM seq_", |rest| {
-        let (first, rest) = rest.split_once("_to_").expect("a sequence's name");
+    rewrite(&sql, " seq_", |rest| {
+        let Some((first, rest)) = rest.split_once("_to_") else { return format!(" seq_{rest}") };
         let (last, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
         format!(
-            "FROM (WITH RECURSIVE r (n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM r \
-             WHERE n < {last}) SELECT COALESCE(n, 0) AS seq FROM r) numbers{rest}"
+            " (WITH RECURSIVE r (n) AS (SELECT CAST({first} AS SIGNED) UNION ALL SELECT n + 1 FROM r \
+             WHERE n < {last}) SELECT COALESCE(n, 0) AS seq FROM r WHERE n <= {last}) numbers{rest}"
         )
     })
 }
@@ -138,9 +175,11 @@ fn rewrite(sql: &str, marker: &str, change: impl Fn(&str) -> String) -> String {
 }
 
 impl Server {
-    /// Like [`Server::builder`], with options that make DDL quick and the vendors alike.
+    /// Like [`Server::builder`], for a test in MariaDB's dialect. Its options make DDL quick and the
+    /// vendors alike.
     pub fn portable() -> Builder {
-        Self::builder().options(either(MARIADB_OPTIONS, MYSQL_OPTIONS).iter().copied())
+        let builder = Builder { translates: !is_mariadb(), ..Self::builder() };
+        builder.options(either(MARIADB_OPTIONS, MYSQL_OPTIONS).iter().copied())
     }
 
     /// Like [`Server::connect`], for SQL in MariaDB's dialect.

@@ -42,6 +42,11 @@ impl Install {
         Self::named(&std::env::var(SERVER_SETTING).unwrap_or_else(|_| DEFAULT_SERVER.into()))
     }
 
+    /// The build beside `plugin` that obeys `PK_GUARD_TEST_FAULTS`.
+    pub fn faulty_plugin(&self) -> PathBuf {
+        self.plugin.with_file_name("pk_guard-faulty.so")
+    }
+
     pub fn is_mariadb(&self) -> bool {
         self.name.starts_with("mariadb")
     }
@@ -53,6 +58,14 @@ impl Install {
 
     pub fn stock_plugin_dir(&self) -> PathBuf {
         self.root.join("usr/lib/mysql/plugin")
+    }
+
+    /// `mariadb-binlog` or `mysqlbinlog`.
+    pub fn binlog_reader(&self) -> Command {
+        let mut reader =
+            self.program(if self.is_mariadb() { "mariadb-binlog" } else { "mysqlbinlog" });
+        reader.arg("--no-defaults");
+        reader
     }
 
     /// One of the server's programs, with the others first on its PATH.

@@ -39,7 +39,7 @@ impl Link {
     /// CHANGE MASTER, by file and position unless `extra` says otherwise: `MASTER_USE_GTID=slave_pos`.
     #[track_caller]
     pub fn configure(&mut self, extra: &str) -> &mut Self {
-        let (name, port) = (&self.name, self.source_port);
+        let port = self.source_port;
         let basics = if self.is_mariadb {
             format!(
                 "MASTER_HOST='127.0.0.1', MASTER_PORT={port}, MASTER_USER='root', \
@@ -52,13 +52,47 @@ impl Link {
             )
         };
         for settings in [&basics, extra].into_iter().filter(|settings| !settings.is_empty()) {
-            self.replica.run(if self.is_mariadb {
-                format!("CHANGE MASTER {name} TO {settings}")
-            } else {
-                format!("CHANGE REPLICATION SOURCE TO {settings} FOR CHANNEL {name}")
-            });
+            self.change(settings);
         }
         self
+    }
+
+    /// CHANGE MASTER, with these settings alone.
+    #[track_caller]
+    pub fn change(&mut self, settings: &str) -> &mut Self {
+        let name = &self.name;
+        self.replica.run(if self.is_mariadb {
+            format!("CHANGE MASTER {name} TO {settings}")
+        } else {
+            format!("CHANGE REPLICATION SOURCE TO {settings} FOR CHANNEL {name}")
+        });
+        self
+    }
+
+    /// Starts the applier, which stops by itself at this position.
+    #[track_caller]
+    pub fn start_sql_until(&mut self, (file, offset): &(String, u64)) -> &mut Self {
+        let source = if self.is_mariadb { "MASTER" } else { "SOURCE" };
+        let until =
+            format!("SQL_THREAD UNTIL {source}_LOG_FILE = '{file}', {source}_LOG_POS = {offset}");
+        self.control("START", &until)
+    }
+
+    #[track_caller]
+    pub fn wait_for_stop(&mut self) -> &mut Self {
+        wait_until("the applier stops", || self.status()["Slave_SQL_Running"] == "No");
+        self
+    }
+
+    /// How many transactions the applier has started again.
+    #[track_caller]
+    pub fn retries(&mut self) -> u64 {
+        if self.is_mariadb {
+            return self.replica.status("Slave_retried_transactions");
+        }
+        self.replica.number(
+            "SELECT SUM(COUNT_TRANSACTIONS_RETRIES) FROM performance_schema.replication_applier_status",
+        )
     }
 
     #[track_caller]
@@ -83,6 +117,12 @@ impl Link {
     #[track_caller]
     pub fn stop(&mut self) -> &mut Self {
         self.control("STOP", "")
+    }
+
+    /// Forgets the position and the relay log, and any work that was left half-done.
+    #[track_caller]
+    pub fn reset(&mut self) -> &mut Self {
+        self.control("RESET", "")
     }
 
     #[track_caller]
@@ -170,6 +210,18 @@ impl Link {
             outcome != Ok(false)
         });
         outcome.map(drop)
+    }
+
+    /// Waits until the applier has caught up in every GTID domain, or has stopped. The position in the
+    /// log is that of whichever domain is ahead.
+    #[track_caller]
+    pub fn wait_for_domains(&mut self) -> &mut Self {
+        let end = self.source.scalar("SELECT @@gtid_binlog_pos");
+        wait_until("every domain catches up", || {
+            self.replica.scalar(format!("SELECT MASTER_GTID_WAIT('{end}', 0.05)")) == "0"
+                || self.status()["Slave_SQL_Running"] == "No"
+        });
+        self
     }
 
     #[track_caller]

@@ -226,7 +226,7 @@ impl Server {
     }
 
     pub fn try_connect_as(&self, user: &str, schema: Option<&str>) -> Result<Connection, SqlError> {
-        Connection::open(&self.socket(), user, schema)
+        Connection::open(&self.socket(), user, schema, self.settings.translates)
     }
 
     /// A client program, such as `mariadb-dump`, set to log in here as root.
@@ -239,13 +239,20 @@ impl Server {
         command
     }
 
+    /// The command-line client, set to read a script.
+    pub fn shell(&self) -> Command {
+        let mut client = self.client(if self.install().is_mariadb() { "mariadb" } else { "mysql" });
+        client.args(["--binary-mode", "--default-character-set=utf8mb4"]);
+        client
+    }
+
     /// Feeds a script, such as a dump, to the command-line client. Returns what that printed.
     #[track_caller]
     pub fn run_script(&self, script: impl AsRef<[u8]>) -> String {
         let file = tempfile::NamedTempFile::new_in(&self.directory).expect("create a file");
         fs::write(&file, script).expect("write the script");
-        let mut client = self.client(if self.install().is_mariadb() { "mariadb" } else { "mysql" });
-        client.args(["--binary-mode", "--default-character-set=utf8mb4", "test"]);
+        let mut client = self.shell();
+        client.arg("test");
         String::from_utf8_lossy(&output_of(client.stdin(file.reopen().expect("open the script"))))
             .into_owned()
     }

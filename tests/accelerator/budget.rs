@@ -63,6 +63,7 @@ fn the_advice_holds_when_the_engines_estimate_is_far_too_low() {
     pair.on_replica.run("UPDATE mysql.innodb_table_stats SET n_rows = 5; FLUSH TABLE t");
     set_budget(&mut pair, 256 << 10);
     pair.warm("t");
+    pair.wait_for_builds();
     let lines = pair.replica.log_lines_with("SET GLOBAL");
     assert!(lines.len() == 1 && lines[0].contains("about 200000 rows"), "{lines:?}");
     pair.on_replica.run(&lines[0][lines[0].find("SET GLOBAL").unwrap()..]);
@@ -125,7 +126,7 @@ fn raising_the_budget_helps_the_running_transaction() {
     holder.run("BEGIN; SELECT * FROM gate FOR UPDATE");
     let change = change_far_row("t").repeat(5);
     pair.on_source.run(format!("BEGIN; {change} DELETE FROM gate; {change} COMMIT"));
-    wait_until("the gate", || pair.on_replica.status("Innodb_row_lock_current_waits") == 1);
+    pair.wait_for_a_lock_wait();
     set_budget(&mut pair, ONE_TABLE);
     holder.run("ROLLBACK");
     pair.link.sync();

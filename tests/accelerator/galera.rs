@@ -1,11 +1,14 @@
 //! Galera's appliers, which apply the same row events.
 
-use testkit::Server;
+use testkit::{Feature, Server};
 
 use crate::pair::ROWS;
 
 #[test]
 fn the_other_node_scans_once_and_follows_its_own_writes() {
+    if Feature::Galera.is_absent_and_noted() {
+        return;
+    }
     let node = || Server::builder().options(["--pk-guard-mode=OFF", "--wsrep-slave-threads=2"]);
     let nodes = testkit::start_cluster([node(), node()]);
     let [mut first, mut second] = nodes.each_ref().map(Server::connect);

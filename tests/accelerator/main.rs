@@ -2,7 +2,9 @@
 
 mod behind_the_index;
 mod budget;
+mod builds;
 mod control;
+mod costs;
 mod coverage;
 mod galera;
 mod pair;

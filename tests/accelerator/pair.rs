@@ -1,6 +1,6 @@
 //! A stock source, and a replica with the plugin.
 
-use testkit::{Builder, Connection, Link, Plugin, Server};
+use testkit::{Builder, Connection, Link, Plugin, Server, wait_until};
 
 pub const ROWS: u64 = 4000;
 
@@ -21,12 +21,12 @@ pub struct Cost {
     pub fallbacks: u64,
 }
 
+fn source() -> Builder {
+    Server::portable().binlog().plugin(Plugin::Absent).option("--log-bin-trust-function-creators")
+}
+
 pub fn start_source() -> Server {
-    Server::builder()
-        .binlog()
-        .plugin(Plugin::Absent)
-        .option("--log-bin-trust-function-creators")
-        .start()
+    source().start()
 }
 
 impl Pair {
@@ -35,9 +35,14 @@ impl Pair {
     }
 
     pub fn with(configure: impl FnOnce(Builder) -> Builder) -> Self {
-        let source = start_source();
         let unguarded = ["--loose-pk-guard-mode=OFF", "--loose-pk-guard-replicated-ddl=OFF"];
-        let replica = configure(Server::builder().options(unguarded)).start();
+        let replica = Server::portable().option("--log-bin-trust-function-creators");
+        let (mut source, mut replica) =
+            (source().prepare(), configure(replica.options(unguarded)).prepare());
+        std::thread::scope(|scope| {
+            scope.spawn(|| source.start());
+            replica.start();
+        });
         let link = replica.replicate_from(&source);
         Self { link, on_source: source.connect(), on_replica: replica.connect(), replica, source }
     }
@@ -71,27 +76,45 @@ impl Pair {
 
     #[track_caller]
     pub fn cost_of(&mut self, work: impl FnOnce(&mut Self)) -> Cost {
-        let before = self.counters();
+        let [earlier, before] = [(); 2].map(|()| self.counters());
         work(self);
         let after = self.counters();
         let [reads, lookups, builds, fallbacks] = std::array::from_fn(|at| after[at] - before[at]);
-        Cost { reads, lookups, builds, fallbacks }
+        // The server counts the rows that it reads to show its counters.
+        Cost { reads: reads.saturating_sub(before[0] - earlier[0]), lookups, builds, fallbacks }
     }
 
     fn counters(&mut self) -> [u64; 4] {
+        let rows = self.on_replica.rows("SHOW GLOBAL STATUS");
         // Ours are absent while the plugin is.
-        let mut status = |name: &str| {
-            let rows = self.on_replica.rows(format!("SHOW GLOBAL STATUS LIKE '{name}'"));
-            rows.first().map_or(0, |row| row[1].parse::<u64>().unwrap())
-        };
+        let status =
+            |name| rows.iter().find(|row| row[0] == name).map_or(0, |row| row[1].parse().unwrap());
         [
-            status("Handler_read_rnd_next")
-                + status("Handler_read_rnd")
-                + status("Handler_read_next"),
+            ["Handler_read_rnd_next", "Handler_read_rnd", "Handler_read_next"]
+                .map(status)
+                .iter()
+                .sum(),
             status("Pk_guard_lookups"),
             status("Pk_guard_index_builds"),
             status("Pk_guard_fallback_scans"),
         ]
+    }
+
+    /// The ids of the threads whose state in the process list begins so.
+    pub fn threads(&mut self, state: &str) -> Vec<String> {
+        self.on_replica.column(format!(
+            "SELECT ID FROM information_schema.PROCESSLIST WHERE STATE LIKE '{state}%'"
+        ))
+    }
+
+    pub fn wait_for_builds(&mut self) {
+        wait_until("the build threads are gone", || self.threads("pk_guard: indexing").is_empty());
+    }
+
+    pub fn wait_for_a_lock_wait(&mut self) {
+        wait_until("the applier waits for a row", || {
+            self.on_replica.status("Innodb_row_lock_current_waits") == 1
+        });
     }
 
     pub fn index_bytes(&mut self) -> u64 {

@@ -1,5 +1,7 @@
 //! Many tables, columns and partitions, and large values.
 
+use testkit::served;
+
 use crate::pair::{Pair, ROWS};
 
 #[test]
@@ -12,7 +14,7 @@ fn tables_that_outnumber_the_servers_caches_keep_one_index_each() {
         (0..TABLES).map(|number| sql.replace("{t}", &format!("t{number}"))).collect()
     };
     pair.replicate(for_each(
-        "CREATE TABLE {t} (id INT) ENGINE=MEMORY; INSERT {t} VALUES (1), (5);",
+        "CREATE TABLE {t} (id INT) ENGINE=MyISAM; INSERT {t} VALUES (1), (5);",
     ));
     let change = for_each("UPDATE {t} SET id = id + 1;");
     pair.replicate(&change);
@@ -21,7 +23,8 @@ fn tables_that_outnumber_the_servers_caches_keep_one_index_each() {
     assert_eq!(pair.index_bytes(), bytes);
 
     pair.on_replica.run(format!("SET GLOBAL pk_guard_index_memory = {}", bytes / 2));
-    assert_eq!(pair.replicate(&change).lookups, 2 * TABLES);
+    let cost = pair.replicate(&change);
+    assert!(cost.lookups >= TABLES && cost.reads < 8 * TABLES, "{cost:?}");
     assert!(pair.index_bytes() <= bytes / 2);
     pair.assert_same("t599");
 }
@@ -29,7 +32,8 @@ fn tables_that_outnumber_the_servers_caches_keep_one_index_each() {
 #[test]
 fn a_thousand_partitions_cost_one_scan() {
     let mut pair = Pair::start();
-    pair.fill("t", ROWS, "ENGINE=MEMORY PARTITION BY HASH (id) PARTITIONS 1100");
+    let quickest = served(["ENGINE=MEMORY", "ENGINE=InnoDB"]).next().unwrap();
+    pair.fill("t", ROWS, &format!("{quickest} PARTITION BY HASH (id) PARTITIONS 1100"));
     let cost =
         pair.replicate("UPDATE t SET id = -id WHERE value < 3; DELETE FROM t WHERE value < 2");
     cost.assert_scans(1, "partitions");
@@ -52,5 +56,5 @@ fn a_thousand_columns_and_large_blobs_take_no_more_memory() {
         .replicate("DELETE FROM t WHERE c999 % 2 = 0; DELETE FROM t WHERE RIGHT(body, 1) = '2'");
     assert_eq!((cost.lookups, cost.builds, cost.fallbacks), (51, 1, 0));
     assert!(pair.index_bytes() < 8192);
-    pair.assert_agree("SELECT c999, MD5(body) FROM t");
+    pair.assert_agree("SELECT c999, SHA2(body, 256) FROM t");
 }

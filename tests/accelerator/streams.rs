@@ -1,5 +1,7 @@
 //! Several appliers on one table.
 
+use testkit::Feature;
+
 use crate::pair::{Pair, ROWS, start_source};
 
 /// Independent changes, chains on one row, and a row that keeps returning to an earlier value.
@@ -16,16 +18,18 @@ fn mixed_transactions() -> String {
 }
 
 #[test]
-fn every_parallel_mode_scans_a_bounded_number_of_times() {
+fn every_parallel_mode_scans_once() {
     let mut pair = Pair::with(|replica| replica.option("--slave-parallel-threads=4"));
-    for mode in ["none", "minimal", "conservative", "optimistic", "aggressive"] {
+    let modes = ["optimistic", "none", "minimal", "conservative", "aggressive"];
+    for mode in modes.into_iter().take(if Feature::ParallelModes.is_present() { 5 } else { 1 }) {
         pair.fill("t", ROWS, "");
         pair.link.stop();
-        pair.on_replica.run(format!("SET GLOBAL slave_parallel_mode = {mode}"));
+        if Feature::ParallelModes.is_present() {
+            pair.on_replica.run(format!("SET GLOBAL slave_parallel_mode = {mode}"));
+        }
         pair.on_source.run(mixed_transactions());
         let cost = pair.cost_of(|pair| _ = pair.link.start().sync());
-        // Workers that race at a cold start each read a part of the table. Stock makes 300 scans.
-        cost.assert_scans(20, mode);
+        cost.assert_scans(1, mode);
         pair.assert_agree("SELECT * FROM t ORDER BY id");
     }
 }
@@ -35,7 +39,9 @@ fn two_sources_share_an_index_and_neither_uses_it_after_ddl() {
     let mut pair = Pair::start();
     let other = start_source();
     let mut on_other = other.connect();
-    on_other.run("SET GLOBAL gtid_domain_id = 2; SET gtid_domain_id = 2");
+    if Feature::ParallelModes.is_present() {
+        on_other.run("SET GLOBAL gtid_domain_id = 2; SET gtid_domain_id = 2");
+    }
     pair.fill("t", ROWS / 2, "");
     on_other.run("SET sql_log_bin = 0; CREATE TABLE t (id INT, value INT); SET sql_log_bin = 1");
     on_other.run(format!("INSERT INTO t SELECT -seq, seq % 10 FROM seq_1_to_{}", ROWS / 2));

@@ -1,10 +1,15 @@
-//! One binary log, applied with and without the accelerator, must give the same rows, the same
-//! errors and, under serial apply, the same physical order.
+//! One binary log, applied with and without the accelerator, must give the same rows, errors, warnings
+//! and stops, and under serial apply the same physical order. We may not wait for a lock or retry
+//! where a stock replica does not, nor read much more.
 //!
 //! `PK_GUARD_TEST_SEED` is the first history's seed, and each next history takes the next number.
-//! `PK_GUARD_TEST_HISTORIES` is how many `generated_histories` plays.
+//! `PK_GUARD_TEST_HISTORIES` is how many are played. With `PK_GUARD_TEST_ROW_CHANGES`, more follow
+//! until so many row changes have been applied.
 
+mod disturb;
+mod effort;
 mod generate;
+mod harm;
 mod history;
 mod named;
 mod planted;
@@ -14,29 +19,34 @@ mod shrink;
 mod tables;
 mod totals;
 
-use rig::Rig;
-use std::ops::Range;
-use testkit::scale;
+use rig::{Rig, Setup};
+use testkit::{Feature, scale};
 use totals::Totals;
 
-fn seeds() -> Range<u64> {
-    let first = scale::seed();
-    first..first + scale::setting("PK_GUARD_TEST_HISTORIES", 120)
+/// The main run is split among this many rigs, by seed.
+const RIGS: u64 = 2;
+
+/// A history takes three times as long on MySQL.
+fn histories() -> u64 {
+    scale::setting("PK_GUARD_TEST_HISTORIES", if Feature::HashScan.is_present() { 40 } else { 120 })
 }
 
-/// For the runs with faults, in which the server does much of the searching.
-fn some_seeds() -> impl Iterator<Item = u64> {
-    seeds().take(seeds().count().div_ceil(6).min(200))
-}
-
-fn agree(rig: &mut Rig, seeds: impl Iterator<Item = u64>) -> Totals {
+fn agree(
+    rig: &mut Rig,
+    seeds: impl Iterator<Item = u64>,
+    histories: u64,
+    row_changes: u64,
+) -> Totals {
     let mut totals = Totals::default();
-    for seed in seeds {
+    for (played, seed) in (0..).zip(seeds) {
+        if played >= histories && totals.row_changes() >= row_changes {
+            break;
+        }
         let history = generate::history(seed);
         let _on_crash = scale::OnPanic(format!(
             "repeat with PK_GUARD_TEST_SEED={seed} PK_GUARD_TEST_HISTORIES=1"
         ));
-        match rig.play(&history) {
+        match play::play(rig, &history) {
             Ok(agreement) => totals.add(rig, &history, agreement),
             Err(difference) => {
                 eprintln!("seed {seed}: the replicas differ in {difference}\nshrinking...");
@@ -51,47 +61,46 @@ fn agree(rig: &mut Rig, seeds: impl Iterator<Item = u64>) -> Totals {
     totals
 }
 
-/// Even seeds go to replicas that write a binary log themselves, odd ones to those that do not.
-fn agree_without_faults(parity: u64) {
-    let mut rig = Rig::start("", parity == 0);
-    let seeds: Vec<_> = seeds().filter(|seed| seed % 2 == parity).collect();
-    if !seeds.is_empty() {
-        agree(&mut rig, seeds.into_iter()).assert_every_trait_accelerated();
+fn agree_on_share(rig: &mut Rig, share: u64) {
+    let seeds = (scale::seed()..).filter(|seed| seed % RIGS == share);
+    let row_changes = scale::setting("PK_GUARD_TEST_ROW_CHANGES", 0).div_ceil(RIGS);
+    agree(rig, seeds, histories().div_ceil(RIGS), row_changes).assert_every_trait_accelerated();
+    assert_eq!(rig.counter("Pk_guard_panics"), 0);
+}
+
+/// In these runs the server does much of the searching.
+fn agree_under(faults: &'static str) -> Rig {
+    let mut rig = Rig::start(Setup { faults, ..Setup::default() });
+    agree(&mut rig, scale::seed().., histories().div_ceil(6).min(200), 0);
+    rig
+}
+
+#[test]
+fn main_run_on_logging_replicas() {
+    let rig = &mut Rig::start(Setup { replicas_log: true, ..Setup::default() });
+    agree_on_share(rig, 0);
+    named::check_all(rig);
+}
+
+#[test]
+fn main_run_on_replicas_with_unusual_settings() {
+    let rig = &mut Rig::start(Setup { is_unusual: true, ..Setup::default() });
+    agree_on_share(rig, 1);
+    harm::check_skipped_errors(rig);
+    if Feature::SystemVersioning.is_present() {
+        named::check_virtual_columns_on_partitions(rig);
     }
-    if parity == 0 {
-        named::check_all(&mut rig);
-    } else {
-        named::check_virtual_columns_on_partitions(&mut rig);
-    }
+}
+
+#[test]
+fn hash_collisions_and_tiny_ranges_change_nothing() {
+    let rig = &mut agree_under("collisions,tiny_ranges");
+    named::check_all(rig);
     assert_eq!(rig.counter("Pk_guard_panics"), 0);
 }
 
 #[test]
-fn generated_and_named_histories_on_logging_replicas() {
-    agree_without_faults(0);
-}
-
-#[test]
-fn generated_histories_on_plain_replicas() {
-    agree_without_faults(1);
-}
-
-#[test]
-fn hash_collisions_change_nothing() {
-    let mut rig = Rig::start("collisions", false);
-    named::check_all(&mut rig);
-    agree(&mut rig, some_seeds());
-    assert_eq!(rig.counter("Pk_guard_panics"), 0);
-}
-
-#[test]
-fn failed_allocations_change_nothing() {
-    agree(&mut Rig::start("allocation=5", false), some_seeds());
-}
-
-#[test]
-fn panics_change_nothing() {
-    let mut rig = Rig::start("find_row=97", false);
-    agree(&mut rig, some_seeds());
+fn failed_allocations_and_panics_change_nothing() {
+    let rig = &mut agree_under("allocation=11,find_row=397");
     assert!(rig.counter("Pk_guard_panics") > 0, "the fault never struck");
 }

@@ -2,11 +2,13 @@
 
 use crate::history::Place::{Replicas, Source};
 use crate::history::{Delivery, History};
+use crate::play::play;
 use crate::rig::Rig;
+use testkit::Feature;
 
 /// A name, how many errors a stock applier stops on, and a statement a line. `replica:` marks those
 /// run on the replicas. `{filler}` selects rows that put the interesting ones deep in the table.
-pub const CASES: &[(&str, u64, &str)] = &[
+const CASES: &[(&str, u64, &str)] = &[
     (
         "one of two different rows changes, which share a hash when collisions are forced",
         0,
@@ -154,7 +156,6 @@ pub const CASES: &[(&str, u64, &str)] = &[
     ),
 ];
 
-/// MySQL has no system versioning.
 const VERSIONED_CASES: &[(&str, u64, &str)] = &[(
     "a cascade gives identical rows of a versioned table a new period, on both sides of the frontier",
     0,
@@ -169,7 +170,7 @@ const VERSIONED_CASES: &[(&str, u64, &str)] = &[(
          DELETE FROM t WHERE a = 2 LIMIT 5",
 )];
 
-pub fn history(script: &str, engine: &str) -> History {
+fn history(script: &str, engine: &str) -> History {
     let mut history = History::new(Delivery::Serial);
     let script = script.replace("{engine}", engine).replace("{filler}", "FROM seq_1_to_300");
     for line in script.lines().map(str::trim) {
@@ -182,17 +183,23 @@ pub fn history(script: &str, engine: &str) -> History {
 }
 
 pub fn check_all(rig: &mut Rig) {
-    for (name, errors, script) in CASES.iter().chain(VERSIONED_CASES) {
+    let versioned = VERSIONED_CASES.iter().filter(|_| Feature::SystemVersioning.is_present());
+    for (name, errors, script) in CASES.iter().chain(versioned) {
         let lookups = rig.counter("Pk_guard_lookups");
-        for engine in ["InnoDB", "MyISAM", "Aria", "MEMORY"] {
+        for engine in testkit::served(["InnoDB", "MyISAM", "Aria", "MEMORY"]) {
             let history = history(script, engine);
-            let agreement = rig.play(&history).unwrap_or_else(|difference| {
+            let agreement = play(rig, &history).unwrap_or_else(|difference| {
                 panic!("{name}: the replicas differ in {difference}\n{history}")
             });
-            assert_eq!(agreement.rejected_statements, 0, "{name}\n{history}");
-            assert_eq!(agreement.applier_errors, *errors, "{name}\n{history}");
+            // MySQL rejects a few of the statements, and compares a row that it finds by a unique key.
+            if !Feature::HashScan.is_present() {
+                assert_eq!(agreement.rejected_statements, 0, "{name}\n{history}");
+                assert_eq!(agreement.applier_errors, *errors, "{name}\n{history}");
+            }
         }
-        assert!(rig.counter("Pk_guard_lookups") > lookups, "no lookup was served in: {name}");
+        // On MySQL, a table that cascades into itself is left to the server.
+        let is_served = !(Feature::HashScan.is_present() && script.contains("REFERENCES t "));
+        assert_eq!(rig.counter("Pk_guard_lookups") > lookups, is_served, "lookups in: {name}");
     }
 }
 
@@ -214,7 +221,7 @@ pub fn check_virtual_columns_on_partitions(rig: &mut Rig) {
         for engine in ["InnoDB", "MyISAM"] {
             let mut history = history(script, engine);
             (history.delivery, history.idempotent) = (delivery, true);
-            assert_eq!(rig.play(&history).err(), None, "{history}");
+            assert_eq!(play(rig, &history).err(), None, "{history}");
         }
     }
 }

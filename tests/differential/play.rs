@@ -1,14 +1,22 @@
 //! Plays a history on the rig, and compares the replicas whenever they catch up or stop.
 
-use crate::history::{Delivery, History, Place};
-use crate::rig::{Node, Rig};
-use crate::tables::Tables;
 use std::fs::File;
-use testkit::{Link, SqlError, output_of};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use fastrand::Rng;
+use testkit::{Connection, Feature, SqlError, Warning, output_of};
+
+use crate::disturb;
+use crate::effort::Effort;
+use crate::history::{Delivery, Disturbance, History, Place};
+use crate::rig::{Node, PLUGIN, REFERENCE, Replica, Rig};
+use crate::tables::Tables;
 
 /// A drifted replica may fail on every transaction, and the first few teach all there is.
 const MOST_ERRORS: u64 = 6;
 const PARSE_ERROR: u16 = 1064;
+/// The scans that we may make beyond a stock replica's reads, each time an index may be lost.
+const SPARE_SCANS: u64 = 3;
 
 /// What happened in a history in which the replicas agreed.
 #[derive(Default)]
@@ -16,7 +24,7 @@ pub struct Agreement {
     pub statements: u64,
     pub rejected_statements: u64,
     pub applier_errors: u64,
-    /// Rows that the stock replica inserted, updated or deleted from the binary log.
+    /// Rows that the source inserted, updated or deleted, and that the replicas then applied.
     pub row_changes: u64,
 }
 
@@ -27,18 +35,24 @@ enum Stop {
     GiveUp,
 }
 
-impl Rig {
-    pub fn play(&mut self, history: &History) -> Result<Agreement, Difference> {
-        self.reset(history);
-        let recovered_to = self.links[0][0].source_position();
-        let mut play = Play { rig: self, history, recovered_to, agreement: Agreement::default() };
-        let outcome = play.steps();
-        let agreement = play.agreement;
-        self.skip_the_rest();
-        match outcome {
-            Err(Stop::Differ(difference)) => Err(difference),
-            _ => Ok(agreement),
-        }
+pub fn play(rig: &mut Rig, history: &History) -> Result<Agreement, Difference> {
+    rig.reset(history);
+    // After a missing row that is no error, MySQL's hash scan goes over some rows a second time.
+    let is_stock_erratic = history.idempotent && !history.drifts_alike;
+    let mut play = Play {
+        recovered_to: rig.replicas[0].links[0].source_position(),
+        compared: if is_stock_erratic { 2 } else { rig.replicas.len() },
+        efforts: vec![Effort::default(); rig.replicas.len()],
+        rig,
+        history,
+        until: None,
+        unapplied_changes: 0,
+        most_rows: 0,
+        agreement: Agreement::default(),
+    };
+    match play.steps().and_then(|()| play.compare_efforts()) {
+        Err(Stop::Differ(difference)) => Err(difference),
+        _ => Ok(play.agreement),
     }
 }
 
@@ -46,22 +60,32 @@ impl Rig {
 struct Play<'a> {
     rig: &'a mut Rig,
     history: &'a History,
+    /// How many of the replicas still take part.
+    compared: usize,
     recovered_to: (String, u64),
+    until: Option<(String, u64)>,
+    unapplied_changes: u64,
+    most_rows: u64,
+    efforts: Vec<Effort>,
     agreement: Agreement,
 }
 
 impl Play<'_> {
+    fn replicas(&mut self) -> &mut [Replica] {
+        &mut self.rig.replicas[..self.compared]
+    }
+
     fn steps(&mut self) -> Result<(), Stop> {
         // The appliers run only in `catch_up`, so that parallel workers have a backlog to share.
         let mut pending = Vec::new();
         for step in &self.history.steps {
             let stream = match step.place {
-                Place::Source | Place::SourceGroup => Some(0),
+                Place::Source | Place::SourceGroup | Place::Until => Some(0),
                 Place::SecondSource => Some(1),
                 Place::Replicas | Place::Plugin => None,
             };
             let is_new = stream.is_none_or(|stream| !pending.contains(&stream));
-            if stream.is_none() || (is_new && self.history.is_ordered()) {
+            if stream.is_none() || (is_new && self.history.is_serial()) {
                 self.catch_up(&std::mem::take(&mut pending))?;
             }
             pending.extend(stream.filter(|_| is_new));
@@ -71,122 +95,313 @@ impl Play<'_> {
     }
 
     fn run(&mut self, place: Place, statements: &[String]) -> Result<(), Stop> {
-        let Rig { sources: [first, second], replicas: [stock, plugin], .. } = self.rig;
-        let each =
-            |node: &mut Node| statements.iter().map(|sql| node.session.try_run(sql)).collect();
         let outcomes: Vec<_> = match place {
-            Place::Source => each(first),
-            Place::SecondSource => each(second),
-            Place::SourceGroup => commit_together(first, statements),
-            Place::Plugin => statements.iter().map(|sql| Ok(_ = plugin.session.run(sql))).collect(),
-            Place::Replicas => same("local statements", [each(stock), each(plugin)])?,
+            Place::Source | Place::SecondSource => {
+                let source = &mut self.rig.sources[usize::from(place == Place::SecondSource)];
+                statements.iter().map(|sql| change(&mut source.session, sql)).collect()
+            }
+            Place::SourceGroup => commit_together(&mut self.rig.sources[0], statements),
+            Place::Until => {
+                self.until = Some(self.rig.replicas[0].links[0].source_position());
+                Vec::new()
+            }
+            Place::Plugin => {
+                // Switched off, a reference that has the plugin would take the rows as a stock one does.
+                let with_plugin = self.rig.replicas.len() - 1;
+                for replica in &mut self.rig.replicas[..with_plugin] {
+                    statements.iter().for_each(|sql| _ = replica.session.try_run(sql));
+                }
+                Vec::new()
+            }
+            Place::Replicas => self.run_locally(statements)?,
         };
         for (sql, outcome) in statements.iter().zip(outcomes) {
             self.agreement.statements += 1;
-            if let Err(error) = outcome {
-                assert!(![0, PARSE_ERROR].contains(&error.code), "{error}\n  in: {sql}");
-                self.agreement.rejected_statements += 1;
+            match outcome {
+                Ok(changes) => self.unapplied_changes += changes,
+                Err(error) => {
+                    assert!(![0, PARSE_ERROR].contains(&error.code), "{error}\n  in: {sql}");
+                    self.agreement.rejected_statements += 1;
+                }
             }
         }
         Ok(())
+    }
+
+    fn run_locally(&mut self, statements: &[String]) -> Result<Vec<Result<u64, SqlError>>, Stop> {
+        let picks_no_row =
+            |sql: &String| ["SET", "ALTER", "CREATE TABLE"].iter().any(|it| sql.starts_with(it));
+        if !self.history.drifts_alike && !statements.iter().all(picks_no_row) {
+            if self.rig.may_hash_scan() {
+                return Err(Stop::GiveUp);
+            }
+            self.compared = 2;
+        }
+        let outcomes: Vec<_> = on_each(self.replicas(), |replica| {
+            let run = |sql| {
+                let outcome = replica.session.try_run(sql).map(|()| 0);
+                let warnings = replica.session.warnings().into_iter();
+                (
+                    outcome,
+                    warnings.map(|Warning { level, code, .. }| (level, code)).collect::<Vec<_>>(),
+                )
+            };
+            statements.iter().map(run).collect::<Vec<_>>()
+        });
+        let pairs = outcomes[PLUGIN].iter().zip(&outcomes[REFERENCE]).zip(statements);
+        pairs
+            .map(|((ours, theirs), sql)| {
+                Ok(same(&format!("{sql}, run locally"), ours, theirs)?.0.clone())
+            })
+            .collect()
     }
 
     fn catch_up(&mut self, streams: &[usize]) -> Result<(), Stop> {
         if streams.is_empty() {
             return Ok(());
         }
-        self.rig.take_row_changes();
-        let outcome = match self.history.delivery {
-            Delivery::Recovery => self.recover(),
-            _ => self.replicate(streams),
-        };
-        self.agreement.row_changes += self.rig.take_row_changes();
-        outcome
+        match self.history.delivery {
+            Delivery::Recovery => self.recover()?,
+            _ => self.replicate(streams)?,
+        }
+        self.agreement.row_changes += std::mem::take(&mut self.unapplied_changes);
+        Ok(())
     }
 
     fn replicate(&mut self, streams: &[usize]) -> Result<(), Stop> {
-        for &stream in streams {
-            self.rig.links[stream].iter_mut().for_each(|link| _ = link.start_sql());
+        if let Some(position) = self.until.take() {
+            self.apply(&[0], Some(&position))?;
         }
-        for &stream in streams {
-            while self.apply(stream)?.is_err() {
-                self.agreement.applier_errors += 1;
-                // What other workers had done by then is chance.
-                if !self.history.is_ordered() {
-                    return Err(Stop::GiveUp);
-                }
-                self.compare_tables()?;
-                if self.agreement.applier_errors == MOST_ERRORS {
-                    return Err(Stop::GiveUp);
-                }
-                self.rig.links[stream].iter_mut().for_each(|link| _ = link.stop_sql());
-                self.rig.set_for_stream(stream, "sql_slave_skip_counter = 1");
-                self.rig.links[stream].iter_mut().for_each(|link| _ = link.start_sql());
-            }
-            self.rig.links[stream].iter_mut().for_each(|link| _ = link.stop_sql());
-        }
-        self.compare_tables()
+        self.apply(streams, None)
     }
 
-    /// An error's message names the event, so equal errors mean the same place in the log.
-    fn apply(&mut self, stream: usize) -> Result<Result<(), SqlError>, Stop> {
-        let outcomes = self.rig.links[stream].each_mut().map(Link::try_sync);
-        match outcomes {
-            [Err(error), Err(_)] if !self.history.is_ordered() => Ok(Err(error)),
-            _ => same("the applier's outcome", outcomes),
+    /// After an error, all skip the transaction and go on.
+    fn apply(&mut self, streams: &[usize], until: Option<&(String, u64)>) -> Result<(), Stop> {
+        loop {
+            let before: Vec<_> = self.replicas().iter_mut().map(Effort::so_far).collect();
+            let outcomes = self.run_appliers(streams, until);
+            for (at, replica) in self.rig.replicas[..self.compared].iter_mut().enumerate() {
+                self.efforts[at].add_since(before[at], replica);
+            }
+            let failed_stream = self.compare_outcomes(&outcomes, &before)?;
+            self.compare_tables()?;
+            let Some(stream) = failed_stream else { return Ok(()) };
+            if self.agreement.applier_errors == MOST_ERRORS || Feature::HashScan.is_present() {
+                return Err(Stop::GiveUp);
+            }
+            self.replicas().iter_mut().for_each(|it| it.set(stream, "sql_slave_skip_counter = 1"));
         }
+    }
+
+    fn run_appliers(&mut self, streams: &[usize], until: Option<&(String, u64)>) -> Vec<Halt> {
+        let (schema, disturbance) = (self.rig.schema(), self.history.disturbance);
+        let (seed, plugin) = (self.agreement.statements, self.rig.replicas[PLUGIN].server.pid());
+        let uses_gtids = self.history.uses_gtids;
+        on_each(self.replicas(), |Replica { links, server, .. }| {
+            let disturbance = if server.pid() == plugin { disturbance } else { Disturbance::None };
+            let (done, mut rng) = (AtomicBool::new(false), Rng::with_seed(seed));
+            std::thread::scope(|scope| {
+                if matches!(disturbance, Disturbance::Readers | Disturbance::Writers) {
+                    let (writes, mut rng) = (disturbance == Disturbance::Writers, rng.fork());
+                    let (server, done) = (&*server, &done);
+                    scope.spawn(move || {
+                        disturb::work_locally(server, schema, writes, done, &mut rng)
+                    });
+                }
+                let _then_stop_it = SetOnDrop(&done);
+                for &stream in streams {
+                    match until {
+                        Some(position) => {
+                            links[stream].wait_for_relay_log().start_sql_until(position)
+                        }
+                        None => links[stream].start_sql(),
+                    };
+                }
+                if disturbance == Disturbance::Stops && until.is_none() {
+                    disturb::stop_and_start(&mut links[streams[0]], &mut rng);
+                }
+                let halts = streams.iter().map(|&stream| {
+                    let link = &mut links[stream];
+                    match until {
+                        Some(_) => _ = link.wait_for_stop(),
+                        None if uses_gtids => _ = link.wait_for_domains(),
+                        None => _ = link.try_sync(),
+                    }
+                    let status = link.stop_sql().status();
+                    let code = status["Last_SQL_Errno"].parse().unwrap();
+                    let message = status["Last_SQL_Error"].clone();
+                    let error = (code != 0).then_some(SqlError { code, message });
+                    // At the end of the log, the source may add a checkpoint at any moment.
+                    let is_early = error.is_some() || until.is_some();
+                    let position = is_early.then(|| status["Exec_Master_Log_Pos"].clone());
+                    Halt { stream, error, position }
+                });
+                halts
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .rev()
+                    .max_by_key(|it| it.error.is_some())
+                    .unwrap()
+            })
+        })
+    }
+
+    /// Gives the stream on which all failed alike.
+    fn compare_outcomes(
+        &mut self,
+        halts: &[Halt],
+        before: &[Effort],
+    ) -> Result<Option<usize>, Stop> {
+        let (ours, theirs) = (&halts[PLUGIN], &halts[REFERENCE]);
+        let code = |halt: &Halt| halt.error.as_ref().map(|error| error.code);
+        self.agreement.applier_errors += u64::from(ours.error.is_some());
+        if self.rig.may_hash_scan() && halts.last().is_some_and(|stock| stock.error.is_some()) {
+            return Err(Stop::GiveUp);
+        }
+        if ours.error.is_some() && theirs.error.is_some() && !self.history.is_serial() {
+            // Which worker failed first, and what the others had done by then, is chance.
+            return Err(Stop::GiveUp);
+        }
+        if let Some(stock) = halts.get(2) {
+            if stock.error.is_some() && ours.error.is_none() {
+                self.compared = 2;
+            } else {
+                same("the applier's outcome", &code(ours), &code(stock))?;
+            }
+        }
+        if Feature::HashScan.is_present() && ours.error.is_some() {
+            // The message names a worker, and the position moves only at checkpoints.
+            same("the applier's outcome", &code(ours), &code(theirs))?;
+        } else {
+            same("the applier's outcome", ours, theirs)?;
+        }
+        if self.history.is_serial() && self.history.disturbance == Disturbance::None {
+            let complaints = |at: usize| before[at].complaints_since(&self.rig.replicas[at]);
+            same("the applier's warnings", &complaints(PLUGIN), &complaints(REFERENCE))?;
+        }
+        Ok(ours.error.as_ref().map(|_| ours.stream))
     }
 
     fn recover(&mut self) -> Result<(), Stop> {
-        let end = self.rig.links[0][0].source_position();
+        let end = self.rig.replicas[0].links[0].source_position();
         let (file, start) = std::mem::replace(&mut self.recovered_to, end);
         let source = &self.rig.sources[0].server;
-        let mut decode = source.install().program("mariadb-binlog");
-        decode.args(["--no-defaults", &format!("--start-position={start}")]);
+        let mut decode = source.install().binlog_reader();
+        decode.arg(format!("--start-position={start}"));
+        decode.args(self.rig.setup.is_unusual.then_some("--rewrite-db=test->copy"));
         let script = source.directory().join("recovery.sql");
         std::fs::write(&script, output_of(decode.arg(source.datadir().join(file)))).unwrap();
-        let outcomes = self.rig.replicas.each_ref().map(|replica| {
-            let mut client = replica.server.client("mariadb");
-            let output = client.arg("--binary-mode").stdin(File::open(&script).unwrap()).output();
+        let errors = on_each(self.replicas(), |replica| {
+            let output = replica.server.shell().stdin(File::open(&script).unwrap()).output();
             let errors = String::from_utf8_lossy(&output.unwrap().stderr).into_owned();
             errors.lines().find(|line| line.starts_with("ERROR")).map(str::to_owned)
         });
-        let error = same("the recovery's outcome", outcomes)?;
+        let error = same("the recovery's outcome", &errors[PLUGIN], &errors[REFERENCE])?;
+        if errors.get(2).is_some_and(Option::is_some) {
+            self.compared = 2;
+        }
         self.compare_tables()?;
         self.agreement.applier_errors += u64::from(error.is_some());
-        error.map_or(Ok(()), |_| Err(Stop::GiveUp))
+        error.as_ref().map_or(Ok(()), |_| Err(Stop::GiveUp))
     }
 
     fn compare_tables(&mut self) -> Result<(), Stop> {
-        let read =
-            |replica: &mut Node| Tables::read(&mut replica.session, self.history.is_ordered());
-        let [stock, plugin] = self.rig.replicas.each_mut().map(read);
-        plugin.difference_from(&stock).map_or(Ok(()), |difference| Err(Stop::Differ(difference)))
+        let mut tables = on_each(self.replicas(), |replica| Tables::read(&mut replica.session));
+        self.most_rows = self.most_rows.max(tables[PLUGIN].rows());
+        let is_ordered = self.history.is_serial() || self.history.keeps_order;
+        for other in 1..tables.len() {
+            if other != REFERENCE || !is_ordered || self.rig.may_hash_scan() {
+                [PLUGIN, other].into_iter().for_each(|at| tables[at].forget_order());
+            }
+            if let Some(difference) = tables[PLUGIN].difference_from(&tables[other]) {
+                return Err(Stop::Differ(difference));
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_efforts(&self) -> Result<(), Stop> {
+        let (ours, stock) = (self.efforts[PLUGIN], self.efforts[self.compared - 1]);
+        let differ =
+            |what| Err(Stop::Differ(format!("{what}\n  stock:  {stock:?}\n  plugin: {ours:?}")));
+        // A fault sends the plugin where it would not go by itself.
+        if self.history.disturbance != Disturbance::None || !self.rig.setup.faults.is_empty() {
+            return Ok(());
+        }
+        // Otherwise it is chance whether workers meet, on a stock server too.
+        let is_certain = self.history.is_serial() && stock.lock_waits + stock.retries == 0;
+        if (is_certain || self.history.writers_never_meet) && ours.lock_waits + ours.retries > 0 {
+            return differ("lock waits and retries");
+        }
+        let statements = self.history.steps.iter().flat_map(|step| &step.statements);
+        let keeps_index = ["INSERT", "UPDATE", "DELETE", "SET", "BEGIN", "COMMIT"];
+        let losses = statements.filter(|sql| !keeps_index.iter().any(|it| sql.starts_with(it)));
+        let scans = SPARE_SCANS * (1 + losses.count() as u64);
+        let spare = scans * self.most_rows + 3 * self.agreement.row_changes;
+        if ours.retries == 0 && ours.rows_read > stock.rows_read + spare {
+            return differ("the rows read");
+        }
+        Ok(())
     }
 }
 
-fn same<T: PartialEq + std::fmt::Debug>(what: &str, [stock, plugin]: [T; 2]) -> Result<T, Stop> {
+/// Where an applier stopped.
+#[derive(Debug, PartialEq)]
+struct Halt {
+    stream: usize,
+    error: Option<SqlError>,
+    position: Option<String>,
+}
+
+struct SetOnDrop<'a>(&'a AtomicBool);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+fn on_each<T: Send>(replicas: &mut [Replica], work: impl Fn(&mut Replica) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = replicas.iter_mut().map(|it| scope.spawn(|| work(it))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+fn same<'a, T>(what: &str, plugin: &'a T, stock: &T) -> Result<&'a T, Stop>
+where
+    T: PartialEq + std::fmt::Debug,
+{
     if stock != plugin {
         return Err(Stop::Differ(format!("{what}\n  stock:  {stock:?}\n  plugin: {plugin:?}")));
     }
-    Ok(stock)
+    Ok(plugin)
 }
 
-fn commit_together(source: &mut Node, statements: &[String]) -> Vec<Result<(), SqlError>> {
-    let wait_for = |count| {
+/// Gives the number of rows that the statement changed.
+fn change(session: &mut Connection, sql: &str) -> Result<u64, SqlError> {
+    session.try_run(sql)?;
+    let changes_rows =
+        ["INSERT", "REPLACE", "UPDATE", "DELETE"].iter().any(|it| sql.starts_with(it));
+    Ok(if changes_rows { session.driver().affected_rows() } else { 0 })
+}
+
+fn commit_together(source: &mut Node, statements: &[String]) -> Vec<Result<u64, SqlError>> {
+    let wait_for = |count, microseconds| {
         format!(
-            "SET GLOBAL binlog_commit_wait_count = {count}, GLOBAL binlog_commit_wait_usec = 10000"
+            "SET GLOBAL binlog_commit_wait_count = {count}, \
+             GLOBAL binlog_commit_wait_usec = {microseconds}"
         )
     };
-    source.session.run(wait_for(statements.len()));
+    source.session.run(wait_for(statements.len(), 10_000));
     let outcomes = std::thread::scope(|scope| {
         let spawn = |sql| {
             let mut session = source.server.connect();
-            scope.spawn(move || session.try_run(sql))
+            scope.spawn(move || change(&mut session, sql))
         };
-        let threads: Vec<_> = statements.iter().map(spawn).collect();
+        let threads: Vec<_> = statements.iter().map(|sql| spawn(sql)).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
-    source.session.run(wait_for(0));
+    source.session.run(wait_for(0, 0));
     outcomes
 }

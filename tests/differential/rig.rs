@@ -1,16 +1,34 @@
-//! Two sources, and two replicas of them: a stock one, and one with the plugin.
+//! Two sources, and replicas of them with and without the plugin.
+//!
+//! On MariaDB the replica to agree with is a stock one. MySQL's stock applier changes rows in the
+//! table's order, and stops on some valid logs, so it has to agree only on the set of rows. There the
+//! replica to agree with in everything has the server search for each row, in the log's order.
 
 use crate::history::{Delivery, History};
-use testkit::{Builder, Connection, Install, Link, Plugin, Server};
+use testkit::{Builder, Connection, Feature, Install, Link, Plugin, Server};
 
 const STREAMS: [&str; 2] = ["one", "two"];
 
+pub const PLUGIN: usize = 0;
+pub const REFERENCE: usize = 1;
+
+/// What only a restart can change.
+#[derive(Clone, Copy, Default)]
+pub struct Setup {
+    /// Of the replica with the plugin.
+    pub faults: &'static str,
+    /// A replica that logs takes other paths.
+    pub replicas_log: bool,
+    /// The replicas skip error 1032, have tiny table caches, and keep `test` under another name. On
+    /// MySQL, InnoDB cascades by itself, where no hook sees it.
+    pub is_unusual: bool,
+}
+
 pub struct Rig {
+    pub setup: Setup,
     pub sources: [Node; 2],
-    /// The stock one first.
-    pub replicas: [Node; 2],
-    /// By stream, then by replica.
-    pub links: [[Link; 2]; 2],
+    /// The last one is stock.
+    pub replicas: Vec<Replica>,
 }
 
 pub struct Node {
@@ -18,118 +36,184 @@ pub struct Node {
     pub server: Server,
 }
 
+pub struct Replica {
+    /// One for each source.
+    pub links: [Link; 2],
+    pub session: Connection,
+    pub server: Server,
+}
+
 impl Rig {
-    /// `faults` is the plugin's PK_GUARD_TEST_FAULTS. A replica that logs takes other paths.
-    pub fn start(faults: &str, replicas_log: bool) -> Self {
-        Self::start_on(&Install::current(), faults, replicas_log)
+    /// `PK_GUARD_TEST_PLUGIN` names another build to test.
+    pub fn start(setup: Setup) -> Self {
+        let mut install = Install::current();
+        install.plugin =
+            std::env::var_os("PK_GUARD_TEST_PLUGIN").map_or(install.plugin, Into::into);
+        Self::start_on(install, setup)
     }
 
-    pub fn start_on(install: &Install, faults: &str, replicas_log: bool) -> Self {
-        let base = Server::builder().install(install.clone()).plugin(Plugin::Absent).options([
-            "--debug-no-sync",
+    pub fn start_on(install: Install, setup: Setup) -> Self {
+        let base = Server::portable().plugin(Plugin::Absent).options([
             "--sql-mode=",
-            "--userstat",
-            "--innodb-doublewrite=0",
+            "--innodb-doublewrite=OFF",
             // Statistics choose the index that the applier uses, so they must not change by chance.
             "--innodb-stats-auto-recalc=0",
             "--loose-slave-connections-needed-for-purge=0",
+            // The deletes of that clean-up could wait for locks.
+            "--loose-gtid-cleanup-batch-size=100000",
             "--max-heap-table-size=256M",
-            "--log-warnings=1",
-            "--system-versioning-alter-history=KEEP",
+            "--log-bin-trust-function-creators",
+            "--loose-system-versioning-alter-history=KEEP",
+            "--loose-innodb-redo-log-capacity=96M",
             "--slave-type-conversions=ALL_NON_LOSSY",
             "--slave-transaction-retries=1000",
+            &format!("--loose-innodb-native-foreign-keys={}", setup.is_unusual),
         ]);
-        let replica = if replicas_log { base.clone().binlog() } else { base.clone() };
-        let mut accelerated =
-            replica.clone().plugin(Plugin::Loaded).option("--loose-pk-guard-mode=OFF");
-        if !faults.is_empty() {
-            accelerated = accelerated.env("PK_GUARD_TEST_FAULTS", faults);
+        let mut replica = base.clone().option("--replicate-wild-ignore-table=%.ignored");
+        if setup.replicas_log {
+            replica = replica.binlog();
         }
-        let source = |domain| base.clone().binlog().option(format!("--gtid-domain-id={domain}"));
-        let sources = [source(1), source(2)].map(Node::start);
-        let replicas = [replica.option("--myisam-use-mmap"), accelerated].map(Node::start);
-        let links = [0, 1].map(|stream| {
-            replicas.each_ref().map(|replica| {
-                let mut link = replica.server.link(&sources[stream].server, STREAMS[stream]);
-                link.configure("").start_io();
-                link
-            })
-        });
-        Self { sources, replicas, links }
-    }
-
-    /// The appliers are stopped, at the ends of the logs.
-    pub fn reset(&mut self, history: &History) {
-        for node in self.sources.iter_mut().chain(&mut self.replicas) {
-            node.session = node.server.connect();
-            for prepared in node.session.rows("XA RECOVER") {
-                let _ = node
-                    .session
-                    .try_run(format!("SET sql_log_bin = 0; XA ROLLBACK '{}'", prepared[3]));
-            }
-            node.session.run(
-                "SET sql_log_bin = 0, timestamp = 1700000000; DROP DATABASE test; CREATE DATABASE test; \
-                 USE test; SET sql_log_bin = 1; SET GLOBAL log_bin_compress = OFF, binlog_row_image = FULL",
-            );
-            if node.session.number("SELECT @@log_bin") == 1 {
-                node.session.run("PURGE BINARY LOGS BEFORE '2038-01-01'; FLUSH LOCAL BINARY LOGS");
-            }
+        if setup.is_unusual {
+            replica = replica.options([
+                "--slave-skip-errors=1032",
+                "--table-open-cache=10",
+                "--table-open-cache-instances=1",
+                "--table-definition-cache=400",
+                "--replicate-rewrite-db=test->copy",
+            ]);
         }
-        let (threads, mode) = match history.delivery {
-            Delivery::Parallel(mode) => (4, mode),
-            _ => (0, "optimistic"),
+        let with_plugin = |install, faults| {
+            let unguarded = ["--loose-pk-guard-mode=OFF", "--loose-pk-guard-replicated-ddl=OFF"];
+            replica
+                .clone()
+                .install(install)
+                .plugin(Plugin::Loaded)
+                .options(unguarded)
+                .faults(faults)
         };
-        let exec_mode = if history.idempotent { "IDEMPOTENT" } else { "STRICT" };
-        for replica in &mut self.replicas {
-            replica.session.run(format!(
-                "SET GLOBAL slave_exec_mode = {exec_mode}, GLOBAL slave_parallel_threads = {threads}, \
-                 GLOBAL slave_run_triggers_for_rbr = NO"
-            ));
+        let mut replicas = vec![with_plugin(install, setup.faults)];
+        if Feature::HashScan.is_present() {
+            replicas.push(with_plugin(Install::current(), "row_by_row"));
         }
-        for stream in 0..2 {
-            self.set_for_stream(stream, &format!("slave_parallel_mode = {mode}"));
-        }
-        let plugin = &mut self.replicas[1].session;
-        plugin.run("SET GLOBAL pk_guard_accelerate = ON, GLOBAL pk_guard_index_memory = DEFAULT");
+        replicas.push(replica.clone().option("--myisam-use-mmap"));
+
+        let source =
+            |domain| base.clone().binlog().option(format!("--loose-gtid-domain-id={domain}"));
+        let mut servers = start_together([source(1), source(2)].into_iter().chain(replicas));
+        let sources = [(); 2].map(|()| servers.remove(0));
+        let replicas = servers.into_iter().map(|server| {
+            server.provide_md5();
+            let mut links = [0, 1].map(|stream| server.link(&sources[stream], STREAMS[stream]));
+            links.iter_mut().for_each(|link| _ = link.configure(""));
+            Replica { links, session: server.connect(), server }
+        });
+        let replicas = replicas.collect();
+        let sources = sources.map(|server| Node { session: server.connect(), server });
+        Self { setup, sources, replicas }
     }
 
-    pub fn skip_the_rest(&mut self) {
-        for stream in 0..2 {
-            self.links[stream].iter_mut().for_each(|link| _ = link.stop_sql());
-            self.set_for_stream(stream, "sql_slave_skip_counter = 1000000000");
-            self.links[stream].iter_mut().for_each(|link| _ = link.start_sql().sync().stop_sql());
-            self.set_for_stream(stream, "sql_slave_skip_counter = 0");
+    /// Where the replicas keep the source's `test`.
+    pub fn schema(&self) -> &'static str {
+        if self.setup.is_unusual { "copy" } else { "test" }
+    }
+
+    /// Afterwards the appliers are stopped, at the ends of the logs.
+    pub fn reset(&mut self, history: &History) {
+        let schema = self.schema();
+        for replica in &mut self.replicas {
+            replica.links.iter_mut().for_each(|link| _ = link.stop());
+            replica.session = empty(&replica.server, schema);
+            let (threads, mode) = match history.delivery {
+                Delivery::Parallel(mode) => (history.workers, mode),
+                _ => (u32::from(Feature::HashScan.is_present()), "optimistic"),
+            };
+            let exec_mode = if history.idempotent { "IDEMPOTENT" } else { "STRICT" };
+            replica.session.run(format!(
+                "SET GLOBAL slave_exec_mode = {exec_mode}, GLOBAL slave_parallel_threads = {threads}"
+            ));
+            if Feature::ParallelModes.is_present() {
+                replica.session.run("SET GLOBAL slave_run_triggers_for_rbr = NO");
+                (0..2).for_each(|stream| {
+                    replica.set(stream, &format!("slave_parallel_mode = {mode}"))
+                });
+            }
         }
+        for source in &mut self.sources {
+            source.session = empty(&source.server, "test");
+        }
+        for stream in 0..1 + usize::from(history.has_second_source()) {
+            self.start_receiving(stream, history);
+        }
+        let stock = self.replicas.len() - 1;
+        for replica in &mut self.replicas[..stock] {
+            replica.session.run(
+                "SET GLOBAL pk_guard_accelerate = OFF, GLOBAL pk_guard_accelerate = ON, \
+                 GLOBAL pk_guard_index_memory = DEFAULT",
+            );
+            // An older build lacks it.
+            let _ = replica.session.try_run("SET GLOBAL pk_guard_build_threads = DEFAULT");
+        }
+    }
+
+    fn start_receiving(&mut self, stream: usize, history: &History) {
+        let (file, end) = self.replicas[0].links[stream].source_position();
+        let by_gtid = history.uses_gtids && stream == 0;
+        let gtids = by_gtid.then(|| self.sources[0].session.scalar("SELECT @@gtid_binlog_pos"));
+        for replica in &mut self.replicas {
+            let link = &mut replica.links[stream];
+            link.reset().configure(&format!(
+                "MASTER_LOG_FILE = '{file}', MASTER_LOG_POS = {end}, MASTER_DELAY = {}",
+                history.delay_seconds
+            ));
+            if let Some(gtids) = &gtids {
+                replica.session.run(format!("SET GLOBAL gtid_slave_pos = '{gtids}'"));
+                link.change("MASTER_USE_GTID = slave_pos");
+            }
+            link.start_io();
+        }
+    }
+
+    /// A failure makes the plugin leave whole events to MySQL, which then changes rows in its own order.
+    pub fn may_hash_scan(&self) -> bool {
+        Feature::HashScan.is_present() && self.setup.faults.contains("allocation")
     }
 
     /// A status counter of the replica with the plugin.
     pub fn counter(&mut self, name: &str) -> u64 {
-        self.replicas[1].session.status(name)
-    }
-
-    /// Rows of `test` that the stock replica has inserted, updated or deleted since the last call.
-    pub fn take_row_changes(&mut self) -> u64 {
-        let stock = &mut self.replicas[0].session;
-        let changes = stock.number(
-            "SELECT IFNULL(SUM(rows_changed), 0) FROM information_schema.table_statistics \
-             WHERE table_schema = 'test'",
-        );
-        stock.run("FLUSH LOCAL TABLE_STATISTICS");
-        changes
-    }
-
-    pub fn set_for_stream(&mut self, stream: usize, assignment: &str) {
-        let name = STREAMS[stream];
-        for Node { session, .. } in &mut self.replicas {
-            session
-                .run(format!("SET default_master_connection = '{name}'; SET GLOBAL {assignment}"));
-        }
+        self.replicas[PLUGIN].session.status(name)
     }
 }
 
-impl Node {
-    fn start(builder: Builder) -> Self {
-        let server = builder.start();
-        Self { session: server.connect(), server }
+impl Replica {
+    /// A variable that each connection of MariaDB has for itself.
+    pub fn set(&mut self, stream: usize, assignment: &str) {
+        if Feature::ParallelModes.is_present() {
+            self.session.run(format!("SET default_master_connection = '{}'", STREAMS[stream]));
+        }
+        self.session.run(format!("SET GLOBAL {assignment}"));
     }
+}
+
+fn start_together(builders: impl Iterator<Item = Builder>) -> Vec<Server> {
+    let mut servers: Vec<_> = builders.map(Builder::prepare).collect();
+    std::thread::scope(|scope| servers.iter_mut().for_each(|it| _ = scope.spawn(|| it.start())));
+    servers
+}
+
+/// A new session, in an empty schema.
+fn empty(server: &Server, schema: &str) -> Connection {
+    server.connect_as("root", None).run("SET GLOBAL TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    let mut session = server.connect_as("root", None);
+    session.run("SET sql_log_bin = 0, timestamp = 1700000000");
+    for prepared in session.rows("XA RECOVER") {
+        let _ = session.try_run(format!("XA ROLLBACK '{}'", prepared[3]));
+    }
+    session.run(format!(
+        "DROP DATABASE IF EXISTS {schema}; CREATE DATABASE {schema}; USE {schema}; \
+         SET sql_log_bin = 1, GLOBAL log_bin_compress = OFF, GLOBAL binlog_row_image = FULL"
+    ));
+    if session.number("SELECT @@log_bin") == 1 {
+        session.run("PURGE BINARY LOGS BEFORE '2038-01-01'; FLUSH LOCAL BINARY LOGS");
+    }
+    session
 }

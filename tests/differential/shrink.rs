@@ -1,7 +1,7 @@
 //! Cuts a failing history down to what it needs to fail.
 
 use crate::history::History;
-use crate::play::Difference;
+use crate::play::{Difference, play};
 use crate::rig::Rig;
 use std::time::{Duration, Instant};
 
@@ -9,9 +9,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn shrink(rig: &mut Rig, history: History, difference: Difference) -> (History, Difference) {
     let start = Instant::now();
+    // A smaller history must differ in the same way, or it may be one that is not valid any more.
+    let kind = |difference: &str| difference.chars().take(12).collect::<String>();
+    let wanted = kind(&difference);
     let mut smallest = (history, difference);
     let mut adopt = |smallest: &mut (History, Difference), candidate: History| {
-        let difference = (start.elapsed() < PATIENCE).then(|| rig.play(&candidate).err()).flatten();
+        let difference =
+            (start.elapsed() < PATIENCE).then(|| play(rig, &candidate).err()).flatten();
+        let difference = difference.filter(|it| kind(it) == wanted);
         difference.map(|difference| *smallest = (candidate, difference)).is_some()
     };
     for width in [16, 4, 1, 1] {

@@ -8,11 +8,11 @@ use testkit::Connection;
 pub struct Tables(BTreeMap<String, Vec<String>>);
 
 impl Tables {
-    pub fn read(session: &mut Connection, ordered: bool) -> Self {
+    pub fn read(session: &mut Connection) -> Self {
         let mut columns = BTreeMap::<String, Vec<String>>::new();
         for column in session.rows(
             "SELECT table_name, column_name, data_type FROM information_schema.columns \
-             WHERE table_schema = 'test' ORDER BY table_name, ordinal_position",
+             WHERE table_schema = DATABASE() ORDER BY table_name, ordinal_position",
         ) {
             columns.entry(column[0].clone()).or_default().push(exactly(&column[1], &column[2]));
         }
@@ -29,13 +29,19 @@ impl Tables {
                 ),
                 Err(_) => format!("SELECT CONCAT_WS(' ', {row}) FROM {name} USE INDEX ()"),
             };
-            let mut rows = session.column(select);
-            if !ordered {
-                rows.sort();
-            }
-            tables.insert(name.clone(), rows);
+            // A million rows are too many to fetch.
+            let select = if name == "large" { "SELECT SUM(a) FROM large".into() } else { select };
+            tables.insert(name.clone(), session.column(select));
         }
         Self(tables)
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.0.values().map(|rows| rows.len() as u64).sum()
+    }
+
+    pub fn forget_order(&mut self) {
+        self.0.values_mut().for_each(|rows| rows.sort());
     }
 
     /// The first thing that tells `stock` from `self`.

@@ -1,9 +1,11 @@
 use crate::traffic::Traffic;
 use fastrand::Rng;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use testkit::{Connection, Plugin, Server, quote_text, scale, wait_until};
+use testkit::{Connection, Feature, Plugin, Server, scale, wait_until};
 
 const REQUIRES_PRIMARY_KEY: u16 = 1173;
+const PLUGINS: [&str; 4] = ["pk_guard", "PK_GUARD_TABLES", "PK_GUARD_INDEXES", "PK_GUARD_VERDICTS"];
+const UNKNOWN_TABLE: u16 = 1109;
 /// Leaking the index of `large` each round passes this within 200 rounds.
 const MOST_GROWTH_KIB: u64 = 32 << 10;
 
@@ -14,6 +16,9 @@ fn install_and_uninstall_under_load_with_a_thread_per_connection() {
 
 #[test]
 fn install_and_uninstall_under_load_with_the_thread_pool_beside_server_audit() {
+    if Feature::ThreadPool.is_absent_and_noted() {
+        return;
+    }
     cycle_under_load(&[
         "--thread-handling=pool-of-threads",
         "--plugin-load-add=server_audit",
@@ -26,8 +31,8 @@ fn cycle_under_load(options: &[&str]) {
     let (seed, rounds) =
         (scale::seed(), scale::setting("PK_GUARD_TEST_LIFE_CYCLES", 24).div_ceil(2));
     let _on_failure = scale::OnPanic(format!("PK_GUARD_TEST_SEED={seed}"));
-    let source = Server::builder().binlog().plugin(Plugin::Absent).start();
-    let replica = Server::builder().plugin(Plugin::Available).options(options.iter().copied());
+    let source = Server::portable().binlog().plugin(Plugin::Absent).start();
+    let replica = Server::portable().plugin(Plugin::Available).options(options.iter().copied());
     let mut replica = replica
         .options(["--slave-parallel-threads=4", "--slave-transaction-retries=1000"])
         .option("--innodb-buffer-pool-size=16M")
@@ -72,12 +77,13 @@ fn cycle_under_load(options: &[&str]) {
 /// Returns the server's memory once the plugin is gone again.
 fn round(rng: &mut Rng, source: &Server, replica: &Server) -> u64 {
     let mut session = replica.connect();
-    let (install, uninstall) = match rng.bool() {
-        true => ("INSTALL SONAME 'pk_guard'", "UNINSTALL SONAME 'pk_guard'"),
-        false => ("INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'", "UNINSTALL PLUGIN pk_guard"),
-    };
+    let mut plugins = PLUGINS;
+    rng.shuffle(&mut plugins);
+    let plugins = if rng.bool() { &plugins[..] } else { &PLUGINS[..1] };
+    for plugin in plugins {
+        session.run(format!("INSTALL PLUGIN {plugin} SONAME 'pk_guard.so'"));
+    }
     session
-        .run(install)
         .run("SET GLOBAL pk_guard_mode = ENFORCE")
         .fails("CREATE TABLE refused (a INT)", REQUIRES_PRIMARY_KEY);
     source.connect().run("UPDATE large SET b = b + 1 WHERE a >= 19999");
@@ -87,10 +93,7 @@ fn round(rng: &mut Rng, source: &Server, replica: &Server) -> u64 {
         flip_every_variable(rng, &mut session);
     }
     assert_eq!(session.status("Pk_guard_panics"), 0);
-    session.run(uninstall);
-    let left =
-        "SELECT COUNT(*) FROM information_schema.plugins WHERE plugin_library LIKE 'pk_guard%'";
-    wait_until("the plugin is gone", || session.number(left) == 0);
+    plugins.iter().for_each(|plugin| uninstall(&mut session, plugin));
     session.run("CREATE TABLE allowed (a INT); DROP TABLE allowed");
 
     let status = std::fs::read_to_string(format!("/proc/{}/status", replica.pid())).unwrap();
@@ -99,39 +102,71 @@ fn round(rng: &mut Rng, source: &Server, replica: &Server) -> u64 {
 }
 
 fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
-    for variable in session.rows(
-        "SELECT variable_name, variable_type, enum_value_list FROM information_schema.system_variables \
-         WHERE variable_name LIKE 'pk_guard%' AND read_only = 'NO' AND variable_scope = 'GLOBAL'",
-    ) {
-        let value = match variable[1].as_str() {
-            "BOOLEAN" | "ENUM" => quote_text(rng.choice(variable[2].split(',').collect::<Vec<_>>()).unwrap()),
-            kind if kind.contains("INT") => (1u64 << rng.u8(..24)).to_string(),
+    for variable in session.rows("SHOW GLOBAL VARIABLES LIKE 'pk_guard%'") {
+        let (name, current) = (&variable[0], &variable[1]);
+        let value = match name.trim_start_matches("pk_guard_") {
+            "bypass" => continue,
+            "mode" => rng.u8(..4).to_string(),
+            // ENFORCE is no obstacle: the source only rebuilds tables that are keyless already.
+            "replicated_ddl" => rng.u8(..3).to_string(),
+            "build_threads" => rng.u8(..4).to_string(),
+            _ if ["ON", "OFF"].contains(&current.as_str()) => rng.u8(..2).to_string(),
+            _ if current.parse::<u64>().is_ok() => (1u64 << rng.u8(..24)).to_string(),
             _ => ["''", "'test.m%'"][rng.usize(..2)].into(),
         };
-        session.run(format!("SET GLOBAL {} = {value}; DO SLEEP(0.001)", variable[0]));
+        session.run(format!("SET GLOBAL {name} = {value}; DO SLEEP(0.001)"));
     }
 }
 
-/// DDL on an engine that comes and goes. Whether the guard is there to refuse it is chance.
+/// DDL on an engine that comes and goes. Whether the plugin is there to see it is chance.
 fn local_definitions(session: &mut Connection) {
-    session.run("INSTALL SONAME 'ha_blackhole'");
-    for engine in ["BLACKHOLE", "InnoDB", "MyISAM"] {
-        session.run(format!("CREATE TABLE mine (a INT PRIMARY KEY) ENGINE={engine}"));
-        for sql in [
-            "ALTER TABLE mine DROP PRIMARY KEY".into(),
-            format!("CREATE OR REPLACE TABLE mine (a INT) ENGINE={engine}"),
-        ] {
-            let error = session.try_run(&sql).err();
-            assert!(
-                error.as_ref().is_none_or(|it| it.code == REQUIRES_PRIMARY_KEY),
-                "{sql}: {error:?}"
-            );
-        }
-        session.run("DROP TABLE mine");
+    session.run("INSTALL PLUGIN example SONAME 'ha_example.so'");
+    for (sql, possible_error) in [
+        ("CREATE TABLE model (a INT) ENGINE=EXAMPLE", REQUIRES_PRIMARY_KEY),
+        ("CREATE TABLE mine (a INT PRIMARY KEY, b INT)", 0),
+        ("ALTER TABLE mine DROP PRIMARY KEY", REQUIRES_PRIMARY_KEY),
+        ("RENAME TABLE mine TO ours", REQUIRES_PRIMARY_KEY),
+        ("CREATE OR REPLACE TABLE ours ENGINE=MyISAM SELECT 1 AS a", REQUIRES_PRIMARY_KEY),
+        (
+            "SELECT * FROM information_schema.pk_guard_tables WHERE table_schema = 'test'",
+            UNKNOWN_TABLE,
+        ),
+        ("SELECT * FROM information_schema.pk_guard_indexes", UNKNOWN_TABLE),
+    ] {
+        let error = session.try_run(sql).err();
+        let is_possible = |code| code != 0 && code == possible_error;
+        assert!(error.as_ref().is_none_or(|it| is_possible(it.code)), "{sql}: {error:?}");
     }
-    session.run("UNINSTALL SONAME 'ha_blackhole'");
-    let left = "SELECT COUNT(*) FROM information_schema.plugins WHERE plugin_name = 'BLACKHOLE'";
-    wait_until("the engine is gone", || session.number(left) == 0);
+    session.run("DROP TABLE IF EXISTS model, mine, ours");
+    uninstall(session, "example");
+}
+
+/// A plugin that a statement is using goes when that ends.
+fn uninstall(session: &mut Connection, plugin: &str) {
+    session.run(format!("UNINSTALL PLUGIN {plugin}"));
+    wait_until("the plugin is gone", || {
+        !session.column("SHOW PLUGINS").iter().any(|it| it.eq_ignore_ascii_case(plugin))
+    });
+}
+
+#[test]
+fn a_query_outlasts_the_uninstall_of_its_table() {
+    let server = Server::portable().start();
+    let (mut admin, mut reader) = (server.connect(), server.connect());
+    admin.run("SET pk_guard_bypass = ON; CREATE TABLE t (a INT); LOCK TABLES t WRITE");
+    let waiting =
+        "SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE '%metadata lock'";
+    let query = std::thread::spawn(move || {
+        reader.column(
+            "SELECT table_name FROM t RIGHT JOIN information_schema.pk_guard_tables ON TRUE \
+             WHERE table_schema = 'test'",
+        )
+    });
+    let mut other = server.connect();
+    wait_until("the query waits", || other.number(waiting) > 0);
+    other.run("UNINSTALL PLUGIN PK_GUARD_TABLES");
+    admin.run("UNLOCK TABLES");
+    assert_eq!(query.join().unwrap(), ["t"]);
 }
 
 struct SetOnDrop<'a>(&'a AtomicBool);

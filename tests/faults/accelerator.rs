@@ -8,6 +8,7 @@ pub const ENTRY_POINTS: &[&str] = &[
     "route",
     "find_row",
     "stock_searched",
+    "row_applied",
     "end_event",
     "drop_event",
     "watches",
@@ -17,8 +18,13 @@ pub const ENTRY_POINTS: &[&str] = &[
     "transaction_ends",
     "enforce_budget",
     "sweep",
+    "build",
+    "end_build_thread",
     "pause",
 ];
+
+/// Only MySQL has it, for a write that is under way just when its table is first watched.
+pub const RACE_ENTRY_POINT: &str = "write_missed";
 
 const TABLES: [&str; 3] = ["bare", "weak", "child"];
 
@@ -49,7 +55,9 @@ fn source() -> Server {
 }
 
 fn replay(source: &Server, replica: Builder) -> (Server, Connection) {
-    let replica = replica.start();
+    // Conservative workers take these transactions one by one, as a serial applier would.
+    let parallel = ["--slave-parallel-threads=2", "--slave-parallel-mode=conservative"];
+    let replica = replica.options(parallel).start();
     let mut session = replica.connect();
     replica.replicate_from(source).sync();
     session.run("SET GLOBAL pk_guard_index_memory = DEFAULT");
@@ -76,7 +84,7 @@ fn after_a_panic_the_server_finds_the_rows_on_mariadb() {
         let (mut replica, mut session) = replay(&source, with_faults(faults));
         assert_eq!(rows(&mut session), expected, "{entry_point}");
         wait_until(entry_point, || session.status("Pk_guard_panics") > 0);
-        if entry_point != "pause" {
+        if !["pause", "end_build_thread"].contains(&entry_point) {
             wait_until("the indexes are freed", || session.status("Pk_guard_index_bytes") == 0);
         }
         replica.stop();

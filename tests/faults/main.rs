@@ -10,7 +10,7 @@ use std::fs;
 use testkit::{Builder, Server};
 
 fn with_faults(faults: &str) -> Builder {
-    Server::portable().option("--loose-pk-guard-mode=ENFORCE").env("PK_GUARD_TEST_FAULTS", faults)
+    Server::portable().option("--loose-pk-guard-mode=ENFORCE").faults(faults)
 }
 
 fn starving(entry_points: &[&str]) -> Builder {
@@ -27,7 +27,7 @@ fn assert_panicked(server: &Server, entry_point: &str) {
 #[test]
 fn no_entry_point_is_left_out() {
     // The first reads the faults, and the second runs only after a fault.
-    let mut tested = BTreeSet::from(["read_faults", "deinit_again"]);
+    let mut tested = BTreeSet::from(["read_faults", "deinit_again", accelerator::RACE_ENTRY_POINT]);
     let areas = [
         accelerator::ENTRY_POINTS,
         guard::ENTRY_POINTS,

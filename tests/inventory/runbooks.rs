@@ -105,7 +105,7 @@ fn a_fleet_goes_from_warn_to_enforce() {
 fn each_alert_is_silent_until_its_trouble_comes() {
     let source = Server::portable().binlog().plugin(Plugin::Absent).start();
     // Every thousandth table that is listed makes a panic.
-    let replica = Server::portable().env("PK_GUARD_TEST_FAULTS", "add_table=1000").start();
+    let replica = Server::portable().faults("add_table=1000").start();
     let mut link = replica.replicate_from(&source);
     let (mut page, mut root) = (Page::read("monitoring.md"), replica.session());
     root.run(page.take::<1>("PK_GUARD_VERDICTS").concat());

@@ -51,7 +51,14 @@ pub const MARIADB_10_11: Server = Server {
         "liburing2",
     ],
     generated_headers: "usr/include/mariadb/server",
-    source_headers: &["include", "sql", "tpool", "wsrep-lib/include", "wsrep-lib/wsrep-API/v26"],
+    source_headers: &[
+        "include",
+        "sql",
+        "tpool",
+        "storage/innobase/include",
+        "wsrep-lib/include",
+        "wsrep-lib/wsrep-API/v26",
+    ],
     test_suite: "usr/share/mysql/mysql-test",
 };
 

@@ -4,10 +4,7 @@ use crate::mysql_test::upstream::{self, Scope};
 use crate::process::{Run, announce, cargo};
 use crate::servers::{self, Choice};
 use crate::{build, mysql_test};
-use anyhow::{Result, bail};
-
-/// The directories of tests/ that run on MySQL.
-const ON_MYSQL: &[&str] = &["guard", "inventory", "loading", "faults", "mysql"];
+use anyhow::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,20 +41,10 @@ pub fn run(args: &Args) -> Result<()> {
             }
             cargo_test(&["--test", "versions"])
         }
-        Some(area) if server.vendor == "mysql" && !ON_MYSQL.contains(&area) => {
-            bail!("tests/{area} is not for {}; these are: {}", server.name, ON_MYSQL.join(", "))
-        }
-        Some("mysql") if server.vendor != "mysql" => {
-            bail!("tests/mysql is not for {}", server.name)
-        }
-        Some(area) => build::for_server(server).and_then(|_| cargo_test(&["--test", area])),
+        Some(area) => build::for_tests(server).and_then(|_| cargo_test(&["--test", area])),
         None => {
-            let install = build::for_server(server)?;
-            let areas = ON_MYSQL.iter().flat_map(|area| ["--test", area]);
-            let rust_tests = cargo_test(&match server.vendor {
-                "mysql" => ["--lib", "--bins"].into_iter().chain(areas).collect(),
-                _ => vec!["--tests"],
-            });
+            let install = build::for_tests(server)?;
+            let rust_tests = cargo_test(&["--tests"]);
             // A filter names Rust tests.
             if args.filter.is_empty() {
                 mysql_test::run(server, &install, &[])?;

@@ -8,6 +8,7 @@
 
 #include "common/vtable.h"
 #include "common/vtable_copy.h"
+#include "mariadb/accelerator/innodb.h"
 #include "mariadb/accelerator/tracking.h"
 #include "mariadb/accelerator/transactions.h"
 
@@ -35,6 +36,7 @@ struct Applying
   Cursor cursor;
   pkg_records records;
   void **own_vtable, **serving_vtable;
+  bool is_parallel;
 
   pkg_search *search;
   pkg_answer answer;
@@ -43,10 +45,10 @@ struct Applying
 
 thread_local Applying applying;
 
-bool uses_whole_key([[maybe_unused]] const Rows_log_event *event)
+bool uses_whole_key([[maybe_unused]] const Rows_log_event *event, [[maybe_unused]] const KEY *key)
 {
 #if PKG_COMPARES_SUPPLIED_COLUMNS
-  return event->m_usable_key_parts == event->m_key_info->user_defined_key_parts;
+  return event->m_usable_key_parts == key->user_defined_key_parts;
 #else
   return true;
 #endif
@@ -55,29 +57,39 @@ bool uses_whole_key([[maybe_unused]] const Rows_log_event *event)
 bool has_unique_key(const Rows_log_event *event)
 {
   const KEY *key= event->m_key_info;
-  if (key && (key->flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME && uses_whole_key(event))
+  if (key && (key->flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME &&
+      uses_whole_key(event, key))
     return true;
   const TABLE *table= event->m_table;
   return !PKG_COMPARES_SUPPLIED_COLUMNS && table->s->primary_key < MAX_KEY &&
          (table->file->ha_table_flags() & HA_PRIMARY_KEY_REQUIRED_FOR_POSITION);
 }
 
-pkg_stock_way stock_way_of(const Rows_log_event *event)
+pkg_stock_search stock_search_of(const Rows_log_event *event)
 {
   const KEY *key= event->m_key_info;
   if (!key)
     return PKG_STOCK_SCAN;
   // Where the server compares whole rows, equal rows have equal keys.
-  const auto lacks= [event](const KEY_PART_INFO &part)
+  if (!PKG_COMPARES_SUPPLIED_COLUMNS)
+    return PKG_STOCK_WALK;
+  const TABLE *table= event->m_table;
+  const auto is_carried= [event](const Field *field)
   {
-    const Field *field= event->m_table->field[part.fieldnr - 1];
-    return PKG_COMPARES_SUPPLIED_COLUMNS && (field->field_index >= event->m_width ||
-                                             !bitmap_is_set(&event->m_cols, field->field_index));
+    return field->field_index < event->m_width && bitmap_is_set(&event->m_cols, field->field_index);
   };
-  const bool has_own_order=
-      !uses_whole_key(event) ||
-      std::any_of(key->key_part, key->key_part + key->user_defined_key_parts, lacks);
-  return has_own_order ? PKG_STOCK_WALK_IN_OWN_ORDER : PKG_STOCK_WALK;
+  // A generated column, such as the hash of a long unique key, follows from the others.
+  const bool fixes_generated_columns=
+      std::all_of(table->field, table->field + table->s->fields,
+                  [&](const Field *field) { return field->vcol_info || is_carried(field); });
+  const auto is_fixed= [&](const KEY_PART_INFO &part)
+  {
+    const Field *field= table->field[part.fieldnr - 1];
+    return is_carried(field) || (field->vcol_info && fixes_generated_columns);
+  };
+  return std::all_of(key->key_part, key->key_part + key->user_defined_key_parts, is_fixed)
+             ? PKG_STOCK_WALK
+             : PKG_STOCK_WALK_IN_OWN_ORDER;
 }
 
 pkg_row_facts row_facts_of(const pkg_search *search)
@@ -86,7 +98,7 @@ pkg_row_facts row_facts_of(const pkg_search *search)
   const KEY *key= search->key;
   const auto is_null= [table](const KEY_PART_INFO &part)
   { return table->field[part.fieldnr - 1]->is_null_in_record(table->record[1]); };
-  return {key && (key->flags & HA_NOSAME) &&
+  return {key && (key->flags & HA_NOSAME) && uses_whole_key(search->event, key) &&
               std::none_of(key->key_part, key->key_part + key->user_defined_key_parts, is_null),
           search->event->m_vers_from_plain &&
               is_compared(search->event, table->vers_start_field())};
@@ -121,6 +133,8 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
 {
   TABLE *table= event->m_table;
   Engine engine= engine_of(table);
+  if (engine == Engine::INNODB && !innodb::is_recognized(Partitions(table)[0], table->in_use))
+    engine= Engine::OTHER;
   state= {};
   if (engine != Engine::OTHER && track_writes(engine, Partitions(table)[0]))
   {
@@ -134,7 +148,9 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
   state.event= event;
   state.query_id= table->in_use->query_id;
   state.cursor.engine= engine;
-  state.records= {table->record[0],
+  state.is_parallel= rgi->is_parallel_exec;
+  state.records= {nullptr,
+                  table->record[0],
                   table->record[1],
                   table->s->reclength,
                   nullptr,
@@ -146,15 +162,19 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
   // IDEMPOTENT and slave_skip_errors swallow the error that would cause the retry.
   const bool is_retried= rgi->speculation == rpl_group_info::SPECULATE_OPTIMISTIC &&
                          event->slave_exec_mode != SLAVE_EXEC_MODE_IDEMPOTENT && !use_slave_mask;
-  const pkg_event_facts facts= {table->s->table_map_id,
-                                transaction_of(table->in_use),
-                                state.serving_vtable && !is_unseen,
-                                engine == Engine::INNODB,
-                                engine == Engine::INNODB,
-                                stock_way_of(event),
-                                bool(event->get_flags(Rows_log_event::COMPLETE_ROWS_F)),
-                                is_retried,
-                                table->versioned()};
+  pkg_event_facts facts{};
+  facts.table= table->s->table_map_id;
+  facts.transaction= transaction_of(table->in_use);
+  // There is one entry for each GTID domain of each connection.
+  facts.commit_stream= state.is_parallel ? uintptr_t(rgi->parallel_entry) : 0;
+  facts.commit_sequence= rgi->gtid_sub_id;
+  facts.is_xa= table->in_use->transaction->xid_state.is_explicit_XA();
+  facts.addressable= state.serving_vtable && !is_unseen;
+  facts.locks_rows= engine == Engine::INNODB;
+  facts.stock_search= stock_search_of(event);
+  facts.has_whole_rows= event->get_flags(Rows_log_event::COMPLETE_ROWS_F);
+  facts.miss_is_retried= is_retried;
+  facts.is_versioned= table->versioned();
   accelerator->begin_event(&facts);
 }
 
@@ -174,6 +194,8 @@ int apply_with_candidates(Applying &state, pkg_search &search, Apply *apply)
 
   if (state.cursor.engine != Engine::INNODB)
     state.cursor.close();
+  if (state.answer == PKG_MISSED)
+    state.answer= PKG_USE_STOCK;
   if (state.answer == PKG_USE_STOCK)
   {
     // Nothing has changed and no error is raised, so the row can be applied from its start.
@@ -187,11 +209,22 @@ int apply_with_candidates(Applying &state, pkg_search &search, Apply *apply)
 int apply_as_stock(Applying &state, pkg_search &search, Apply *apply)
 {
   state.cursor.close();
-  const auto &walked= search.table->in_use->status_var.ha_read_next_count;
-  const auto before= walked;
+  const auto &status= search.table->in_use->status_var;
+  const auto walked= status.ha_read_next_count, scanned= status.ha_read_rnd_next_count;
   const int error= apply(search.event, search.rgi);
-  accelerator->stock_searched(walked - before);
+  const auto rows_scanned= status.ha_read_rnd_next_count - scanned;
+  accelerator->stock_searched(status.ha_read_next_count - walked + rows_scanned - !!rows_scanned);
   return error;
+}
+
+// Rust may wait for a row that a later transaction should not have taken.
+int conclude_parallel_row(Applying &state, pkg_search &search)
+{
+  if (accelerator->row_applied(&search, &state.records))
+    return 0;
+  state.answer= PKG_FAILED;
+  search.table->file->print_error(search.error, MYF(0));
+  return search.error;
 }
 
 int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
@@ -202,13 +235,17 @@ int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
       event->m_curr_row == event->m_rows_buf || state.query_id != table->in_use->query_id)
     begin_event(state, event, rgi);
 
-  pkg_search search{event, rgi, table, state.cursor, event->m_key_info};
+  pkg_search search{{table, state.cursor}, event, rgi, event->m_key_info};
+  state.records.reader= &search;
   int error= 0;
   state.answer= PKG_USE_STOCK;
-  if (accelerator->serves_row(&search, &state.records) && state.serving_vtable)
+  if (accelerator->route_row(&search, &state.records) == PKG_ROUTE_CANDIDATES &&
+      state.serving_vtable)
     error= apply_with_candidates(state, search, apply);
   if (state.answer == PKG_USE_STOCK)
     error= apply_as_stock(state, search, apply);
+  if (!error && state.is_parallel)
+    error= conclude_parallel_row(state, search);
 
   state.next_row= event->m_curr_row_end;
   state.was_stopped= search.was_stopped;

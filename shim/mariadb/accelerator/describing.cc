@@ -1,8 +1,11 @@
 // What Rust asks about an event and its table.
 #include "mariadb/accelerator/search.h"
 
+#include <key.h>
 #include <rpl_record.h>
 #include <sql_base.h>
+
+#include "mariadb/accelerator/innodb.h"
 
 using namespace pkg;
 
@@ -130,14 +133,13 @@ bool pkg_search_cascades_into_table(const pkg_search *search)
   return false;
 }
 
-bool pkg_search_transaction_has_written(const pkg_search *search)
+pkg_writers pkg_search_writers(const pkg_search *search)
 {
-  const THD *thd= search->table->in_use;
-  const Ha_trx_info *scopes= thd->ha_data[search->table->file->partition_ht()->slot].ha_info;
-  const auto has_written= [](const Ha_trx_info &scope)
-  { return scope.is_started() && scope.is_trx_read_write(); };
-  // The statement, then the transaction.
-  return has_written(scopes[0]) || has_written(scopes[1]);
+  const Partitions partitions(search->table);
+  pkg_writers writers{};
+  for (uint number= 0; number < partitions.count(); number++)
+    innodb::add_writers(partitions[number], writers);
+  return writers;
 }
 
 uint64_t pkg_search_estimate_rows(pkg_search *search)
@@ -157,4 +159,22 @@ bool pkg_search_next_image(pkg_search *search)
   thd->pop_internal_handler();
   supplied.restore();
   return is_unpacked;
+}
+
+uint64_t pkg_search_estimate_walk(pkg_search *search)
+{
+  Rows_log_event *event= search->event;
+  const bool is_unpacked= pkg_search_next_image(search);
+  search->next_image= nullptr;
+  if (!is_unpacked || !search->key || !event->m_key)
+    return 0;
+  key_copy(event->m_key, search->table->record[0], search->key, 0);
+  const key_range first= {event->m_key, search->key->key_length,
+                          make_prev_keypart_map(search->key->user_defined_key_parts),
+                          HA_READ_KEY_EXACT};
+  key_range last= first;
+  last.flag= HA_READ_AFTER_KEY;
+  page_range pages= unused_page_range;
+  const ha_rows rows= search->table->file->records_in_range(event->m_key_nr, &first, &last, &pages);
+  return rows == HA_POS_ERROR ? 0 : rows;
 }

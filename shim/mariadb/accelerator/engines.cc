@@ -3,6 +3,8 @@
 #include <myisampack.h>
 #include <sql_plugin.h>
 
+#include "mariadb/accelerator/aria.h"
+
 // Relative to the source's sql folder. Only the leading members of their structures are read.
 #include <../storage/heap/ha_heap.h>
 #include <../storage/myisam/ha_myisam.h>
@@ -139,6 +141,8 @@ Insertion::Insertion(Engine engine, handler *file) : m_engine(engine), m_file(fi
     m_first_hole= uintptr_t(memory_of(file)->s->del_link);
     m_end= slot_count(memory_of(file)->s);
   }
+  else if (engine == Engine::ARIA)
+    aria::begin_insertion(file);
 }
 
 Place Insertion::place(const uchar *record) const
@@ -154,7 +158,7 @@ Place Insertion::place(const uchar *record) const
       return m_end;
     return slot_at(memory_of(m_file)->s, reinterpret_cast<uchar *>(m_first_hole), NO_PLACE);
   default:
-    return NO_PLACE;
+    return aria::end_insertion(m_file);
   }
 }
 

@@ -81,7 +81,7 @@ Engine engine_of(TABLE *table);
 // Of the row that the handler read last, whose values are in `record`.
 Place current_place(Engine engine, handler *file, const uchar *record);
 
-// Tells where a write_row put its row. It is made before the call and asked after it.
+// Tells where a write_row put its row. It is made before the call, and always asked after it.
 class Insertion
 {
 public:

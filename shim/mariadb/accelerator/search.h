@@ -1,7 +1,7 @@
 // The search for one row of a row event, as Rust sees it through pk_guard.h.
 #pragma once
 
-#include "mariadb/accelerator/engines.h"
+#include "mariadb/accelerator/reader.h"
 
 #include <log_event.h>
 #include <rpl_rli.h>
@@ -11,19 +11,6 @@
 
 namespace pkg
 {
-
-// Reads rows from a table's partitions. It lasts for an event, so InnoDB can go on from row to row.
-struct Cursor
-{
-  Engine engine;
-  // The handler on which rnd_init has been called.
-  handler *open;
-  uint partition;
-  bool is_scanning;
-  bool is_on_row;
-
-  void close();
-};
 
 class SavedBitmap
 {
@@ -69,21 +56,13 @@ bool is_compared(const Rows_log_event *event, const Field *field);
 
 } // namespace pkg
 
-struct pkg_search
+struct pkg_search : pkg_reader
 {
   Rows_log_event *event;
   rpl_group_info *rgi;
-  TABLE *table;
-  pkg::Cursor &cursor;
   // The index that the server would have used.
   const KEY *key;
 
   const uchar *next_image= nullptr;
-  // Rows read, and not yet counted where the server counts its own.
-  uint64_t scanned= 0, fetched= 0;
-  int error= 0;
   bool was_stopped= false;
-
-  // Adds our reads to Handler_read_* and performance_schema.
-  void count_reads(bool server_counts_one);
 };

@@ -46,9 +46,7 @@ void report(Engine engine, handler *file, int error, Side old_row, Side new_row)
   TABLE *table= file->table;
   const Partitions partitions(table);
   const uint partition= partitions.number_of(file);
-  const bool is_unplaced= engine == Engine::ARIA && !old_row.record;
-  if (partition == partitions.count() || !fits(old_row.place) ||
-      !(fits(new_row.place) || is_unplaced))
+  if (partition == partitions.count() || !fits(old_row.place) || !fits(new_row.place))
     return report_unknown_change(file);
 
   const pkg_change change= {id_of(file),
@@ -67,13 +65,16 @@ template <Engine engine> struct Writes
   static inline Hook<int(handler *, THD *, int)> lock_hook;
   static inline Hook<int(handler *)> close_hook;
 
-  // Each asks after the write whether the table is watched: a scan may have begun meanwhile.
+  // Each asks after the write whether the table is watched: a build may have begun meanwhile.
   static int write_row(handler *file, const uchar *record)
   {
+    // The other engines lock the whole table, so none can begin meanwhile.
+    if (engine != Engine::INNODB && !is_watched(file))
+      return write_hook.original(file, record);
     const Insertion insertion(engine, file);
     const int error= write_hook.original(file, record);
-    if (is_watched(file))
-      report(engine, file, error, {}, {record, error ? 0 : insertion.place(record)});
+    if (engine != Engine::INNODB || is_watched(file))
+      report(engine, file, error, {}, {record, insertion.place(record)});
     return error;
   }
 
@@ -135,10 +136,10 @@ template <Engine engine> struct Writes
            act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
            act(lock_hook, slot_of(&handler::external_lock), external_lock) &&
            act(close_hook, slot_of(&handler::close), close) &&
-           for_each_upheaval<engine, report_unknown_change, &handler::delete_all_rows,
-                             &handler::truncate, &handler::repair, &handler::optimize,
-                             &handler::check_and_repair, &handler::enable_indexes,
-                             &handler::discard_or_import_tablespace>(act);
+           for_each_rearrangement<engine, report_unknown_change, &handler::delete_all_rows,
+                                  &handler::truncate, &handler::repair, &handler::optimize,
+                                  &handler::check_and_repair, &handler::enable_indexes,
+                                  &handler::discard_or_import_tablespace>(act);
   }
 };
 

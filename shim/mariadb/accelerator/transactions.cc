@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "common/vtable.h"
+#include "mariadb/accelerator/innodb.h"
 #include "mariadb/accelerator/tracking.h"
 
 // Since 11.7, transaction functions are no longer passed their engine.
@@ -31,6 +32,14 @@ bool is_whole_transaction(THD *thd, bool all)
   return all || !thd->in_multi_stmt_transaction_mode();
 }
 
+const handlerton *tracked_engine;
+
+void report_partial_rollback(THD *thd)
+{
+  accelerator->transaction_ends(pkg::transaction_of(thd), PKG_PARTIAL_ROLLBACK,
+                                innodb::writing_since(thd, tracked_engine));
+}
+
 Hook<std::remove_pointer_t<decltype(handlerton::commit)>> commit_hook, rollback_hook;
 Hook<std::remove_pointer_t<decltype(handlerton::savepoint_rollback)>> savepoint_hook;
 Hook<std::remove_pointer_t<decltype(handlerton::commit_by_xid)>> xa_commit_hook, xa_rollback_hook;
@@ -38,32 +47,34 @@ Hook<std::remove_pointer_t<decltype(handlerton::commit_by_xid)>> xa_commit_hook,
 int commit(ENGINE_PARAMETER THD *thd, bool all)
 {
   if (is_whole_transaction(thd, all))
-    accelerator->transaction_ends(pkg::transaction_of(thd), PKG_COMMIT);
+    accelerator->transaction_ends(pkg::transaction_of(thd), PKG_COMMIT, 0);
   return commit_hook.original(ENGINE_ARGUMENT thd, all);
 }
 
 int rollback(ENGINE_PARAMETER THD *thd, bool all)
 {
-  const pkg_ending how= is_whole_transaction(thd, all) ? PKG_ROLLBACK : PKG_PARTIAL_ROLLBACK;
-  accelerator->transaction_ends(pkg::transaction_of(thd), how);
+  if (is_whole_transaction(thd, all))
+    accelerator->transaction_ends(pkg::transaction_of(thd), PKG_ROLLBACK, 0);
+  else
+    report_partial_rollback(thd);
   return rollback_hook.original(ENGINE_ARGUMENT thd, all);
 }
 
 int rollback_to_savepoint(ENGINE_PARAMETER THD *thd, void *savepoint)
 {
-  accelerator->transaction_ends(pkg::transaction_of(thd), PKG_PARTIAL_ROLLBACK);
+  report_partial_rollback(thd);
   return savepoint_hook.original(ENGINE_ARGUMENT thd, savepoint);
 }
 
 int xa_commit(ENGINE_PARAMETER XID *xid)
 {
-  accelerator->transaction_ends(transaction_of(xid), PKG_COMMIT);
+  accelerator->transaction_ends(transaction_of(xid), PKG_COMMIT, 0);
   return xa_commit_hook.original(ENGINE_ARGUMENT xid);
 }
 
 int xa_rollback(ENGINE_PARAMETER XID *xid)
 {
-  accelerator->transaction_ends(transaction_of(xid), PKG_ROLLBACK);
+  accelerator->transaction_ends(transaction_of(xid), PKG_ROLLBACK, 0);
   return xa_rollback_hook.original(ENGINE_ARGUMENT xid);
 }
 
@@ -83,6 +94,7 @@ uint64_t transaction_of(THD *thd)
 
 bool track_transactions(handlerton *innodb)
 {
+  tracked_engine= innodb;
   return install(commit_hook, innodb->commit, commit) &&
          install(rollback_hook, innodb->rollback, rollback) &&
          install(savepoint_hook, innodb->savepoint_rollback, rollback_to_savepoint) &&

@@ -5,6 +5,9 @@
 // scan yields Rust's candidates, and the server compares them as it would any row.
 #include "mysql/accelerator/search.h"
 
+#include <sql/rpl_mta_submode.h>
+#include <sql/rpl_rli_pdb.h>
+
 #include "common/vtable.h"
 #include "common/vtable_copy.h"
 #include "mysql/accelerator/tracking.h"
@@ -19,6 +22,14 @@ using namespace pkg;
 namespace
 {
 
+// A row that was not found. The server looks for all of them together at the end of the event. So,
+// as on a stock replica, they cost one scan, and the error comes after the other rows are applied.
+struct Missing_row
+{
+  const uchar *image;
+  Missing_row *next;
+};
+
 // What a thread keeps between the rows of an event.
 struct Applying
 {
@@ -27,6 +38,8 @@ struct Applying
   pkg_records records;
   bool has_documents;
   bool is_left_to_server;
+  bool is_parallel;
+  Missing_row *first_missing, *last_missing;
 
   pkg_search *search;
   pkg_answer answer;
@@ -69,24 +82,56 @@ int next_candidate(handler *file, uchar *)
 
 int end_candidates(handler *) { return 0; }
 
+bool is_left_unread(pkg_answer answer) { return answer == PKG_USE_STOCK || answer == PKG_MISSED; }
+
 void print_real_error(handler *file, int error, myf flags)
 {
   vtable_of(file)= applying.own_vtable;
-  if (applying.answer != PKG_USE_STOCK)
+  if (!is_left_unread(applying.answer))
     file->print_error(error, flags);
   vtable_of(file)= applying.serving_vtable;
 }
 
-// The server's hash scan, over the current row alone.
-int hash_scan_for_row(Rows_log_event *event, const Relay_log_info *rli)
+void forget_hashed_rows(Rows_log_event *event)
+{
+  event->m_hash.deinit();
+  event->m_distinct_keys.clear();
+}
+
+// The server's hash scan, over the current row alone. Without `searches`, it only passes the row.
+int hash_scan_for_row(Rows_log_event *event, const Relay_log_info *rli, bool searches= true)
 {
   int error= event->do_hash_row(rli);
   const uchar *const row_end= event->m_curr_row_end;
-  if (!error)
+  if (!error && searches)
     error= event->do_scan_and_update(rli);
   event->m_curr_row_end= row_end;
-  event->m_hash.deinit();
-  event->m_distinct_keys.clear();
+  forget_hashed_rows(event);
+  return error;
+}
+
+int note_missing(Applying &state, THD *thd, const uchar *image)
+{
+  auto *row= new (thd->mem_root) Missing_row{image, nullptr};
+  if (!row)
+    return HA_ERR_OUT_OF_MEM;
+  (state.last_missing ? state.last_missing->next : state.first_missing)= row;
+  state.last_missing= row;
+  return 0;
+}
+
+int search_for_missing(Applying &state, Rows_log_event *event, const Relay_log_info *rli)
+{
+  int error= 0;
+  forget_hashed_rows(event);
+  for (const Missing_row *row= state.first_missing; row && !error; row= row->next)
+  {
+    event->m_curr_row= row->image;
+    error= event->do_hash_row(rli);
+  }
+  if (!error)
+    error= event->do_scan_and_update(rli);
+  event->handle_idempotent_and_ignored_errors(rli, &error);
   return error;
 }
 
@@ -106,7 +151,7 @@ int apply_with_candidates(Applying &state, pkg_search &search)
   vtable_of(file)= state.own_vtable;
   event->m_key_index= key;
 
-  if (state.answer == PKG_USE_STOCK)
+  if (is_left_unread(state.answer))
   {
     // Nothing has changed and no error is raised, so the row can be applied from its start.
     event->m_curr_row= row;
@@ -115,33 +160,58 @@ int apply_with_candidates(Applying &state, pkg_search &search)
   return error;
 }
 
+int apply_as_stock(Applying &state, pkg_search &search)
+{
+  THD *thd= search.table->in_use;
+  const uchar *const image= search.event->m_curr_row;
+  state.cursor.close();
+  const System_status_var &status= thd->status_var;
+  const auto walked= status.ha_read_next_count, scanned= status.ha_read_rnd_next_count;
+  const int error= hash_scan_for_row(search.event, search.rli);
+  const auto rows_scanned= status.ha_read_rnd_next_count - scanned;
+  accelerator->stock_searched(status.ha_read_next_count - walked + rows_scanned - !!rows_scanned);
+
+  const bool is_missing= (error == HA_ERR_KEY_NOT_FOUND || error == HA_ERR_END_OF_FILE) &&
+                         !thd->killed && thd->is_error() &&
+                         thd->get_stmt_da()->mysql_errno() == ER_KEY_NOT_FOUND;
+  if (!is_missing)
+    return error;
+  thd->clear_error();
+  thd->get_stmt_da()->reset_condition_info(thd);
+  return note_missing(state, thd, image);
+}
+
+int apply_by_route(Applying &state, pkg_search &search, pkg_route route)
+{
+  if (route != PKG_ROUTE_CANDIDATES)
+    return apply_as_stock(state, search);
+  const uchar *const image= search.event->m_curr_row;
+  const int error= apply_with_candidates(state, search);
+  if (state.answer != PKG_MISSED)
+    return state.answer == PKG_USE_STOCK ? apply_as_stock(state, search) : error;
+  const int unreadable= hash_scan_for_row(search.event, search.rli, false);
+  return unreadable ? unreadable : note_missing(state, search.table->in_use, image);
+}
+
 int apply_one_row(Rows_log_event *event, const Relay_log_info *rli)
 {
   Applying &state= applying;
-  TABLE *table= event->m_table;
-  pkg_search search{event, rli, table, state.cursor};
-  if (state.is_left_to_server)
-    return event->do_hash_scan_and_update(rli);
-  if (accelerator->serves_row(&search, &state.records) && state.serving_vtable)
+  pkg_search search{{event->m_table, state.cursor}, event, rli};
+  state.records.reader= &search;
+  const pkg_route route= state.is_left_to_server ? PKG_ROUTE_STOCK_FOR_REST
+                                                 : accelerator->route_row(&search, &state.records);
+  if (route == PKG_ROUTE_STOCK_FOR_REST)
   {
-    const int error= apply_with_candidates(state, search);
-    if (state.answer != PKG_USE_STOCK)
-      return error;
-  }
-  else if (event->m_key_index == MAX_KEY || !accelerator->watches(id_of(table->s)))
-  {
-    // One scan for the rest of the event is better than one for each row.
     state.cursor.close();
     state.is_left_to_server= true;
     return event->do_hash_scan_and_update(rli);
   }
-
-  state.cursor.close();
-  const auto &walked= table->in_use->status_var.ha_read_next_count;
-  const auto before= walked;
-  const int error= hash_scan_for_row(event, rli);
-  accelerator->stock_searched(walked - before);
-  return error;
+  const int error= apply_by_route(state, search, route);
+  // Rust may wait for a row that a later transaction should not have taken.
+  if (error || !state.is_parallel || accelerator->row_applied(&search, &state.records))
+    return error;
+  search.table->file->print_error(search.error, MYF(0));
+  return search.error;
 }
 
 // In the place of do_exec_row, which the searches then call with the row found.
@@ -157,11 +227,14 @@ int apply_row(Rows_log_event *event, const Relay_log_info *rli)
 int end_event(Rows_log_event *event, const Relay_log_info *rli, int error)
 {
   Applying &state= applying;
-  pkg_search search{event, rli, event->m_table, state.cursor};
+  pkg_search search{{event->m_table, state.cursor}, event, rli};
+  state.records.reader= &search;
   state.cursor.close();
-  accelerator->end_event(&search, &state.records);
   vtable_of(event)= state.event_vtable;
   event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_HASH_SCAN;
+  if (!error && state.first_missing)
+    error= search_for_missing(state, event, rli);
+  accelerator->end_event(&search, &state.records);
   return event->do_after_row_operations(rli, error);
 }
 
@@ -192,25 +265,39 @@ void take_over(Rows_log_event *event)
   if (!row_by_row || std::ranges::none_of(fields, compares))
     return;
 
-  const Engine engine= engine_of(table);
+  THD *thd= table->in_use;
+  Engine engine= engine_of(table);
+  if (engine != Engine::OTHER && engine != Engine::MYISAM &&
+      !is_transaction_recognized(table->file, thd))
+    engine= Engine::OTHER;
   const bool is_update= event->get_general_type_code() == mysql::binlog::event::UPDATE_ROWS_EVENT;
   Applying &state= applying= {};
   state.event_vtable= std::exchange(vtable_of(event), row_by_row);
   state.own_vtable= vtable_of(table->file);
   state.serving_vtable= serving_vtable_for(engine, table);
   state.cursor.engine= engine;
-  state.records= {table->record[0], table->record[1], table->s->reclength, nullptr, 0, is_update};
+  state.records= {nullptr, table->record[0], table->record[1], table->s->reclength, nullptr,
+                  0,       is_update};
   state.has_documents= std::ranges::any_of(fields, is_document);
   // As for an insert, the server then calls do_exec_row for each row, with no search of its own.
   event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_NOT_NEEDED;
 
   pkg_event_facts facts{};
   facts.table= id_of(table->s);
-  facts.transaction= transaction_of(table->in_use);
-  facts.transactional= facts.resumable= engine != Engine::MYISAM;
+  facts.transaction= transaction_of(thd);
+  Slave_worker *worker= is_mts_worker(thd) ? get_thd_worker(thd) : nullptr;
+  state.is_parallel= worker && worker->get_commit_order_manager();
+  if (state.is_parallel)
+  {
+    facts.commit_stream= uintptr_t(worker->c_rli);
+    facts.commit_sequence= worker->sequence_number();
+  }
+  facts.is_xa= !thd->get_transaction()->xid_state()->has_state(XID_STATE::XA_NOTR);
+  facts.locks_rows= engine != Engine::MYISAM;
+  facts.stock_batches= true;
   // Under LOCK TABLES, this connection could write through a MERGE table between two events.
-  facts.addressable= state.serving_vtable && (facts.transactional || !table->pos_in_locked_tables);
-  facts.stock_way= event->m_key_index == MAX_KEY ? PKG_STOCK_SCAN : PKG_STOCK_WALK;
+  facts.addressable= state.serving_vtable && (facts.locks_rows || !table->pos_in_locked_tables);
+  facts.stock_search= event->m_key_index == MAX_KEY ? PKG_STOCK_SCAN : PKG_STOCK_WALK;
   facts.has_whole_rows= std::ranges::all_of(
       fields, [&](const Field *field) { return compares(field) || field->is_virtual_gcol(); });
   accelerator->begin_event(&facts);
@@ -242,6 +329,17 @@ using Updates= EventHook<Update_rows_log_event, UPDATE_VTABLE>;
 using Deletes= EventHook<Delete_rows_log_event, DELETE_VTABLE>;
 
 } // namespace
+
+// STOP REPLICA lets MySQL's workers finish their transactions, so only a KILL ends a search.
+bool pkg_search_checkpoint(pkg_search *search, bool is_waiting, bool)
+{
+  THD *thd= search->table->in_use;
+  search->count_reads(false);
+  thd->set_proc_info(is_waiting ? AWAITING_INDEX : INDEXING);
+  if (thd->killed)
+    search->error= HA_ERR_QUERY_INTERRUPTED;
+  return search->error != HA_ERR_QUERY_INTERRUPTED;
+}
 
 bool pkg_accelerator_install(const pkg_accelerator_callbacks *callbacks)
 {

@@ -2,6 +2,8 @@
 #include "mysql/accelerator/search.h"
 
 #include <sql-common/json_dom.h>
+#include <sql/current_thd.h>
+#include <sql/key.h>
 #include <sql/rpl_record.h>
 
 using namespace pkg;
@@ -79,12 +81,24 @@ pkg_column pkg_search_column(const pkg_search *search, uint32_t number)
   return column;
 }
 
+// The server's hash scan compares documents by their text. Json_wrapper's own hash would take all
+// integers past 2^53 that round to one double for the same.
 uint64_t pkg_document_digest(const uint8_t *bytes, size_t length)
+try
 {
   if (!length)
     return 0;
-  const char *document= reinterpret_cast<const char *>(bytes);
-  return Json_wrapper(json_binary::parse_binary(document, length)).make_hash_key(0);
+  const Json_wrapper document(
+      json_binary::parse_binary(reinterpret_cast<const char *>(bytes), length));
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text;
+  const Silence silence(current_thd, true);
+  if (document.to_string(&text, true, "pk_guard", [] {}))
+    return 0;
+  return std::hash<std::string_view>()({text.ptr(), text.length()});
+}
+catch (const std::bad_alloc &)
+{
+  return 0;
 }
 
 // An open table does not know which columns its foreign keys have, but each key has an index.
@@ -99,11 +113,9 @@ void pkg_search_mark_cascaded(const pkg_search *search, bool *columns)
 // A table that could is left to the server.
 bool pkg_search_cascades_into_table(const pkg_search *) { return false; }
 
-bool pkg_search_transaction_has_written(const pkg_search *search)
+pkg_writers pkg_search_writers(const pkg_search *search)
 {
-  const Ha_data *data= search->table->in_use->get_ha_data(search->table->file->ht->slot);
-  return std::ranges::any_of(data->ha_info, [](const Ha_trx_info &scope)
-                             { return scope.is_started() && scope.is_trx_read_write(); });
+  return writers_of(search->cursor.engine, search->table->file);
 }
 
 uint64_t pkg_search_estimate_rows(pkg_search *search)
@@ -122,4 +134,23 @@ bool pkg_search_next_image(pkg_search *search)
   event->m_curr_row= row;
   event->m_curr_row_end= row_end;
   return is_unpacked;
+}
+
+uint64_t pkg_search_estimate_walk(pkg_search *search)
+{
+  TABLE *table= search->table;
+  const uint number= search->event->m_key_index;
+  const bool is_unpacked= pkg_search_next_image(search);
+  search->next_image= nullptr;
+  uchar value[MAX_KEY_LENGTH + 4 * MAX_REF_PARTS];
+  if (!is_unpacked || number == MAX_KEY || table->key_info[number].key_length > sizeof value)
+    return 0;
+  const KEY *key= table->key_info + number;
+  key_copy(value, table->record[0], key, 0);
+  key_range first= {value, key->key_length, make_prev_keypart_map(key->user_defined_key_parts),
+                    HA_READ_KEY_EXACT};
+  key_range last= first;
+  last.flag= HA_READ_AFTER_KEY;
+  const ha_rows rows= table->file->records_in_range(number, &first, &last);
+  return rows == HA_POS_ERROR ? 0 : rows;
 }

@@ -14,6 +14,8 @@
 #include <handler/ha_innopart.h>
 #include <row0ins.h>
 #include <row0mysql.h>
+#include <sess0sess.h>
+#include <trx0trx.h>
 
 namespace pkg
 {
@@ -108,6 +110,11 @@ int scan_innodb(Engine engine, handler *file, uchar *record, uint partition, boo
                       });
 }
 
+bool is_recognized(const trx_t *transaction, const THD *thd)
+{
+  return transaction && transaction->magic_n == TRX_MAGIC_N && transaction->mysql_thd == thd;
+}
+
 } // namespace
 
 Engine engine_of(TABLE *table)
@@ -189,6 +196,61 @@ Location Insertion::location(const uchar *record) const
     return {0, myisam_of(m_file)->s->state.dellink != m_first_hole ? m_first_hole : m_end};
   const uint partition= last_partition(m_engine, m_file);
   return {partition, inserted_place(m_engine, m_file, partition, record)};
+}
+
+bool is_transaction_recognized(handler *file, const THD *thd)
+{
+  return is_recognized(innodb_of(file)->m_prebuilt->trx, thd);
+}
+
+pkg_writers writers_of(Engine engine, handler *file)
+{
+  const row_prebuilt_t *state= innodb_of(file)->m_prebuilt;
+  pkg_writers writers{};
+  for (uint number= 0; number < partition_count(engine, file); number++)
+  {
+    const bool is_whole= engine == Engine::INNODB;
+    dict_table_t *table=
+        is_whole ? state->table : partitions_of(file)->m_part_share->get_table_part(number);
+    const bool has_written= state->trx->mod_tables.count(table);
+    const bool has_read= is_whole ? !state->sql_stat_start
+                                  : !partitions_of(file)->m_sql_stat_start_parts.test(number);
+    // Two counts of the same locks that disagree are changing, or are not where our headers say.
+    const size_t locks= table->locks.get_length();
+    const bool is_known= locks == table->count_by_mode[LOCK_IX];
+    writers.own|= has_written;
+    writers.others|= !is_known || locks > (has_written || has_read);
+  }
+  return writers;
+}
+
+uint64_t writing_since(THD *thd, const handlerton *innodb)
+{
+  const auto *session=
+      static_cast<const innodb_session_t *>(thd->get_ha_data(innodb->slot)->ha_ptr);
+  const trx_t *transaction= session ? session->m_trx : nullptr;
+  const bool has_written= is_recognized(transaction, thd) && transaction->id;
+  return has_written ? std::chrono::system_clock::to_time_t(transaction->start_time.load()) : 0;
+}
+
+Gentle_locking::Gentle_locking(handler *file)
+    : m_file(file), m_isolation(innodb_of(file)->m_prebuilt->trx->isolation_level),
+      m_select_mode(innodb_of(file)->m_prebuilt->select_mode)
+{
+  innodb_of(file)->m_prebuilt->trx->isolation_level= trx_t::READ_COMMITTED;
+  innodb_of(file)->m_prebuilt->select_mode= SELECT_SKIP_LOCKED;
+}
+
+Gentle_locking::~Gentle_locking()
+{
+  innodb_of(m_file)->m_prebuilt->trx->isolation_level= trx_t::isolation_level_t(m_isolation);
+  innodb_of(m_file)->m_prebuilt->select_mode= select_mode(m_select_mode);
+}
+
+void unlock_row(Engine engine, handler *file, uint partition)
+{
+  in_partition(engine, file, partition,
+               [](ha_innobase *innodb) { return innodb->ha_innobase::unlock_row(), 0; });
 }
 
 int read_at(Engine engine, handler *file, uchar *record, Location location)

@@ -50,6 +50,31 @@ private:
   uint64_t m_first_hole= 0, m_end= 0;
 };
 
+// Which transactions hold a lock on an InnoDB table or one of its partitions.
+pkg_writers writers_of(Engine engine, handler *file);
+
+// When the session's InnoDB transaction began, or 0 if it has changed no row.
+uint64_t writing_since(THD *thd, const handlerton *innodb);
+
+// While it lives, InnoDB's locking read passes over a row that is locked, takes no gap lock, and
+// can be undone by unlock_row.
+class Gentle_locking
+{
+public:
+  explicit Gentle_locking(handler *file);
+  ~Gentle_locking();
+  Gentle_locking(const Gentle_locking &)= delete;
+
+private:
+  handler *const m_file;
+  const int m_isolation, m_select_mode;
+};
+
+void unlock_row(Engine engine, handler *file, uint partition);
+
+// Whether the transaction of a locked InnoDB handler is laid out as our headers say.
+bool is_transaction_recognized(handler *file, const THD *thd);
+
 // These follow rnd_init, and return a handler error.
 int read_at(Engine engine, handler *file, uchar *record, Location location);
 int read_from(Engine engine, handler *file, uchar *record, Location location);

@@ -1,5 +1,5 @@
 // The reads that Rust asks for.
-#include "mysql/accelerator/search.h"
+#include "mysql/accelerator/reader.h"
 
 #include <mysql/psi/mysql_table.h>
 
@@ -8,16 +8,16 @@ using namespace pkg;
 namespace
 {
 
-int open_cursor(pkg_search *search, uint partition)
+int open_cursor(pkg_reader *reader, uint partition)
 {
-  Cursor &cursor= search->cursor;
+  Cursor &cursor= reader->cursor;
   cursor.partition= partition;
   if (cursor.open)
     return 0;
   // As a scan, which unlike reading by position does not visit every partition first.
-  const int error= search->table->file->rnd_init(true);
+  const int error= reader->table->file->rnd_init(true);
   if (!error)
-    cursor.open= search->table->file;
+    cursor.open= reader->table->file;
   return error;
 }
 
@@ -27,26 +27,26 @@ bool is_absence(int error)
          error == HA_ERR_RECORD_DELETED;
 }
 
-pkg_read conclude(pkg_search *search, int error, Place place)
+pkg_read conclude(pkg_reader *reader, int error, Place place)
 {
-  search->cursor.is_on_row= !error;
-  search->error= error;
+  reader->cursor.is_on_row= !error;
+  reader->error= error;
   if (error)
     return {is_absence(error) ? PKG_READ_NO_ROW : PKG_READ_FAILED, 0};
-  search->reads++;
+  reader->reads++;
   return {fits(place) ? PKG_READ_ROW : PKG_READ_UNSUPPORTED,
-          position_of(search->cursor.partition, place)};
+          position_of(reader->cursor.partition, place)};
 }
 
 // Takes a scan past deleted rows and the ends of partitions.
-pkg_read conclude_scan(pkg_search *search, int error)
+pkg_read conclude_scan(pkg_reader *reader, int error)
 {
-  Cursor &cursor= search->cursor;
-  handler *file= search->table->file;
-  uchar *record= search->table->record[0];
+  Cursor &cursor= reader->cursor;
+  handler *file= reader->table->file;
+  uchar *record= reader->table->record[0];
   while (is_absence(error))
   {
-    if (search->table->in_use->killed)
+    if (reader->table->in_use->killed)
       error= HA_ERR_QUERY_INTERRUPTED;
     else if (error == HA_ERR_RECORD_DELETED)
       error= read_next(cursor.engine, file, record, cursor.partition);
@@ -55,7 +55,7 @@ pkg_read conclude_scan(pkg_search *search, int error)
     else
       break;
   }
-  return conclude(search, error, error ? 0 : current_location(cursor.engine, file, record).place);
+  return conclude(reader, error, error ? 0 : current_location(cursor.engine, file, record).place);
 }
 
 } // namespace
@@ -67,48 +67,50 @@ void Cursor::close()
   is_on_row= false;
 }
 
-pkg_read pkg_search_read_at(pkg_search *search, pkg_position position)
+pkg_read pkg_reader_read_at(pkg_reader *reader, pkg_position position)
 {
   const Location at= {partition_of(position), place_of(position)};
-  int error= open_cursor(search, at.partition);
+  int error= open_cursor(reader, at.partition);
   if (!error)
-    error= read_at(search->cursor.engine, search->table->file, search->table->record[0], at);
-  return conclude(search, error, at.place);
+    error= read_at(reader->cursor.engine, reader->table->file, reader->table->record[0], at);
+  return conclude(reader, error, at.place);
 }
 
-pkg_read pkg_search_read_from(pkg_search *search, pkg_position position)
+pkg_read pkg_reader_try_read_at(pkg_reader *reader, pkg_position position)
 {
-  const Engine engine= search->cursor.engine;
-  const TABLE *table= search->table;
+  const Gentle_locking gently(reader->table->file);
+  return pkg_reader_read_at(reader, position);
+}
+
+void pkg_reader_unlock_row(pkg_reader *reader)
+{
+  const Cursor &at= reader->cursor;
+  if (at.is_on_row)
+    unlock_row(at.engine, at.open, at.partition);
+}
+
+pkg_read pkg_reader_read_from(pkg_reader *reader, pkg_position position)
+{
+  const Engine engine= reader->cursor.engine;
+  const TABLE *table= reader->table;
   const Location at= {partition_of(position), place_of(position)};
   if (at.partition >= partition_count(engine, table->file))
     return {PKG_READ_NO_ROW, 0};
-  if (const int error= open_cursor(search, at.partition))
-    return conclude(search, error, 0);
-  return conclude_scan(search, read_from(engine, table->file, table->record[0], at));
+  if (const int error= open_cursor(reader, at.partition))
+    return conclude(reader, error, 0);
+  return conclude_scan(reader, read_from(engine, table->file, table->record[0], at));
 }
 
-pkg_read pkg_search_read_next(pkg_search *search)
+pkg_read pkg_reader_read_next(pkg_reader *reader)
 {
-  const Cursor &at= search->cursor;
+  const Cursor &at= reader->cursor;
   if (!at.is_on_row)
     return {PKG_READ_UNSUPPORTED, 0};
-  return conclude_scan(search,
-                       read_next(at.engine, at.open, search->table->record[0], at.partition));
+  return conclude_scan(reader,
+                       read_next(at.engine, at.open, reader->table->record[0], at.partition));
 }
 
-// STOP REPLICA lets MySQL's workers finish their transactions, so only a KILL ends a scan.
-bool pkg_search_checkpoint(pkg_search *search, bool)
-{
-  THD *thd= search->table->in_use;
-  search->count_reads(false);
-  thd->set_proc_info("pk_guard: indexing a keyless table");
-  if (thd->killed)
-    search->error= HA_ERR_QUERY_INTERRUPTED;
-  return search->error != HA_ERR_QUERY_INTERRUPTED;
-}
-
-void pkg_search::count_reads(bool server_counts_one)
+void pkg_reader::count_reads(bool server_counts_one)
 {
   const uint64_t count= std::exchange(reads, 0);
   PSI_table *instrument= table->file->m_psi;

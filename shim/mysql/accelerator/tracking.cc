@@ -48,32 +48,26 @@ template <Engine engine> struct Writes
   static inline Hook<int(handler *)> close_hook;
   static inline Hook<int(handler *, uint)> enable_hook;
 
-  // It is asked after the write: a scan may have begun meanwhile.
+  // A write to a table that is not ours. An InnoDB table may become ours while it runs.
+  static int unwatched(handler *file, int error)
+  {
+    if (engine != Engine::MYISAM && !error && is_watched(file))
+      accelerator->write_missed(id_of(file->table_share));
+    return error;
+  }
+
   static bool needs_report(handler *file, int error)
   {
     // InnoDB undoes a failed write. MyISAM may leave half of one.
     if (engine == Engine::MYISAM && error && error != HA_ERR_FOUND_DUPP_KEY)
       report_unknown_change(file);
-    return !error && is_watched(file);
-  }
-
-  // A write may make the handler lose its place, unless the place is a key in the record.
-  static Location location_before(handler *file, const uchar *record)
-  {
-    const bool is_lost= engine == Engine::MYISAM || file->table_share->is_missing_primary_key();
-    return is_lost ? current_location(engine, file, record)
-                   : Location{last_partition(engine, file), NO_PLACE};
-  }
-
-  static Location completed(handler *file, Location before, const uchar *record)
-  {
-    if (before.place == NO_PLACE)
-      before.place= current_location(engine, file, record).place;
-    return before;
+    return !error;
   }
 
   static int write_row(handler *file, uchar *record)
   {
+    if (!is_watched(file))
+      return unwatched(file, write_hook.original(file, record));
     const Insertion insertion(engine, file);
     const int error= write_hook.original(file, record);
     if (needs_report(file, error))
@@ -81,25 +75,27 @@ template <Engine engine> struct Writes
     return error;
   }
 
+  // A write may make the handler lose its place, so that is asked for first.
   static int update_row(handler *file, const uchar *old_record, uchar *new_record)
   {
-    const Location before= location_before(file, old_record);
+    if (!is_watched(file))
+      return unwatched(file, update_hook.original(file, old_record, new_record));
+    const Location old= current_location(engine, file, old_record);
     const int error= update_hook.original(file, old_record, new_record);
     if (needs_report(file, error))
-    {
-      const Location old= completed(file, before, old_record);
       report(file, {old_record, old},
              {new_record, updated_location(engine, file, old, old_record, new_record)});
-    }
     return error;
   }
 
   static int delete_row(handler *file, const uchar *record)
   {
-    const Location before= location_before(file, record);
+    if (!is_watched(file))
+      return unwatched(file, delete_hook.original(file, record));
+    const Location old= current_location(engine, file, record);
     const int error= delete_hook.original(file, record);
     if (needs_report(file, error))
-      report(file, {record, completed(file, before, record)}, {});
+      report(file, {record, old}, {});
     return error;
   }
 
@@ -144,10 +140,10 @@ template <Engine engine> struct Writes
             act(lock_hook, slot_of(&handler::external_lock), external_lock)) &&
            act(enable_hook, slot_of(&handler::enable_indexes), enable_indexes) &&
            act(close_hook, slot_of(&handler::close), close) &&
-           for_each_upheaval<engine, report_unknown_change, &handler::delete_all_rows,
-                             &handler::truncate, &handler::repair, &handler::optimize,
-                             &handler::check_and_repair, &handler::discard_or_import_tablespace>(
-               act);
+           for_each_rearrangement<engine, report_unknown_change, &handler::delete_all_rows,
+                                  &handler::truncate, &handler::repair, &handler::optimize,
+                                  &handler::check_and_repair,
+                                  &handler::discard_or_import_tablespace>(act);
   }
 };
 

@@ -16,22 +16,23 @@ uint64_t transaction_of(const XID *xid)
   return std::hash<std::string_view>()({xid->get_data(), length}) | 1;
 }
 
-void report_ending(pkg_ending how, THD *thd, bool all)
+// To a savepoint.
+void report_ending(pkg_ending how, handlerton *engine, THD *thd, void *)
+{
+  accelerator->transaction_ends(pkg::transaction_of(thd), how, writing_since(thd, engine));
+}
+
+void report_ending(pkg_ending how, handlerton *engine, THD *thd, bool all)
 {
   if (all || !thd->in_multi_stmt_transaction_mode())
-    accelerator->transaction_ends(pkg::transaction_of(thd), how);
+    accelerator->transaction_ends(pkg::transaction_of(thd), how, 0);
   else if (how == PKG_ROLLBACK)
-    accelerator->transaction_ends(pkg::transaction_of(thd), PKG_PARTIAL_ROLLBACK);
+    report_ending(PKG_PARTIAL_ROLLBACK, engine, thd, nullptr);
 }
 
-void report_ending(pkg_ending how, THD *thd, void *)
+void report_ending(pkg_ending how, handlerton *, XID *xid)
 {
-  accelerator->transaction_ends(pkg::transaction_of(thd), how);
-}
-
-void report_ending(pkg_ending how, XID *xid)
-{
-  accelerator->transaction_ends(transaction_of(xid), how);
+  accelerator->transaction_ends(transaction_of(xid), how, 0);
 }
 
 // The hook in one of the engine's functions that end a transaction.
@@ -45,7 +46,7 @@ struct Ending<slot, how>
 
   static Result call(handlerton *engine, Arguments... arguments)
   {
-    report_ending(how, arguments...);
+    report_ending(how, engine, arguments...);
     return hook.original(engine, arguments...);
   }
 

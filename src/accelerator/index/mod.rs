@@ -1,26 +1,33 @@
-//! One table's index: where its rows lie, by hash, as far as the table has been scanned.
+//! One table's index: where its rows lie, by hash, as far as the table has been read.
 //!
-//! The invariant: every row before the frontier has an entry. There may be more entries, for rows
-//! that are gone. So the first entry that the server accepts is the row that a scan would take.
+//! The invariant: every row before the frontier has an entry, and so has each version of a row that
+//! a rollback could bring back, in a journal if not in the index itself. There may be more entries,
+//! for rows that are gone. So the first entry that the server accepts is the row that a scan would
+//! take.
 
-mod backlog;
+mod coverage;
 mod entries;
-mod growth;
 mod journal;
+mod payoff;
 
-use backlog::Backlog;
+use foldhash::HashSet;
+
+pub use coverage::Claim;
+use coverage::Coverage;
 use entries::Entries;
-use journal::Journal;
+use journal::{Choice, Journal};
+use payoff::Payoff;
 
-use super::budget::NoMemory;
-use super::row::{Change, END, Entry, Position, RowHash};
-use super::transactions::{Ending, TransactionId};
+use super::budget::{Need, NoMemory, allocate};
+use super::row::{Change, Entry, Position, RowHash};
+use super::transaction::{Ending, Transaction, TransactionId};
 
-/// The next step in the search for a row.
+/// What the index knows of the next row with some hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Advice {
-    Read(Position),
-    ScanFrom(Position),
+pub enum Found {
+    At(Position),
+    /// There is none before the frontier.
+    NotReadYet,
     NoSuchRow,
 }
 
@@ -28,7 +35,7 @@ pub enum Advice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loss {
     NoMemory(NoMemory),
-    /// A row changed that the index should have known: the table changed behind it.
+    /// It lacks rows, or is cluttered with entries of rows that are gone.
     Outdated,
 }
 
@@ -41,223 +48,358 @@ impl From<NoMemory> for Loss {
 #[derive(Default)]
 pub struct Index {
     entries: Entries,
-    backlog: Backlog,
-    frontier: Position,
-    /// Scans under way. A row written past the frontier may land behind one of them.
-    scans: usize,
-    /// Entries at [`END`] stand for rows that the engine put in an unknown place.
-    has_unplaced_rows: bool,
-    /// How many rows the scan is expected to meet, and has met.
+    coverage: Coverage,
+    /// How many rows the build is expected to meet, and has met.
     expected_rows: usize,
     scanned_rows: usize,
-    /// How many it had met when a transaction last ended.
-    scanned_rows_before: usize,
-    /// At most this many entries are left from rollbacks.
-    debris: usize,
     /// Few transactions write to one table at a time.
     journals: Vec<Journal>,
-    journal_bytes: usize,
+    /// At most this many entries are left from rollbacks.
+    leftovers: usize,
+    /// Set once a foreign key may have changed rows unseen. It holds the hashes of the rows written
+    /// since, each of which may have an earlier twin that the index lacks.
+    written_since_cascade: Option<HashSet<RowHash>>,
+    payoff: Payoff,
 }
 
+/// What it holds.
 impl Index {
-    pub fn new(expected_rows: u64) -> Self {
-        Self { expected_rows: expected_rows as usize, ..Self::default() }
-    }
-
-    /// Forgets the rows, but keeps following the open transactions.
-    pub fn restart(&mut self) {
-        let journals = std::mem::take(&mut self.journals);
-        let expected_rows = self.expected_rows.max(self.rows());
-        *self =
-            Self { journals, journal_bytes: self.journal_bytes, expected_rows, ..Self::default() };
+    pub fn new(expected_rows: u64, reads_per_walk: Option<u64>) -> Self {
+        let payoff = Payoff::new(reads_per_walk);
+        Self { expected_rows: expected_rows as usize, payoff, ..Self::default() }
     }
 
     #[inline]
     pub fn rows(&self) -> usize {
-        self.entries.len() + self.backlog.len()
+        self.entries.len()
+    }
+
+    #[inline]
+    pub fn scanned_rows(&self) -> usize {
+        self.scanned_rows
+    }
+
+    /// By the engine's estimate, until all have been read.
+    #[inline]
+    pub fn table_rows(&self) -> usize {
+        self.scanned_rows.max(if self.is_complete() { 0 } else { self.expected_rows })
     }
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.entries.bytes() + self.backlog.bytes() + self.journal_bytes
+        let written = self.written_since_cascade.as_ref().map_or(0, HashSet::capacity);
+        let written = written * (size_of::<RowHash>() + 2);
+        size_of::<Self>() + self.entries.bytes() + self.journal_bytes() + written
     }
 
+    #[inline]
+    pub fn journal_bytes(&self) -> usize {
+        self.journals.iter().map(Journal::bytes).sum()
+    }
+
+    #[inline]
     pub fn is_complete(&self) -> bool {
-        self.frontier == END
+        self.coverage.is_complete()
     }
 
-    pub fn is_scanning(&self) -> bool {
-        self.scans > 0
+    pub fn is_being_read(&self) -> bool {
+        self.coverage.is_being_read()
     }
 
-    /// The share of the table that has been scanned, by the engine's estimate.
+    /// The share of the table that has been read.
     pub fn progress(&self) -> f64 {
         let estimate = self.scanned_rows as f64 / self.expected_rows.max(1) as f64;
         if self.is_complete() { 1.0 } else { estimate.min(0.99) }
     }
 
-    /// Whether a row with this hash lies in an unknown place, which only a new scan can find.
-    pub fn lacks_place_of(&self, hash: RowHash) -> bool {
-        self.has_unplaced_rows && self.entries.first(hash, END).is_some()
+    pub fn has_paid_off(&self) -> bool {
+        self.payoff.is_reached(self.table_rows() as u64)
     }
+}
 
+/// Finding rows.
+impl Index {
     #[inline]
     pub fn prefetch(&self, hash: RowHash) {
         self.entries.prefetch(hash);
     }
 
-    /// Whether the backlog must be worked off before a lookup, or before `removed` is.
+    /// The first row at or after `from` that has this hash, or had it before another open
+    /// transaction changed it.
     #[inline]
-    pub fn is_behind(&self, removed: Option<Entry>) -> bool {
-        let is_in_buckets =
-            |it: Entry| self.entries.first(it.hash, it.position) == Some(it.position);
-        self.backlog.len() > 0 && !removed.is_some_and(is_in_buckets)
-    }
-
-    /// After [`Advice::ScanFrom`], the caller owes [`Self::end_scan`].
-    #[inline]
-    pub fn advise(&mut self, hash: RowHash, from: Position) -> Advice {
-        match self.entries.first(hash, from) {
-            Some(position) if position < self.frontier => Advice::Read(position),
-            _ if self.is_complete() => Advice::NoSuchRow,
-            _ => {
-                self.scans += 1;
-                Advice::ScanFrom(self.frontier)
+    pub fn find(&mut self, hash: RowHash, from: Position, by: &Transaction) -> Result<Found, Loss> {
+        let mut first = self.entries.first(hash, from);
+        for journal in self.journals.iter_mut().filter(|it| it.transaction.id != by.id) {
+            let is_later = journal.transaction.commits_after(by);
+            if is_later && journal.is_incomplete {
+                // It may have taken the very row that is due to this transaction.
+                return Err(Loss::Outdated);
+            }
+            if is_later || !journal.transaction.is_replicated_xa {
+                first = first.into_iter().chain(journal.first_removed(hash, from)?).min();
             }
         }
+        Ok(match first {
+            Some(position) if position < self.coverage.frontier() => Found::At(position),
+            _ if self.is_complete() => Found::NoSuchRow,
+            _ => Found::NotReadYet,
+        })
     }
 
-    /// Takes in rows that a scan has read, in order and without a gap, up to `frontier`. With
-    /// `spare_bytes` enough, they wait in the backlog. Tells whether they do.
+    /// Whether an applier that waits for this row has to go on waiting.
+    pub fn must_read_on_for(&self, hash: RowHash, from: Position) -> bool {
+        let first = self.entries.first(hash, from);
+        !self.is_complete() && first.is_none_or(|position| position >= self.coverage.frontier())
+    }
+
     #[inline]
+    pub fn note_lookup(&mut self, position: Position) {
+        self.payoff.note_lookup(position, self.table_rows() as u64);
+    }
+
+    /// A foreign key may have changed hashed columns. An entry that still matches its row is still
+    /// the first of its kind, because a cascade gives rows a key that no row had, or else NULL.
+    pub fn note_cascade(&mut self) {
+        self.written_since_cascade.get_or_insert_default();
+    }
+
+    #[inline]
+    pub fn may_lack_rows(&self) -> bool {
+        self.written_since_cascade.is_some()
+    }
+
+    pub fn was_written_since_cascade(&self, hash: RowHash) -> bool {
+        self.written_since_cascade.as_ref().is_some_and(|hashes| hashes.contains(&hash))
+    }
+}
+
+/// Keeping identical rows in the order of the log under parallel apply.
+///
+/// A stock worker locks all rows before the one that it takes. So if an earlier transaction then
+/// makes one of those identical to it, the two meet and the later one starts again. We lock none of
+/// them, and have to notice that case ourselves.
+impl Index {
+    #[inline]
+    pub fn begin_choice(&mut self, entry: Entry, by: TransactionId) {
+        if let Some(journal) = self.journal_of(by) {
+            journal.choice = Choice::Reading(entry);
+        }
+    }
+
+    /// The row is locked now. Tells whether it is still the first of its kind.
+    #[inline]
+    pub fn confirm_choice(&mut self, entry: Entry, by: TransactionId) -> bool {
+        self.journal_of(by).is_none_or(|journal| {
+            std::mem::replace(&mut journal.choice, Choice::Locked(entry)) != Choice::Overtaken
+        })
+    }
+
+    /// `by` has written `new`. Gives a row that a later transaction has wrongly taken in its place.
+    pub fn contest(&mut self, new: Entry, by: &Transaction) -> Result<Option<Position>, NoMemory> {
+        let is_later_twin = |it: Entry| it.hash == new.hash && it.position > new.position;
+        let mut wrongly_taken = None;
+        for journal in self.journals.iter_mut().filter(|it| it.transaction.commits_after(by)) {
+            match journal.choice {
+                Choice::Reading(it) if is_later_twin(it) => journal.choice = Choice::Overtaken,
+                Choice::Locked(it) if is_later_twin(it) => wrongly_taken = Some(it.position),
+                _ => {}
+            }
+            wrongly_taken = journal.first_removed(new.hash, new.position + 1)?.or(wrongly_taken);
+        }
+        Ok(wrongly_taken)
+    }
+}
+
+/// Taking in the rows of scans.
+impl Index {
+    pub fn claim_next(&mut self, most_rows: usize, leaves_rest: bool) -> Option<Claim> {
+        self.coverage.claim_next(most_rows, leaves_rest)
+    }
+
+    pub fn claim_frontier(&mut self, most_rows: usize) -> Claim {
+        self.coverage.claim_frontier(most_rows)
+    }
+
+    /// Every claim ends here, with all the rows from its start to `reached`. `afford` is as for
+    /// [`Self::keep_in_shape`].
     pub fn learn(
         &mut self,
-        rows: &[Entry],
-        frontier: Position,
-        spare_bytes: u64,
-    ) -> Result<bool, NoMemory> {
-        // Another worker's scan may have been here first.
-        let known = rows.iter().take_while(|entry| entry.position < self.frontier).count();
-        let rows = &rows[known..];
-        let waits = self.backlog.can_take(rows.len(), self.expected_rows, spare_bytes);
-        if waits {
-            self.backlog.push(rows)?;
-        } else {
-            self.entries.insert(rows)?;
-        }
-        self.scanned_rows += rows.len();
-        self.frontier = self.frontier.max(frontier);
-        Ok(waits)
-    }
-
-    pub fn end_scan(&mut self) {
-        self.scans -= 1;
-    }
-
-    /// Starts to follow a transaction, and tells whether it is new. One that `wrote_unseen` may have
-    /// changed rows that no journal could restore.
-    #[inline]
-    pub fn follow(&mut self, transaction: TransactionId, wrote_unseen: bool) -> bool {
-        let is_new = self.journal_of(transaction).is_none();
-        if is_new {
-            self.journals.push(Journal {
-                transaction,
-                incomplete: wrote_unseen,
-                ..Journal::default()
-            });
-        }
-        is_new
-    }
-
-    #[inline]
-    fn journal_of(&self, transaction: TransactionId) -> Option<usize> {
-        self.journals.iter().position(|journal| journal.transaction == transaction)
-    }
-
-    #[inline]
-    pub fn apply(&mut self, change: Change<Entry>, by: TransactionId) -> Result<(), Loss> {
-        if change.old == change.new {
+        claim: Claim,
+        rows: &mut Vec<Entry>,
+        reached: Position,
+        mut afford: impl FnMut(usize, Need) -> bool,
+    ) -> Result<(), NoMemory> {
+        if !self.coverage.close(claim, rows, reached) {
             return Ok(());
         }
-        if let Some(old) = change.old
-            && !self.discard(old, by)
-            && old.position < self.frontier
-        {
-            return Err(Loss::Outdated);
+        if let (Some(first), Some(last)) = (rows.first(), rows.last()) {
+            let before = self.scanned_rows as u64;
+            self.payoff.note_milestone(first.position, before);
+            self.payoff.note_milestone(last.position, before + rows.len() as u64);
         }
-        if let Some(new) = change.new {
-            self.add(new)?;
-            if let Some(at) = self.journal_of(by) {
-                self.journals[at].added += 1;
+        self.scanned_rows += rows.len();
+        let mut to_come = rows.len();
+        for batch in rows.chunks(512) {
+            self.entries.insert(batch)?;
+            to_come -= batch.len();
+            if self.entries.is_crowded() && self.entries.has_earned_resize() {
+                self.grow(to_come, &mut afford)?;
             }
         }
         Ok(())
     }
+}
 
-    /// Removes an entry until `by` rolls back, and tells whether it was there.
+/// Following writes.
+impl Index {
+    /// Starts to follow a transaction, and tells whether it is new.
     #[inline]
-    pub fn discard(&mut self, entry: Entry, by: TransactionId) -> bool {
-        if let Some(at) = self.journal_of(by) {
-            let journal = &mut self.journals[at];
-            self.journal_bytes -= journal.bytes();
-            journal.record_removal(
-                entry,
-                self.scanned_rows.max(self.entries.len()).max(self.expected_rows),
-            );
-            self.journal_bytes += journal.bytes();
+    pub fn follow(&mut self, transaction: &Transaction) -> bool {
+        let Some(journal) = self.journal_of(transaction.id) else {
+            self.journals.push(Journal::of(*transaction));
+            return true;
+        };
+        if transaction.order.is_some() || transaction.is_replicated_xa {
+            journal.transaction = *transaction;
         }
-        self.entries.remove(entry)
+        false
+    }
+
+    /// The transaction has changed rows whose old versions the index will never learn.
+    pub fn note_unseen_writes(&mut self, by: TransactionId) {
+        if let Some(journal) = self.journal_of(by) {
+            journal.give_up();
+        }
     }
 
     #[inline]
-    fn add(&mut self, entry: Entry) -> Result<(), NoMemory> {
-        if entry.position == END && self.is_complete() {
-            self.has_unplaced_rows = true;
-        } else if entry.position >= self.frontier && self.scans == 0 {
-            // A later scan will meet the row.
-            return Ok(());
+    fn journal_of(&mut self, transaction: TransactionId) -> Option<&mut Journal> {
+        self.journals.iter_mut().find(|journal| journal.transaction.id == transaction)
+    }
+
+    /// Tells whether the old row had an entry, if it lies in a part that has been read. A scan that
+    /// takes no locks can pass a row between its change and this report, so a lack proves nothing
+    /// on such a table.
+    #[inline]
+    pub fn apply(&mut self, change: Change<Entry>, by: TransactionId) -> Result<bool, NoMemory> {
+        if let Some(new) = change.new
+            && let Some(hashes) = &mut self.written_since_cascade
+            && change.old != change.new
+        {
+            allocate(|| hashes.try_reserve(1))?;
+            hashes.insert(new.hash);
         }
-        self.entries.insert(&[entry])
-    }
-
-    /// Every position that may hold this hash, also those that other transactions have changed and
-    /// may yet give back.
-    pub fn every_place_of(&self, hash: RowHash, asking: TransactionId) -> Vec<Position> {
-        let first = self.entries.first(hash, 0);
-        let next = |&position: &Position| self.entries.first(hash, position.checked_add(1)?);
-        let others = self.journals.iter().filter(|journal| journal.transaction != asking);
-        let taken = others.flat_map(|journal| &journal.removed);
-        let taken = taken.filter(|entry| entry.hash == hash).map(|entry| entry.position);
-        // This is a last resort before a full scan, so a few are enough.
-        taken.chain(std::iter::successors(first, next)).filter(|&it| it != END).take(64).collect()
-    }
-
-    /// Tells whether the index is still good. If not, it needs a [`Self::restart`].
-    pub fn end_transaction(&mut self, id: TransactionId, how: Ending) -> Result<bool, NoMemory> {
-        self.scanned_rows_before = self.scanned_rows;
-        let Some(at) = self.journal_of(id) else { return Ok(true) };
-        let mut journal = self.journals.swap_remove(at);
-        self.journal_bytes -= journal.bytes();
-        if how == Ending::Commit {
+        if change.old == change.new {
             return Ok(true);
         }
-        for &entry in &journal.removed {
-            self.add(entry)?;
+        if let Some(journal) = self.journal_of(by) {
+            change.old.inspect(|&old| journal.record_removal(old));
+            journal.added += usize::from(change.new.is_some());
+            journal.choice = Choice::None;
         }
-        self.debris += std::mem::take(&mut journal.added);
-        let is_whole = !journal.incomplete;
-        if how == Ending::PartialRollback {
-            // Which changes were undone is unknown, so all came back, and may have to again.
-            self.debris += journal.removed.len();
-            self.journal_bytes += journal.bytes();
-            self.journals.push(journal);
+        let mut was_known = true;
+        if let Some(old) = change.old {
+            let was_there = self.entries.remove(old);
+            if self.coverage.has_read(old.position) {
+                was_known = was_there;
+            } else {
+                self.coverage.note_outdated(old)?;
+            }
         }
-        Ok(is_whole && self.debris <= 4096.max(self.rows() / 4))
+        // Otherwise a later scan will meet the row.
+        if let Some(new) = change.new
+            && (self.coverage.has_read(new.position) || self.coverage.is_being_read())
+        {
+            self.entries.insert(&[new])?;
+        }
+        Ok(was_known)
     }
 
-    /// Frees the journals, which only make rollbacks cheap, for the sake of the entries.
+    /// Removes the entry of a row that is not there, until `by` rolls back: a cascade in that very
+    /// transaction may have taken the row.
+    pub fn discard(&mut self, entry: Entry, by: TransactionId) {
+        if self.entries.remove(entry)
+            && let Some(journal) = self.journal_of(by)
+        {
+            journal.record_removal(entry);
+        }
+    }
+
+    pub fn end_transaction(&mut self, id: TransactionId, how: Ending) -> Result<(), Loss> {
+        let Some(at) = self.journals.iter().position(|it| it.transaction.id == id) else {
+            return Ok(());
+        };
+        let mut journal = self.journals.swap_remove(at);
+        if how == Ending::Commit {
+            return Ok(());
+        }
+        self.leftovers += std::mem::take(&mut journal.added);
+        if how == Ending::PartialRollback {
+            // Which changes were undone is unknown, so all come back, and may have to again.
+            self.leftovers += journal.removed.len();
+        }
+        if journal.is_incomplete || self.leftovers > 4096.max(self.rows() / 4) {
+            return Err(Loss::Outdated);
+        }
+        // Also where no scan has been: one may pass before the engine has undone the changes.
+        self.entries.insert(&journal.removed)?;
+        if how == Ending::PartialRollback {
+            self.journals.push(journal);
+        }
+        Ok(())
+    }
+
+    /// Frees the journals for the sake of the entries. A rollback then costs the index.
     pub fn give_up_journals(&mut self) {
-        self.journals.iter_mut().for_each(Journal::give_up);
-        self.journal_bytes = 0;
+        self.journals.iter_mut().filter(|it| it.bytes() > 0).for_each(Journal::give_up);
+    }
+}
+
+/// Keeping the right amount of room.
+impl Index {
+    /// Resizes if that is due. `afford` is asked for the total bytes that growing would take.
+    #[inline]
+    pub fn keep_in_shape(
+        &mut self,
+        afford: impl FnMut(usize, Need) -> bool,
+    ) -> Result<(), NoMemory> {
+        if self.entries.is_crowded() && self.entries.has_earned_resize() {
+            self.grow(0, afford)
+        } else if self.entries.is_sparse() && self.entries.has_earned_resize() && self.is_complete()
+        {
+            self.trim()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Gives back the room that was kept for rows not yet read.
+    pub fn trim(&mut self) -> Result<(), NoMemory> {
+        if self.entries.is_sparse() { self.entries.resize(self.entries.smaller()) } else { Ok(()) }
+    }
+
+    /// Without the memory to grow, new entries spill, which takes no more room but more time.
+    #[cold]
+    fn grow(
+        &mut self,
+        rows_in_hand: usize,
+        mut afford: impl FnMut(usize, Need) -> bool,
+    ) -> Result<(), NoMemory> {
+        let expected = match self.expected_rows.saturating_sub(self.scanned_rows) {
+            _ if self.is_complete() => self.rows() + rows_in_hand,
+            // The estimate was too low.
+            0 => 2 * (self.rows() + rows_in_hand),
+            unread => self.rows() + rows_in_hand + unread,
+        };
+        let ample = (self.entries.larger(expected), Need::Speculative);
+        let sizes = [ample, (self.entries.larger(0), Need::Certain)];
+        let peak = |size| self.bytes() + self.entries.bytes_to_resize(size);
+        match sizes.into_iter().find(|&(size, need)| afford(peak(size), need)) {
+            Some((size, _)) => self.entries.resize(size),
+            None => {
+                self.entries.postpone_resize();
+                Ok(())
+            }
+        }
     }
 }

@@ -47,7 +47,7 @@ pub enum Cascades {
     None,
     /// They are left out, so a cascade cannot outdate the index.
     Omitted,
-    /// They are needed to tell rows apart, or the table is versioned, so a cascade costs the index.
+    /// They are needed to tell rows apart, or the table is versioned, so a cascade outdates entries.
     Hashed,
 }
 
@@ -83,6 +83,11 @@ impl Layout {
 
     pub fn hashes(&self, column_number: usize) -> bool {
         self.columns.binary_search_by_key(&column_number, |&(number, _)| number).is_ok()
+    }
+
+    /// Whether `SET NULL` could have given a row these values.
+    pub fn has_null_in_cascaded_column(&self, row: &impl Row) -> bool {
+        self.columns.iter().any(|(_, it)| it.cascaded && it.null.read(row.record()) != 0)
     }
 
     #[inline(always)]

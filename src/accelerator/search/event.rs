@@ -1,139 +1,103 @@
-//! One row event on its way through the accelerator: which way each of its rows is found.
+//! One row event on its way through the accelerator.
 
 use std::sync::Arc;
 
-use super::event_index::EventIndex;
-use super::guide::{Guide, LastingIndex, Lost};
+use super::candidates::Halt;
+use super::event_index::EventScan;
+use super::facts::{Answer, EventFacts, Route, RowFacts, StockSearch};
+use super::lasting_index::LastingIndex;
 use super::lookahead::Lookahead;
-use super::lookup::{Halt, Lookup};
-use super::reader::Reader;
-use super::{Answer, EventFacts, Route, RowFacts, Source, StockWay, Stop, resolve};
+use super::lookup::Lookup;
+use super::resolve;
+use super::source::Source;
+use super::strategy::{self, Chooser, ROWS_PER_WASTED_READ_TO_BUILD, Strategy};
 use crate::accelerator::fallback::Fallback;
 use crate::accelerator::layout::Cascades;
-use crate::accelerator::row::{Change, Position, Row};
-use crate::accelerator::table::{Debt, Table, TableId};
-use crate::accelerator::transactions::TransactionId;
-use crate::accelerator::{Phase, Registry};
+use crate::accelerator::registry::{Phase, Registry};
+use crate::accelerator::row::{Change, Position, Row, TableId};
+use crate::accelerator::scan::ReadError;
+use crate::accelerator::table::Table;
+use crate::accelerator::transaction::{Transaction, TransactionId};
 use crate::{faults, status};
-
-// A read through a secondary index costs about four scanned rows. An index that lasts is built
-// once an eighth of its cost has been wasted; a scan for one event must pay for itself.
-const ROWS_PER_WASTED_READ_TO_BUILD: u64 = 32;
-const ROWS_PER_WASTED_READ_TO_SCAN: u64 = 4;
-
-enum Way {
-    Undecided,
-    Lasting,
-    /// With the budget at the time, since a larger one may fit the table.
-    ForEvent(EventIndex, u64),
-}
 
 pub struct Event<'a> {
     registry: &'a Registry,
     facts: EventFacts,
     table: Option<Arc<Table>>,
-    way: Way,
-    /// The budget under which this event's table was refused an index.
-    refused_at: Option<u64>,
-    /// What the table's own index has wasted in this event.
-    debt: Debt,
+    chooser: Chooser,
+    strategy: Strategy,
     lookup: Lookup,
     lookahead: Lookahead,
-    epoch: Option<u64>,
     is_searching: bool,
+    /// Why the current row went to the server after all.
+    fallback: Option<Fallback>,
+    has_missed: bool,
+    /// A row that a later transaction has taken in the place of the one just written.
+    contested: Option<Position>,
 }
 
 impl<'a> Event<'a> {
     #[inline]
     pub fn new(registry: &'a Registry, facts: EventFacts) -> Self {
-        let reader = Reader::new(facts.engine.is_some_and(|engine| engine.resumable));
         Self {
             registry,
             facts,
             table: None,
-            way: Way::Undecided,
-            refused_at: None,
-            debt: Debt::default(),
-            lookup: Lookup::new(reader),
+            chooser: Chooser::default(),
+            strategy: Strategy::Stock,
+            lookup: Lookup::default(),
             lookahead: Lookahead::default(),
-            epoch: None,
             is_searching: false,
+            fallback: None,
+            has_missed: false,
+            contested: None,
         }
     }
 
     /// Comes before each row.
     #[inline]
     pub fn route(&mut self, source: &mut impl Source) -> Route {
-        if std::mem::take(&mut self.is_searching) {
-            self.review_lookup(source);
-        }
+        self.end_lookup(source);
+        let limit = self.registry.shared.budget.limit();
         let is_settled = self.table.as_ref().is_some_and(|table| !table.is_retired())
-            && match &self.way {
-                Way::Undecided => false,
-                Way::Lasting => true,
-                Way::ForEvent(index, limit) => {
-                    index.rows_left > 0 && *limit == self.registry.budget.limit()
-                }
+            && match &self.strategy {
+                Strategy::Stock | Strategy::StockForRest => false,
+                Strategy::LastingIndex => self.fallback.is_none(),
+                Strategy::EventIndex(index, at) => index.rows_left > 0 && *at == limit,
             };
+        self.fallback = None;
         if !is_settled {
-            self.way = self.choose_way(source);
+            self.end_strategy();
+            self.strategy = self.choose_strategy(source, limit);
         }
-        match &mut self.way {
-            Way::Undecided => return Route::Stock,
-            Way::Lasting => {}
-            Way::ForEvent(index, _) => index.rows_left = index.rows_left.saturating_sub(1),
+        match &mut self.strategy {
+            Strategy::Stock => Route::Stock,
+            Strategy::StockForRest => Route::StockForRest,
+            Strategy::LastingIndex => Route::Candidates,
+            Strategy::EventIndex(index, _) => {
+                index.rows_left -= 1;
+                Route::Candidates
+            }
         }
-        Route::Candidates
     }
 
-    fn choose_way(&mut self, source: &mut impl Source) -> Way {
+    fn choose_strategy(&mut self, source: &mut impl Source, limit: u64) -> Strategy {
+        let facts = &self.facts;
         if self.table.as_ref().is_none_or(|table| table.is_retired()) {
-            self.table = resolve::table_for(self.registry, &self.facts, source);
+            self.table = resolve::table_for(self.registry, facts, source);
         }
-        let Some(table) = &self.table else {
-            match (self.facts.stock_way, self.registry.phase()) {
-                (StockWay::Scan, Phase::Open) => Fallback::Unsupported.count(),
-                (StockWay::Scan, Phase::Paused) => Fallback::Panic.count(),
-                (StockWay::Scan, Phase::Starved) => Fallback::Memory.count(),
-                _ => {}
-            }
-            return Way::Undecided;
-        };
-        if table.layout.cascades() == Cascades::Hashed && source.cascades_into_table() {
-            return Way::Undecided;
+        match &self.table {
+            Some(_) if faults::strikes("row_by_row") => return Strategy::Stock,
+            Some(table) => return self.chooser.choose(table, facts, source, limit),
+            None => {}
         }
-        let (registry, facts) = (self.registry, self.facts);
-        let walks = facts.stock_way == StockWay::Walk;
-        let mut locked = table.lock(registry);
-        if locked.index().is_some() {
-            return Way::Lasting;
+        match (facts.stock_search, self.registry.phase()) {
+            (StockSearch::Scan, Phase::Open) => Fallback::Unsupported.count(),
+            (StockSearch::Scan, Phase::Paused) => Fallback::Panic.count(),
+            (StockSearch::Scan, Phase::OutOfMemory) => Fallback::Memory.count(),
+            _ => {}
         }
-        let rows = locked.rows();
-        if walks && !locked.state.debt.exceeds(rows / ROWS_PER_WASTED_READ_TO_BUILD) {
-            return Way::Undecided;
-        }
-        let limit = registry.budget.limit();
-        if self.refused_at.replace(limit) != Some(limit) {
-            drop(locked);
-            let estimate = source.estimate_rows();
-            locked = table.lock(registry);
-            locked.state.estimated_rows = estimate;
-            if locked.index().is_some() || locked.admit() {
-                if let Some(index) = locked.index() {
-                    table.follow(registry, index, facts.transaction, || {
-                        source.transaction_has_written()
-                    });
-                }
-                (locked.state.debt, self.refused_at) = (Debt::default(), None);
-                return Way::Lasting;
-            }
-        }
-        drop(locked);
-        if walks && !self.debt.exceeds(rows / ROWS_PER_WASTED_READ_TO_SCAN) {
-            return Way::Undecided;
-        }
-        table.count_fallback(registry, Fallback::Memory);
-        Way::ForEvent(EventIndex::new(source, &table.layout), limit)
+        if facts.stock_batches { Strategy::StockForRest } else { Strategy::Stock }
     }
 
     /// Reads the next row that may be the wanted one. A second call for one row means that the
@@ -141,9 +105,9 @@ impl<'a> Event<'a> {
     #[inline]
     pub fn next_candidate(&mut self, source: &mut impl Source, row: RowFacts) -> Answer {
         let Some(table) = &self.table else { return Answer::UseStock };
-        let mut next_hash = None;
-        if !self.is_searching {
-            if row.has_unique_key || faults::strikes("no_candidates") {
+        let (is_new, mut next_hash) = (!self.is_searching, None);
+        if is_new {
+            if row.has_unique_key {
                 return Answer::UseStock;
             }
             if row.compares_less {
@@ -153,96 +117,93 @@ impl<'a> Event<'a> {
             let hash = table.layout.hash(&source.wanted());
             next_hash = self.lookahead.next_hash(hash, source, &table.layout);
             self.lookup.start(hash);
-            (self.is_searching, self.epoch) = (true, None);
+            self.is_searching = true;
         }
-        let (lookup, facts) = (&mut self.lookup, &self.facts);
-        let outcome = match &mut self.way {
-            Way::ForEvent(index, _) => search(lookup, source, index, table, facts),
+        let (builders, facts) = (&self.registry.builders, &self.facts);
+        let outcome = match &mut self.strategy {
+            Strategy::EventIndex(index, _) => {
+                self.lookup.next(source, &mut EventScan { index, builders, table, facts }, table)
+            }
             _ => {
-                let (registry, transaction) = (self.registry, facts.transaction);
-                let mut index = LastingIndex {
-                    registry,
-                    table,
-                    transaction,
-                    epoch: &mut self.epoch,
-                    next_hash,
-                };
-                search(lookup, source, &mut index, table, facts)
+                let mut index = LastingIndex { builders, table, facts, is_new, next_hash };
+                self.lookup.next(source, &mut index, table)
             }
         };
         match outcome {
             Ok(true) => Answer::Candidate,
             Ok(false) if facts.miss_is_retried => Answer::NoSuchRow,
             Ok(false) if faults::strikes("planted_trust_miss") => Answer::NoSuchRow,
-            Ok(false) => self.fall_back(Fallback::Miss),
-            Err(halt) => self.give_up(halt, source),
+            Ok(false) => {
+                // A cascade that no hook saw may have made the row, and later rows may depend on it.
+                let may_exist = table.layout.cascades() == Cascades::Hashed;
+                self.has_missed = true;
+                self.fall_back(Fallback::Miss);
+                if may_exist { Answer::UseStock } else { Answer::Missed }
+            }
+            Err(Halt::Failed) => Answer::Failed,
+            Err(Halt::FallBack(cause)) => self.fall_back(cause),
         }
     }
 
     #[cold]
-    fn give_up(&mut self, halt: Halt, source: &mut impl Source) -> Answer {
-        if matches!(self.way, Way::Lasting) || matches!(halt, Halt::Stop(_)) {
-            self.way = Way::Undecided;
-        }
-        match halt {
-            Halt::Stop(Stop::Failed) => Answer::Failed,
-            Halt::Stop(Stop::Unsupported) => self.fall_back(Fallback::Unsupported),
-            Halt::Lost(Lost::Gone) => self.fall_back(Fallback::Memory),
-            Halt::Lost(Lost::Full { rows }) => match self.size_up(rows, source) {
-                Err(Stop::Failed) => Answer::Failed,
-                _ => self.fall_back(Fallback::Memory),
-            },
-        }
-    }
-
-    /// Finds how large a table is whose scan ran out of memory, so that the log's advice is right.
-    fn size_up(&mut self, rows_read: u64, source: &mut impl Source) -> Result<(), Stop> {
-        let Some(table) = &self.table else { return Ok(()) };
-        let estimate = table.lock(self.registry).state.estimated_rows;
-        let rows = if estimate > 2 * rows_read {
-            estimate
-        } else {
-            rows_read + self.lookup.count_rest(source)?
-        };
-        table.lock(self.registry).refuse_after_scan(rows);
-        Ok(())
-    }
-
-    fn fall_back(&self, cause: Fallback) -> Answer {
+    fn fall_back(&mut self, cause: Fallback) -> Answer {
         if let Some(table) = &self.table {
-            table.count_fallback(self.registry, cause);
+            table.count_fallback(cause);
         }
+        self.fallback = Some(cause);
+        self.lookup.cursor.lose_place();
         Answer::UseStock
     }
 
     /// The server has searched for a row in its own way, and passed over `wasted_reads` others.
     pub fn stock_searched(&mut self, wasted_reads: u64) {
-        self.lookup.reader.lose_place();
-        if let (Some(table), Way::Undecided) = (&self.table, &self.way) {
-            self.debt.add_search(wasted_reads);
-            table.lock(self.registry).state.debt.add_search(wasted_reads);
+        self.lookup.cursor.lose_place();
+        let Some(table) = &self.table else { return };
+        match (&self.strategy, self.fallback) {
+            (Strategy::Stock, _) => self.chooser.note_stock_search(table, wasted_reads),
+            (Strategy::LastingIndex, Some(Fallback::Outdated | Fallback::Contended)) => {
+                strategy::note_search_past_index(table, wasted_reads);
+            }
+            _ => {}
         }
+    }
+
+    /// Comes after each row that a parallel worker has applied. Waiting for the lock of a contested
+    /// row makes the server roll its holder back.
+    #[inline]
+    pub fn row_applied(&mut self, source: &mut impl Source) -> Result<(), ReadError> {
+        let Some(position) = self.contested.take() else { return Ok(()) };
+        self.lookup.cursor.read_at(source, position, false).map(drop)
     }
 
     /// Comes after the last row.
     #[inline]
     pub fn finish(&mut self, source: &mut impl Source) {
-        if self.is_searching {
-            self.review_lookup(source);
-        }
+        self.end_lookup(source);
+        self.end_strategy();
     }
 
     /// Notices when the columns that no cascade can change do not tell the table's rows apart.
     #[inline]
-    fn review_lookup(&mut self, source: &mut impl Source) {
-        let Some(table) = &self.table else { return };
-        if table.layout.cascades() == Cascades::Omitted {
-            let mut locked = table.lock(self.registry);
-            locked.state.debt.add_search(self.lookup.rejected);
-            if locked.state.debt.exceeds(locked.rows() / ROWS_PER_WASTED_READ_TO_BUILD) {
+    fn end_lookup(&mut self, source: &mut impl Source) {
+        if std::mem::take(&mut self.is_searching)
+            && let Some(table) = &self.table
+            && table.layout.cascades() == Cascades::Omitted
+        {
+            let mut locked = table.lock();
+            locked.state.wasted_by_index.add_search(self.lookup.rejected);
+            let rows = locked.state.admission.rows();
+            if locked.state.wasted_by_index.exceed(rows / ROWS_PER_WASTED_READ_TO_BUILD) {
                 drop(locked);
                 resolve::hash_cascaded_columns(self.registry, table, source);
             }
+        }
+    }
+
+    #[inline]
+    fn end_strategy(&mut self) {
+        if let (Some(table), Strategy::EventIndex(index, _)) = (&self.table, &self.strategy) {
+            strategy::note_event_scan(table, index);
         }
     }
 
@@ -258,22 +219,12 @@ impl<'a> Event<'a> {
         let Some(table) = self.table.as_ref().filter(|it| it.id == id && !it.is_retired()) else {
             return self.registry.row_changed(id, change, by);
         };
+        let own = self.facts.transaction;
+        let by = if by == own.id { own } else { Transaction::with_id(by) };
         let change = table.entries_of(change);
-        table.apply(self.registry, change, by);
-        if let Way::ForEvent(index, _) = &mut self.way {
+        self.contested = table.apply(change, &by, self.has_missed).or(self.contested);
+        if let Strategy::EventIndex(index, _) = &mut self.strategy {
             index.apply(change);
         }
     }
-}
-
-#[inline]
-fn search(
-    lookup: &mut Lookup,
-    source: &mut impl Source,
-    guide: &mut impl Guide,
-    table: &Table,
-    facts: &EventFacts,
-) -> Result<bool, Halt> {
-    Ok(lookup.next(source, guide, table)?
-        || !facts.miss_is_retried && lookup.next_of_last_resort(source, guide)?)
 }

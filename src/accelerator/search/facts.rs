@@ -1,15 +1,18 @@
-//! What the server tells an [`Event`](super::Event), and what it is told in return.
+//! What the server tells an `Event`, and what it is told in return.
 
-use crate::accelerator::table::{Engine, TableId};
-use crate::accelerator::transactions::TransactionId;
+use crate::accelerator::row::TableId;
+use crate::accelerator::table::Locking;
+use crate::accelerator::transaction::Transaction;
 
 /// How the server would find this event's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StockWay {
+pub enum StockSearch {
+    /// It reads the table from its start, and locks every row before the wanted one.
     Scan,
-    /// Through an index that meets identical rows in scan order, so that ours can stand in for it.
+    /// It walks the rows that have the wanted row's value in one index, and locks no others. It meets
+    /// identical rows in scan order, so our index can stand in for that one.
     Walk,
-    /// Through an index that is ordered by columns the event lacks.
+    /// It walks an index that is ordered by columns the event lacks.
     WalkInOwnOrder,
 }
 
@@ -17,15 +20,16 @@ pub enum StockWay {
 pub struct EventFacts {
     pub table: TableId,
     /// `None` if the accelerator cannot address this table's rows.
-    pub engine: Option<Engine>,
-    pub stock_way: StockWay,
+    pub locking: Option<Locking>,
+    pub stock_search: StockSearch,
+    /// The server's own search can serve many rows in one pass, as MySQL's does.
+    pub stock_batches: bool,
     /// The before-images have all of the table's columns.
     pub has_whole_rows: bool,
-    pub transaction: TransactionId,
+    pub transaction: Transaction,
     /// The server retries the transaction after a miss, so the miss needs no proof.
     pub miss_is_retried: bool,
-    /// A cascade would add a history row unseen, so no choice of hashed columns can outlast one.
-    pub cascades_add_rows: bool,
+    pub is_versioned: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,16 +42,20 @@ pub struct RowFacts {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// The server searches, and `Event::stock_searched` hears of it.
-    Stock,
     /// The server asks `Event::next_candidate`.
     Candidates,
+    /// The server searches for this row, and `Event::stock_searched` hears of it.
+    Stock,
+    /// The server searches for all the remaining rows together.
+    StockForRest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
     Candidate,
     NoSuchRow,
+    /// The row should not be there. The server makes sure, and may do so at the end of the event.
+    Missed,
     /// The server must search for this row in its own way after all.
     UseStock,
     Failed,

@@ -1,7 +1,7 @@
 //! Guesses the next row's hash from the event's bytes, so that its bucket can be fetched into the
 //! cache while the engine changes the current row. A wrong guess has no other effect.
 
-use super::Source;
+use super::source::Source;
 use crate::accelerator::layout::Layout;
 use crate::accelerator::row::RowHash;
 

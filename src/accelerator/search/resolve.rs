@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{EventFacts, Source, StockWay};
+use super::facts::{EventFacts, StockSearch};
+use super::source::Source;
 use crate::accelerator::layout::{Cascades, Layout};
-use crate::accelerator::table::{Engine, Table, TableId};
-use crate::accelerator::{Phase, Registry};
+use crate::accelerator::registry::{Phase, Registry};
+use crate::accelerator::table::{Description, Table};
 
 /// `None` leaves the event to the server.
 #[inline]
@@ -14,7 +15,7 @@ pub fn table_for(
     facts: &EventFacts,
     source: &mut impl Source,
 ) -> Option<Arc<Table>> {
-    let engine = facts.engine.filter(|_| facts.stock_way != StockWay::WalkInOwnOrder)?;
+    let locking = facts.locking.filter(|_| facts.stock_search != StockSearch::WalkInOwnOrder)?;
     let suits = |table: &Table, source: &_| {
         let compares = |number| Source::compares(source, number);
         facts.has_whole_rows || table.layout.column_numbers().all(compares)
@@ -23,12 +24,16 @@ pub fn table_for(
         Some(table) if suits(&table, source) => table,
         Some(wider) => narrow(registry, &wider, source).filter(|it| suits(it, source))?,
         None if registry.phase() == Phase::Open => {
-            let layout = Layout::new(source.columns(), facts.cascades_add_rows);
-            add(registry, facts.table, engine, layout, source).filter(|it| suits(it, source))?
+            let (id, is_versioned) = (facts.table, facts.is_versioned);
+            // No choice of columns could outlast a cascade that adds history rows.
+            let layout = Layout::new(source.columns(), is_versioned);
+            let description =
+                Description { id, name: source.name(), locking, layout, is_versioned };
+            registry.add(description, source.estimate_rows()).filter(|it| suits(it, source))?
         }
         None => return None,
     };
-    table.touch(registry);
+    table.touch();
     Some(table)
 }
 
@@ -40,24 +45,21 @@ fn narrow(registry: &Registry, table: &Table, source: &mut impl Source) -> Optio
         column
     });
     let layout = Layout::new(columns, table.layout.cascades() == Cascades::Hashed);
-    registry.forget(table.id);
-    add(registry, table.id, table.engine, layout, source)
+    replace_layout(registry, table, layout, source)
 }
 
 pub fn hash_cascaded_columns(registry: &Registry, table: &Table, source: &mut impl Source) {
-    registry.forget(table.id);
-    add(registry, table.id, table.engine, Layout::new(source.columns(), true), source);
+    replace_layout(registry, table, Layout::new(source.columns(), true), source);
 }
 
-fn add(
+fn replace_layout(
     registry: &Registry,
-    id: TableId,
-    engine: Engine,
+    table: &Table,
     layout: Layout,
     source: &mut impl Source,
 ) -> Option<Arc<Table>> {
-    let table = Table::new(id, source.name(), engine, layout);
-    let estimate = source.estimate_rows();
-    table.lock(registry).state.estimated_rows = estimate;
-    registry.add(table)
+    let Description { id, locking, is_versioned, .. } = **table;
+    registry.forget(id);
+    let description = Description { id, name: table.name.clone(), locking, layout, is_versioned };
+    registry.add(description, source.estimate_rows())
 }

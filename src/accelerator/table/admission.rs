@@ -4,12 +4,10 @@
 //! wait until the indexes in its way have gone unused for a few of its scans. So of two busy tables
 //! that do not fit together, one keeps its index, instead of each rebuilding in turn.
 
-use super::Locked;
-use crate::accelerator::budget::NoMemory;
-use crate::accelerator::index::Index;
-use crate::accelerator::registry::Tick;
+use crate::accelerator::budget::{Budget, NoMemory, Tick};
 use crate::accelerator::row::{Change, Entry};
 use crate::status;
+use crate::table_name::TableName;
 
 const PATIENCE_SCANS: u32 = 3;
 /// After a failed allocation, the system is not asked again for this many scans.
@@ -20,10 +18,20 @@ const LEAST_BYTES_PER_ROW: u64 = 13;
 const MOST_BYTES_PER_ROW: u64 = 16;
 const FIXED_BYTES: u64 = 4096;
 
-pub struct Waiting {
+#[derive(Default)]
+pub struct Admission {
+    pub estimated_rows: u64,
+    /// The table has lost its index to the budget, or was refused one.
+    waiting: Option<Waiting>,
+    /// The budget under which it was last logged as not fitting.
+    reported_limit: Option<u64>,
+}
+
+struct Waiting {
     cause: NoMemory,
-    /// Known after a scan has run out of memory, and then trusted over the engine's estimate.
+    /// Known after a build has run out of memory, and then trusted over the engine's estimate.
     counted_rows: Option<u64>,
+    is_being_counted: bool,
     /// When the current round of patience began, and how many scans it has cost.
     since: Tick,
     scans: u32,
@@ -32,15 +40,9 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn new(cause: NoMemory) -> Self {
-        Self { cause, counted_rows: None, since: 0, scans: 0, is_refused: false }
-    }
-
-    pub fn count(&mut self, change: Change<Entry>) {
-        if let Some(rows) = &mut self.counted_rows {
-            *rows += u64::from(change.new.is_some());
-            *rows = rows.saturating_sub(change.old.is_some().into());
-        }
+    fn new(cause: NoMemory) -> Self {
+        let (counted_rows, is_being_counted, since, scans, is_refused) = Default::default();
+        Self { cause, counted_rows, is_being_counted, since, scans, is_refused }
     }
 }
 
@@ -50,38 +52,21 @@ impl Drop for Waiting {
     }
 }
 
-impl Locked<'_> {
-    /// Starts an index if there is room for one. If not, the caller is about to scan without.
-    pub fn admit(&mut self) -> bool {
-        let rows = self.state.estimated_rows;
-        if self.table.is_retired() {
-            return false;
-        }
-        let is_admitted = match self.state.waiting {
-            None => rows.saturating_mul(LEAST_BYTES_PER_ROW) <= self.registry.budget.limit(),
-            Some(_) => self.has_waited_enough(),
+impl Admission {
+    /// If not, the caller is about to scan without an index.
+    pub fn allows_index(&mut self, budget: &Budget) -> bool {
+        let (needed, now) = (self.needed_bytes(), budget.tick());
+        let Some(waiting) = &mut self.waiting else {
+            return self.estimated_rows.saturating_mul(LEAST_BYTES_PER_ROW) <= budget.limit();
         };
-        if is_admitted {
-            self.state.index = Some(Index::new(self.rows()));
-            if self.settle(Ok(())).is_ok() {
-                self.state.waiting = None;
-                return true;
-            }
-        }
-        self.refuse();
-        false
-    }
-
-    fn has_waited_enough(&mut self) -> bool {
-        let (needed, now) = (self.needed_bytes(), self.registry.tick());
-        let Some(waiting) = &mut self.state.waiting else { return true };
         let patience = match waiting.cause {
-            NoMemory::OverBudget if self.registry.budget.free() >= needed => return true,
+            _ if waiting.is_being_counted => return false,
+            NoMemory::OverBudget if budget.free() >= needed => return true,
             NoMemory::OverBudget => PATIENCE_SCANS,
             NoMemory::AllocationFailed => PATIENCE_SCANS_WITHOUT_MEMORY,
         };
         if waiting.scans == patience {
-            if self.registry.room_for(waiting.since) >= needed {
+            if budget.room_for(waiting.since) >= needed {
                 return true;
             }
             waiting.scans = 0;
@@ -93,33 +78,57 @@ impl Locked<'_> {
         false
     }
 
-    /// A scan ran out of memory, and found that the table has at least this many rows.
-    pub fn refuse_after_scan(&mut self, rows: u64) {
-        if let Some(waiting) = &mut self.state.waiting {
-            waiting.counted_rows = Some(rows);
-            self.refuse();
+    pub fn start_waiting(&mut self, cause: NoMemory) {
+        self.waiting = Some(Waiting::new(cause));
+    }
+
+    pub fn stop_waiting(&mut self) {
+        self.waiting = None;
+    }
+
+    /// A build ran out of memory after this many rows. Tells whether the caller should count all of
+    /// them, because the engine's estimate would make the log's advice wrong. Either way it owes
+    /// [`Self::finish_count`].
+    pub fn start_count(&mut self, rows_read: u64) -> bool {
+        let needs_count = self.estimated_rows <= 2 * rows_read;
+        let Some(waiting) = &mut self.waiting else { return false };
+        waiting.counted_rows = Some(self.estimated_rows.max(rows_read));
+        waiting.is_being_counted = true;
+        needs_count
+    }
+
+    pub fn finish_count(&mut self, rows: Option<u64>, name: &TableName, budget: &Budget) {
+        if let Some(waiting) = &mut self.waiting {
+            (waiting.counted_rows, waiting.is_being_counted) =
+                (rows.or(waiting.counted_rows), false);
+            self.refuse(name, budget);
         }
     }
 
-    fn refuse(&mut self) {
-        let waiting = self.state.waiting.get_or_insert_with(|| Waiting::new(NoMemory::OverBudget));
+    /// Keeps a count of the rows current.
+    #[inline]
+    pub fn follow(&mut self, change: Change<Entry>) {
+        if let Some(rows) = self.waiting.as_mut().and_then(|it| it.counted_rows.as_mut()) {
+            *rows += u64::from(change.new.is_some());
+            *rows = rows.saturating_sub(change.old.is_some().into());
+        }
+    }
+
+    pub fn refuse(&mut self, name: &TableName, budget: &Budget) {
+        let waiting = self.waiting.get_or_insert_with(|| Waiting::new(NoMemory::OverBudget));
         if !std::mem::replace(&mut waiting.is_refused, true) {
             status::TABLES_OVER_BUDGET.increment();
         }
-        let (cause, limit) = (waiting.cause, self.registry.budget.limit());
-        if self.state.reported_limit.replace(limit) != Some(limit) {
-            self.report(cause, limit);
+        let (cause, limit) = (waiting.cause, budget.limit());
+        if waiting.is_being_counted || self.reported_limit.replace(limit) == Some(limit) {
+            return;
         }
-    }
-
-    fn report(&self, cause: NoMemory, limit: u64) {
-        let name = &self.table.name;
         let cost = "so each row event costs a scan of the table";
         if cause == NoMemory::AllocationFailed {
             return log::warn!("the system had no memory for an index of {name}, {cost}");
         }
         // A quarter more, since the count may be an estimate and the table may grow.
-        let enough = self.registry.budget.used() + self.needed_bytes() / 4 * 5;
+        let enough = budget.used() + self.needed_bytes() / 4 * 5;
         let enough = enough.max(limit + 1).next_multiple_of(1 << 20);
         log::warn!(
             "an index of {name} (about {} rows) does not fit in {limit} bytes, {cost}. \
@@ -128,13 +137,17 @@ impl Locked<'_> {
         );
     }
 
-    pub fn is_over_budget(&self) -> bool {
-        self.state.waiting.as_ref().is_some_and(|waiting| waiting.is_refused)
+    pub fn is_waiting(&self) -> bool {
+        self.waiting.is_some()
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.waiting.as_ref().is_some_and(|waiting| waiting.is_refused)
     }
 
     pub fn rows(&self) -> u64 {
-        let counted = self.state.waiting.as_ref().and_then(|waiting| waiting.counted_rows);
-        counted.unwrap_or(self.state.estimated_rows)
+        let counted = self.waiting.as_ref().and_then(|waiting| waiting.counted_rows);
+        counted.unwrap_or(self.estimated_rows)
     }
 
     pub fn needed_bytes(&self) -> u64 {

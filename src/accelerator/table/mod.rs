@@ -1,92 +1,96 @@
 //! A table that row events have searched, and the life of its index.
 //!
-//! Parallel workers share it. Its lock is never held while the engine is called, so no thread waits
-//! for it while another waits for a row.
+//! Appliers, build threads and all writers share it. Its lock is never held while the engine reads
+//! or writes, so no thread waits for it while another waits for a row.
 
 mod admission;
-mod debt;
+mod build_plan;
+mod context;
 mod locked;
+mod wasted_reads;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::ops::Deref;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
-use admission::Waiting;
-pub use debt::Debt;
+pub use build_plan::{MOST_RANGE_ROWS, Pace, Writers};
+use context::Context;
+pub use context::{Description, Locking, Shared, WastedBuilds};
 pub use locked::Locked;
+use locked::State;
+pub use wasted_reads::{ALLOWANCE, WastedReads};
 
-use super::Registry;
+use super::budget::{Evictable, Share, Tick};
 use super::fallback::Fallback;
-use super::index::Index;
-use super::layout::{Cascades, Layout};
-use super::registry::Tick;
+use super::index::Loss;
+use super::layout::Cascades;
 use super::row::{Change, Entry, Position, Row};
-use super::transactions::{Ending, TransactionId};
+use super::transaction::{Ending, Transaction, TransactionId, UnixTime};
 use crate::faults;
-use crate::table_name::TableName;
-
-/// Names one definition of one table. DDL gives the table a new id.
-pub type TableId = u64;
-
-/// What a table's storage engine can do.
-#[derive(Clone, Copy, Debug)]
-pub struct Engine {
-    /// Changes can be rolled back.
-    pub transactional: bool,
-    /// A scan can start at any position, and go on after a change to the row that it stands on.
-    pub resumable: bool,
-}
+use crate::sync::lock;
 
 pub struct Table {
-    pub id: TableId,
-    pub name: TableName,
-    pub engine: Engine,
-    pub layout: Layout,
-    last_used: AtomicU64,
-    /// Taken from the budget. It changes only under the lock.
-    bytes: AtomicU64,
-    is_retired: AtomicBool,
+    context: Context,
     state: Mutex<State>,
+    build_moved: Condvar,
 }
 
-#[derive(Default)]
-pub struct State {
-    index: Option<Index>,
-    /// Changes whenever the index is dropped or restarted, which voids the searches under way.
-    epoch: u64,
-    /// It has lost its index to the budget, or was refused one.
-    waiting: Option<Waiting>,
-    /// The budget under which it was last logged as not fitting.
-    reported_limit: Option<u64>,
-    pub estimated_rows: u64,
-    /// Rows walked in vain through the table's own index, or suggested in vain by ours.
-    pub debt: Debt,
-    pub lookups: u64,
-    pub fallback_scans: u64,
+impl Deref for Table {
+    type Target = Description;
+
+    #[inline]
+    fn deref(&self) -> &Description {
+        &self.context.description
+    }
 }
 
 impl Table {
-    pub fn new(id: TableId, name: TableName, engine: Engine, layout: Layout) -> Self {
-        let (last_used, bytes) = Default::default();
-        let (is_retired, state) = Default::default();
-        Self { id, name, engine, layout, last_used, bytes, is_retired, state }
+    pub fn new(
+        description: Description,
+        shared: Arc<Shared>,
+        wasted_builds: Arc<WastedBuilds>,
+    ) -> Self {
+        let (share, is_retired, state, build_moved) = Default::default();
+        let context = Context { description, shared, share, wasted_builds, is_retired };
+        Self { context, state, build_moved }
     }
 
-    pub(super) fn last_used(&self) -> Tick {
-        self.last_used.load(Relaxed)
+    #[inline]
+    pub fn lock(&self) -> Locked<'_> {
+        Locked { context: &self.context, state: lock(&self.state) }
     }
 
-    pub(super) fn touch(&self, registry: &Registry) {
-        self.last_used.store(registry.tick(), Relaxed);
+    /// Lets go of the lock until the build has moved, or for this long.
+    pub fn wait<'a>(&'a self, locked: Locked<'a>, time: Duration) -> Locked<'a> {
+        let woken = self.build_moved.wait_timeout(locked.state, time);
+        Locked { context: &self.context, state: woken.unwrap_or_else(PoisonError::into_inner).0 }
+    }
+
+    pub fn wake_appliers(&self) {
+        self.build_moved.notify_all();
+    }
+
+    pub fn last_used(&self) -> Tick {
+        self.context.share.last_used()
+    }
+
+    pub fn touch(&self) {
+        self.context.shared.budget.touch(&self.context.share);
     }
 
     pub fn bytes(&self) -> u64 {
-        self.bytes.load(Relaxed)
+        self.context.share.bytes()
     }
 
-    /// It has left the registry, so writes no longer reach it.
     #[inline]
     pub fn is_retired(&self) -> bool {
-        self.is_retired.load(Relaxed)
+        self.context.is_retired.load(Relaxed)
+    }
+
+    /// Its indexes keep getting lost before they pay off.
+    pub fn wastes_builds(&self) -> bool {
+        self.context.wasted_builds.are_too_many()
     }
 
     #[inline]
@@ -94,94 +98,105 @@ impl Table {
         change.map(|(row, position)| Entry { hash: self.layout.hash(&row), position })
     }
 
+    /// Follows a write. `follows_miss` says that the server found the row after the index could not.
+    /// The result is a row that a later transaction has taken, and should have to give back.
     #[inline]
-    pub(super) fn apply(
-        self: &Arc<Self>,
-        all: &Registry,
+    pub fn apply(
+        &self,
         change: Change<Entry>,
-        by: TransactionId,
-    ) {
+        by: &Transaction,
+        follows_miss: bool,
+    ) -> Option<Position> {
         if faults::strikes("planted_ignore_writes") {
-            return;
+            return None;
         }
-        let mut table = self.lock(all);
-        if let Some(waiting) = &mut table.state.waiting {
-            waiting.count(change);
-        }
-        if change.old.is_some() && table.catch_up(change.old).is_err() {
-            return;
-        }
-        let Some(index) = table.index() else { return };
-        self.follow(all, index, by, || false);
-        let outcome = index.apply(change, by);
+        let mut table = self.lock();
+        table.state.admission.follow(change);
+        table.follow(by);
+        let index = table.index()?;
+        let mut contested = None;
+        let outcome = index.apply(change, by.id).map_err(Loss::from).and_then(|was_known| {
+            if !was_known && (follows_miss || self.locking == Locking::WholeTable) {
+                match self.layout.cascades() {
+                    Cascades::Hashed if !self.is_versioned => index.note_cascade(),
+                    _ => return Err(Loss::Outdated),
+                }
+            }
+            if let (Some(_), Some(new), Some(_)) = (change.old, change.new, by.order) {
+                contested = index.contest(new, by)?;
+            }
+            Ok(())
+        });
         // Nobody waits for the outcome: the next row event finds the index there or not.
+        let _ = table.settle(outcome);
+        contested
+    }
+
+    pub fn end_transaction(&self, id: TransactionId, how: Ending) {
+        let mut table = self.lock();
+        let Some(index) = table.index() else { return };
+        let outcome = index.end_transaction(id, how);
         let _ = table.settle(outcome);
     }
 
-    /// Gives a transaction a journal in the index, and has its end reported to this table.
-    #[inline]
-    pub(super) fn follow(
-        self: &Arc<Self>,
-        all: &Registry,
-        index: &mut Index,
-        transaction: TransactionId,
-        wrote_unseen: impl FnOnce() -> bool,
-    ) {
-        if self.engine.transactional && index.follow(transaction, wrote_unseen()) {
-            all.transactions.add(transaction, self);
+    /// A transaction that began then has undone some of its changes. If it is older than the index, it
+    /// may have brought back a row that was neither the latest nor the committed one.
+    pub fn note_partial_rollback(&self, began: UnixTime) {
+        let mut table = self.lock();
+        if table.state.plan.older_writers_before.is_some_and(|before| began <= before) {
+            table.drop_index();
         }
     }
 
-    pub(super) fn end_transaction(&self, all: &Registry, id: TransactionId, how: Ending) {
-        let mut table = self.lock(all);
-        let Some(index) = table.index() else { return };
-        let outcome = index.end_transaction(id, how);
-        if outcome == Ok(false) {
-            table.restart_index();
-        }
-        let _ = table.settle(outcome.map(drop).map_err(Into::into));
-    }
-
-    /// A statement may be about to change this table through a foreign key.
-    pub fn expect_cascade(&self, all: &Registry) {
+    /// A statement may be changing this table through a foreign key.
+    pub fn expect_cascade(&self) {
         if self.layout.cascades() == Cascades::Hashed {
-            self.lock(all).drop_index();
+            let mut table = self.lock();
+            match table.index() {
+                Some(index) if !self.is_versioned => index.note_cascade(),
+                _ => table.drop_index(),
+            }
         }
     }
 
-    pub(super) fn count_fallback(&self, all: &Registry, cause: Fallback) {
+    pub(super) fn count_fallback(&self, cause: Fallback) {
         cause.count();
-        self.lock(all).state.fallback_scans += 1;
+        self.lock().state.fallback_scans += 1;
     }
 
-    pub(super) fn trim(&self, all: &Registry) {
-        let mut table = self.lock(all);
-        if table.catch_up(None).is_ok()
-            && let Some(index) = table.index().filter(|index| !index.is_scanning())
-        {
+    pub fn trim(&self) {
+        let mut table = self.lock();
+        if let Some(index) = table.index().filter(|index| !index.is_being_read()) {
             let outcome = index.trim();
             let _ = table.settle(outcome.map_err(Into::into));
         }
     }
 
-    pub(super) fn evict(&self, all: &Registry) {
-        self.lock(all).evict();
+    pub fn retire(&self) {
+        let mut table = self.lock();
+        self.context.is_retired.store(true, Relaxed);
+        table.drop_index();
+        table.state.admission.stop_waiting();
+        self.wake_appliers();
+    }
+}
+
+impl Evictable for Table {
+    fn share(&self) -> &Share {
+        &self.context.share
     }
 
-    pub(super) fn try_evict(&self, all: &Registry) {
+    fn evict(&self) {
+        self.lock().evict();
+    }
+
+    fn try_evict(&self) {
         // Its holder is done in a moment, unless it is evicting too and waits for the caller.
         for _ in 0..1000 {
-            match self.try_lock(all) {
-                Some(mut table) => return table.evict(),
-                None => std::thread::yield_now(),
+            match self.state.try_lock() {
+                Ok(state) => return Locked { context: &self.context, state }.evict(),
+                Err(_) => std::thread::yield_now(),
             }
         }
-    }
-
-    pub(super) fn retire(&self, all: &Registry) {
-        let mut table = self.lock(all);
-        self.is_retired.store(true, Relaxed);
-        table.drop_index();
-        table.state.waiting = None;
     }
 }

@@ -2,11 +2,13 @@
 
 use std::cell::RefCell;
 
-use super::contain;
+use super::pausing::contain;
 use super::source::Search;
-use crate::accelerator::REGISTRY;
-use crate::accelerator::search::{Answer, Event, EventFacts, Route, RowFacts, StockWay};
-use crate::accelerator::table::Engine;
+use crate::accelerator::registry::REGISTRY;
+use crate::accelerator::scan::ReadError;
+use crate::accelerator::search::{Answer, Event, EventFacts, Route, RowFacts, StockSearch};
+use crate::accelerator::table::Locking;
+use crate::accelerator::transaction::{CommitOrder, Transaction};
 use crate::boundary::sys;
 
 thread_local! {
@@ -31,32 +33,42 @@ fn drop_event() {
 pub unsafe extern "C" fn begin_event(facts: *const sys::pkg_event_facts) {
     // SAFETY: the shim lends the facts for the call.
     let facts = unsafe { *facts };
-    let engine = Engine { transactional: facts.transactional, resumable: facts.resumable };
+    let locking = if facts.locks_rows { Locking::Rows } else { Locking::WholeTable };
+    let order = CommitOrder { stream: facts.commit_stream, sequence: facts.commit_sequence };
     let facts = EventFacts {
         table: facts.table,
-        engine: facts.addressable.then_some(engine),
-        stock_way: match facts.stock_way {
-            sys::PKG_STOCK_SCAN => StockWay::Scan,
-            sys::PKG_STOCK_WALK => StockWay::Walk,
-            _ => StockWay::WalkInOwnOrder,
+        locking: facts.addressable.then_some(locking),
+        stock_search: match facts.stock_search {
+            sys::PKG_STOCK_SCAN => StockSearch::Scan,
+            sys::PKG_STOCK_WALK => StockSearch::Walk,
+            _ => StockSearch::WalkInOwnOrder,
         },
+        stock_batches: facts.stock_batches,
         has_whole_rows: facts.has_whole_rows,
-        transaction: facts.transaction,
+        transaction: Transaction {
+            id: facts.transaction,
+            order: (facts.locks_rows && order.stream != 0).then_some(order),
+            is_replicated_xa: facts.is_xa,
+        },
         miss_is_retried: facts.miss_is_retried,
-        cascades_add_rows: facts.cascades_add_rows,
+        is_versioned: facts.is_versioned,
     };
     if contain("begin_event", || EVENT.set(Some(Event::new(&REGISTRY, facts)))).is_none() {
         drop_event();
     }
 }
 
-pub unsafe extern "C" fn serves_row(
+pub unsafe extern "C" fn route_row(
     search: *mut sys::pkg_search,
     records: *const sys::pkg_records,
-) -> bool {
+) -> sys::pkg_route {
     // SAFETY: the shim lends both for the call.
     let mut search = unsafe { Search::new(search, records) };
-    with_event("route", |event| event.route(&mut search)) == Some(Route::Candidates)
+    match with_event("route", |event| event.route(&mut search)) {
+        Some(Route::Candidates) => sys::PKG_ROUTE_CANDIDATES,
+        Some(Route::Stock) => sys::PKG_ROUTE_STOCK,
+        Some(Route::StockForRest) | None => sys::PKG_ROUTE_STOCK_FOR_REST,
+    }
 }
 
 pub unsafe extern "C" fn next_candidate(
@@ -70,6 +82,7 @@ pub unsafe extern "C" fn next_candidate(
     match with_event("find_row", |event| event.next_candidate(&mut search, row)) {
         Some(Answer::Candidate) => sys::PKG_CANDIDATE,
         Some(Answer::NoSuchRow) => sys::PKG_NO_SUCH_ROW,
+        Some(Answer::Missed) => sys::PKG_MISSED,
         Some(Answer::Failed) => sys::PKG_FAILED,
         Some(Answer::UseStock) | None => sys::PKG_USE_STOCK,
     }
@@ -77,6 +90,16 @@ pub unsafe extern "C" fn next_candidate(
 
 pub extern "C" fn stock_searched(wasted_reads: u64) {
     with_event("stock_searched", |event| event.stock_searched(wasted_reads));
+}
+
+pub unsafe extern "C" fn row_applied(
+    search: *mut sys::pkg_search,
+    records: *const sys::pkg_records,
+) -> bool {
+    // SAFETY: the shim lends both for the call.
+    let mut search = unsafe { Search::new(search, records) };
+    with_event("row_applied", |event| event.row_applied(&mut search))
+        != Some(Err(ReadError::Failed))
 }
 
 pub unsafe extern "C" fn end_event(search: *mut sys::pkg_search, records: *const sys::pkg_records) {

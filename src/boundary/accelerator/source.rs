@@ -1,15 +1,19 @@
 //! The shim's search as a [`Source`].
 
+use super::reader::{Reader, outcome_of};
 use super::record::Record;
 use crate::accelerator::layout::{Bits, Column, Storage};
 use crate::accelerator::row::{Position, Row};
-use crate::accelerator::search::{Source, Stop};
+use crate::accelerator::scan::{ReadError, Scanner};
+use crate::accelerator::search::{Activity, Source};
+use crate::accelerator::table::Writers;
 use crate::boundary::sys;
 use crate::table_name::TableName;
 
 pub struct Search {
     raw: *mut sys::pkg_search,
     records: sys::pkg_records,
+    reader: Reader,
 }
 
 impl Search {
@@ -18,7 +22,10 @@ impl Search {
     #[inline]
     pub unsafe fn new(raw: *mut sys::pkg_search, records: *const sys::pkg_records) -> Self {
         // SAFETY: the caller's promise.
-        Self { raw, records: unsafe { *records } }
+        let records = unsafe { *records };
+        // SAFETY: the reader and its record are the search's own.
+        let reader = unsafe { Reader::new(records.reader, records.row, records.length) };
+        Self { raw, records, reader }
     }
 
     fn column_count(&self) -> usize {
@@ -55,9 +62,15 @@ impl Source for Search {
         unsafe { sys::pkg_search_estimate_rows(self.raw) }
     }
 
-    fn transaction_has_written(&self) -> bool {
+    fn estimate_walk(&mut self) -> u64 {
         // SAFETY: the search is live.
-        unsafe { sys::pkg_search_transaction_has_written(self.raw) }
+        unsafe { sys::pkg_search_estimate_walk(self.raw) }
+    }
+
+    fn writers(&self) -> Writers {
+        // SAFETY: the search is live.
+        let sys::pkg_writers { own, others } = unsafe { sys::pkg_search_writers(self.raw) };
+        Writers { own, others }
     }
 
     fn cascades_into_table(&self) -> bool {
@@ -87,42 +100,46 @@ impl Source for Search {
     }
 
     #[inline]
-    fn row(&self) -> impl Row {
-        // SAFETY: as in `wanted`.
-        unsafe { Record::new(self.records.row, self.records.length) }
+    fn read_at(&mut self, position: Position) -> Result<bool, ReadError> {
+        // SAFETY: the reader is live, no `Record` is, and the position came from this table.
+        let read = unsafe { sys::pkg_reader_read_at(self.records.reader, position) };
+        outcome_of(read).map(|it| it.is_some())
     }
 
     #[inline]
-    fn read_at(&mut self, position: Position) -> Result<bool, Stop> {
-        // SAFETY: the search is live, no `Record` is, and the position came from this table.
-        outcome_of(unsafe { sys::pkg_search_read_at(self.raw, position) }).map(|it| it.is_some())
+    fn try_read_at(&mut self, position: Position) -> Result<bool, ReadError> {
+        // SAFETY: as in `read_at`.
+        let read = unsafe { sys::pkg_reader_try_read_at(self.records.reader, position) };
+        outcome_of(read).map(|it| it.is_some())
     }
 
-    #[inline]
-    fn read_from(&mut self, position: Position) -> Result<Option<Position>, Stop> {
-        // SAFETY: the search is live, and no `Record` is.
-        outcome_of(unsafe { sys::pkg_search_read_from(self.raw, position) })
+    fn unlock_row(&mut self) {
+        // SAFETY: the reader is live. The shim checks that it stands on a row.
+        unsafe { sys::pkg_reader_unlock_row(self.records.reader) }
     }
 
-    #[inline]
-    fn read_next(&mut self) -> Result<Option<Position>, Stop> {
-        // SAFETY: the search is live, and no `Record` is. The shim checks that it stands on a row.
-        outcome_of(unsafe { sys::pkg_search_read_next(self.raw) })
-    }
-
-    fn checkpoint(&mut self, is_long: bool) -> Result<(), Stop> {
+    fn checkpoint(&mut self, activity: Activity, is_long: bool) -> Result<(), ReadError> {
         // SAFETY: the search is live.
-        unsafe { sys::pkg_search_checkpoint(self.raw, is_long) }.then_some(()).ok_or(Stop::Failed)
+        let goes_on =
+            unsafe { sys::pkg_search_checkpoint(self.raw, activity == Activity::Waiting, is_long) };
+        goes_on.then_some(()).ok_or(ReadError::Failed)
     }
 }
 
-#[inline]
-fn outcome_of(read: sys::pkg_read) -> Result<Option<Position>, Stop> {
-    match read.status {
-        sys::PKG_READ_ROW => Ok(Some(read.position)),
-        sys::PKG_READ_NO_ROW => Ok(None),
-        sys::PKG_READ_FAILED => Err(Stop::Failed),
-        _ => Err(Stop::Unsupported),
+impl Scanner for Search {
+    #[inline]
+    fn read_from(&mut self, position: Position) -> Result<Option<Position>, ReadError> {
+        self.reader.read_from(position)
+    }
+
+    #[inline]
+    fn read_next(&mut self) -> Result<Option<Position>, ReadError> {
+        self.reader.read_next()
+    }
+
+    #[inline]
+    fn row(&self) -> impl Row {
+        self.reader.row()
     }
 }
 

@@ -1,10 +1,11 @@
 //! The callbacks that keep indexes current. After a panic, the write stands and the indexes go.
 
-use super::contain;
 use super::events::EVENT;
+use super::pausing::contain;
 use super::record::Record;
+use crate::accelerator::registry::REGISTRY;
 use crate::accelerator::row::Change;
-use crate::accelerator::{Ending, REGISTRY};
+use crate::accelerator::transaction::Ending;
 use crate::boundary::sys;
 
 pub extern "C" fn watches(table: u64) -> bool {
@@ -32,15 +33,20 @@ pub extern "C" fn table_changed(table: u64) {
     contain("table_changed", || REGISTRY.forget(table));
 }
 
-pub extern "C" fn cascade_expected(table: u64) {
-    contain("cascade_expected", || REGISTRY.get(table).map(|it| it.expect_cascade(&REGISTRY)));
+pub extern "C" fn write_missed(table: u64) {
+    contain("write_missed", || REGISTRY.get(table).map(|it| it.lock().drop_index()));
 }
 
-pub extern "C" fn transaction_ends(transaction: u64, how: sys::pkg_ending) {
+pub extern "C" fn cascade_expected(table: u64) {
+    contain("cascade_expected", || REGISTRY.get(table).map(|it| it.expect_cascade()));
+}
+
+pub extern "C" fn transaction_ends(transaction: u64, how: sys::pkg_ending, began: u64) {
     let how = match how {
         sys::PKG_COMMIT => Ending::Commit,
         sys::PKG_ROLLBACK => Ending::Rollback,
         _ => Ending::PartialRollback,
     };
-    contain("transaction_ends", || REGISTRY.transaction_ends(transaction, how));
+    let began = (began != 0).then_some(began);
+    contain("transaction_ends", || REGISTRY.transaction_ends(transaction, how, began));
 }

@@ -7,7 +7,8 @@ use std::ffi::{c_int, c_void};
 
 use super::lent::Lent;
 use super::{panic, sys};
-use crate::accelerator::REGISTRY;
+use crate::accelerator::registry::REGISTRY;
+use crate::accelerator::report;
 use crate::inventory::view::Column;
 use crate::inventory::{indexes, tables, verdicts};
 use crate::table_name::TableName;
@@ -87,9 +88,11 @@ unsafe extern "C" fn add_table(
 /// After a panic: the query fails.
 unsafe extern "C" fn add_indexes(result: *mut sys::pkg_view_result) -> bool {
     panic::contain("add_indexes", || {
-        REGISTRY.report().iter().all(|index| {
+        report::indexes(&REGISTRY).all(|index| {
             // SAFETY: the shim lends the result of PK_GUARD_INDEXES for the call.
-            unsafe { !may_see(result, &index.name) || rows::store(result, indexes::COLUMNS, index) }
+            unsafe {
+                !may_see(result, &index.name) || rows::store(result, indexes::COLUMNS, &index)
+            }
         })
     })
     .unwrap_or(false)

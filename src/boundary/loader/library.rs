@@ -5,7 +5,8 @@ use std::mem::transmute;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Declarations, refusal};
+use super::refusal;
+use crate::boundary::plugin_api::Declarations;
 use crate::boundary::sys::pkg_text;
 
 /// The path by which this library was opened, with its links unresolved.

@@ -16,8 +16,7 @@ mod refusal;
 use std::ffi::CStr;
 use std::path::Path;
 
-use super::declaration::DECLARATIONS;
-use super::plugin_api::{DECLARATIONS_SYMBOL, Plugin};
+use super::plugin_api::{DECLARATIONS_SYMBOL, Declarations, Plugin};
 use super::{panic, sys};
 use crate::faults;
 use crate::server_version::ServerVersion;
@@ -29,9 +28,6 @@ const INSTALL: &str = if cfg!(vendor = "mysql") {
     "INSTALL SONAME 'pk_guard'"
 };
 
-/// The declarations of every build take this many slots, so that any build can stand in for any other.
-pub type Declarations = [Plugin; 16];
-
 pub const fn declare(plugins: &[Plugin]) -> Declarations {
     let mut slots: Declarations = [Plugin::END; _];
     assert!(plugins.len() < slots.len(), "the last slot ends the list");
@@ -39,19 +35,12 @@ pub const fn declare(plugins: &[Plugin]) -> Declarations {
     slots
 }
 
-#[used]
-#[unsafe(link_section = ".init_array")]
-static CONSTRUCTOR: extern "C" fn() = on_open;
-
-/// After a panic: the library declares no plugin.
-extern "C" fn on_open() {
-    let declarations = DECLARATIONS.address::<Declarations>();
-    // SAFETY: the server reads the declarations only once `dlopen` has returned.
-    let ours = unsafe { declarations.replace(declare(&[])) };
+/// The library's constructor calls this. After a panic: the library declares no plugin.
+pub fn settle(declarations: &mut Declarations) {
+    let ours = std::mem::replace(declarations, declare(&[]));
     panic::contain("read_faults", faults::read_environment);
     if let Some(chosen) = panic::contain("load", || choose(ours)) {
-        // SAFETY: as above.
-        unsafe { declarations.write(chosen) };
+        *declarations = chosen;
     }
 }
 

@@ -34,6 +34,9 @@ impl<T> ServerOwned<T> {
     }
 }
 
+/// The declarations of every build take this many slots, so that any build can stand in for any other.
+pub type Declarations = [Plugin; 16];
+
 pub type LifecycleFunction = extern "C" fn(*mut c_void) -> c_int;
 
 impl Plugin {

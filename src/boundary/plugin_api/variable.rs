@@ -92,8 +92,19 @@ impl Number {
         default: u64,
         changed: fn(),
     ) -> ServerOwned<Self> {
+        Self::up_to(i64::MAX as u64, name, help, value, default, changed)
+    }
+
+    pub const fn up_to(
+        maximum: u64,
+        name: &'static CStr,
+        help: &'static CStr,
+        value: &'static AtomicU64,
+        default: u64,
+        changed: fn(),
+    ) -> ServerOwned<Self> {
         let header = Header::new(LONGLONG | UNSIGNED, name, help, Self::update);
-        let (minimum, maximum, block) = (0, i64::MAX as u64, 0);
+        let (minimum, block) = (0, 0);
         ServerOwned::new(Self { header, value, default, minimum, maximum, block, changed })
     }
 

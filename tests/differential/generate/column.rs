@@ -83,6 +83,10 @@ impl Column {
         Self { name: format!("c{number}"), kind, nullable, spread, invisible }
     }
 
+    pub fn type_name(&self) -> &'static str {
+        self.kind.0
+    }
+
     pub fn is_spatial(&self) -> bool {
         self.kind.0 == "POINT"
     }

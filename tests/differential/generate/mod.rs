@@ -1,36 +1,33 @@
 //! A seed in, a history out.
 
 mod column;
+mod dice;
+pub mod independent;
 mod schema;
 mod statements;
 
-use crate::history::Place::{Plugin, Replicas, SecondSource, Source, SourceGroup};
-use crate::history::{Delivery, History};
+use crate::history::Place::{Plugin, Replicas, SecondSource, Source, SourceGroup, Until};
+use crate::history::{Delivery, Disturbance, History};
+use dice::{PARALLEL_MODES, pick};
 use fastrand::Rng;
-use schema::{Key, Schema};
+use schema::{Key, PARTIAL_JSON, Schema};
 use statements::Statements;
-
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.usize(..choices.len())]
-}
+use testkit::{Feature, scale};
 
 pub fn history(seed: u64) -> History {
     let rng = &mut Rng::with_seed(seed);
-    let mut history = History::new(match rng.u8(..10) {
+    let mut history = History::new(match rng.u8(..12) {
         0 => Delivery::Recovery,
-        1 | 2 => {
-            let modes =
-                ["optimistic", "optimistic", "aggressive", "conservative", "minimal", "none"];
-            Delivery::Parallel(pick(rng, &modes))
-        }
+        1 | 2 => Delivery::Parallel(pick(rng, PARALLEL_MODES)),
+        3 | 4 => return independent::history(rng),
         _ => Delivery::Serial,
     });
-    let schema = Schema::random(rng, history.is_ordered());
+    let schema = Schema::random(rng, history.is_serial());
     history.traits = [&schema.traits[..], &[format!("delivery {:?}", history.delivery)]].concat();
     // The stock replica's time grows with the square of this.
     let is_large = schema.engine == "InnoDB" && rng.u8(..100) == 0;
     let size = if is_large { 2000 } else { pick(rng, &[6, 40, 150, 250, 300, 300, 400, 400]) };
-    Author { sql: Statements { rng, schema: &schema, size }, history }.write()
+    Author { sql: Statements { rng, schema: &schema, size, keeps_engine: false }, history }.write()
 }
 
 struct Author<'a> {
@@ -40,23 +37,30 @@ struct Author<'a> {
 
 impl Author<'_> {
     fn write(mut self) -> History {
-        let (ordered, delivery) = (self.history.is_ordered(), self.history.delivery);
+        let (ordered, delivery) = (self.history.is_serial(), self.history.delivery);
         let key = self.sql.schema.key;
         // Under parallel apply, whether a missing row is noticed is chance on a stock server too.
         let drifts = ordered && self.has("drift", 4);
         self.history.idempotent = ordered && self.has("IDEMPOTENT", if drifts { 2 } else { 10 });
-        let budget_changes = self.has("changing budget", 4);
+        // Without room for an index, MySQL's hash scan gets the events of a table with a weak key.
+        let keeps_order_anyway = key == Key::None || !Feature::HashScan.is_present();
+        let budget_changes = keeps_order_anyway && self.has("changing budget", 4);
         let two_sources =
             delivery != Delivery::Recovery && key != Key::Foreign && self.has("two sources", 7);
         // One source must not remove, rename or redefine what the other is changing.
         let is_exclusive = ordered || !two_sources;
 
+        if delivery != Delivery::Recovery && !two_sources {
+            self.vary_the_applier(drifts);
+        }
         self.set_up(two_sources);
+        let stops_on_the_way =
+            delivery != Delivery::Recovery && !two_sources && self.has("UNTIL", 5);
         for clock in 1..self.sql.rng.u32(10..45) {
             if self.sql.schema.versioned || self.sql.rng.u8(..8) == 0 {
                 self.history.push(Source, [format!("SET timestamp = {}", 1_700_000_000 + clock)]);
             }
-            match self.sql.rng.u8(..32) {
+            match self.sql.rng.u8(..35) {
                 0 | 1 => self.transaction(&["BEGIN"], &["COMMIT"]),
                 2 | 3 => self.rollback(),
                 4 | 5 if is_exclusive => self.statement_event(),
@@ -71,11 +75,49 @@ impl Author<'_> {
                 11..=15 if !ordered => self.small_transactions(),
                 16..=18 if budget_changes => self.change_budget(),
                 19..=23 if two_sources => self.history.push(SecondSource, [self.sql.change()]),
-                19..=21 if key == Key::Foreign => self.history.push(Source, [self.sql.cascade()]),
+                32 if stops_on_the_way => self.history.push(Until, [""; 0]),
+                33 if is_exclusive => self.bystanders(),
+                34 if delivery != Delivery::Recovery => self.filtered_change(),
+                19..=25 if key == Key::Foreign => self.history.push(Source, [self.sql.cascade()]),
                 _ => self.history.push(Source, [self.sql.change()]),
             }
         }
+        let churn = scale::setting("PK_GUARD_TEST_CHURN", 0);
+        if churn > 0 && !two_sources && self.has("churn", 4) {
+            self.history.push(Source, self.sql.churn(churn));
+        }
+        if self.history.delay_seconds > 0 {
+            // Only what is recent is held back.
+            self.history.push(Source, ["SET timestamp = DEFAULT".into(), self.sql.change()]);
+        }
         self.history
+    }
+
+    fn vary_the_applier(&mut self, drifts: bool) {
+        // A local change that is rolled back must leave no trace, on the replica's engine too.
+        let may_write = self.sql.schema.engine == "InnoDB" && !self.sql.schema.versioned && !drifts;
+        self.history.disturbance = match self.sql.rng.u8(..12) {
+            0 => Disturbance::Stops,
+            1 => Disturbance::Readers,
+            2 | 3 if may_write => Disturbance::Writers,
+            _ => Disturbance::None,
+        };
+        self.sql.keeps_engine = self.history.disturbance == Disturbance::Writers;
+        self.history.traits.push(format!("disturbed by {:?}", self.history.disturbance));
+        self.history.uses_gtids = Feature::ParallelModes.is_present() && self.has("GTIDs", 3);
+        self.history.delay_seconds = self.has("delay", 40).into();
+    }
+
+    fn bystanders(&mut self) {
+        let place = pick(self.sql.rng, &[Source, Replicas]);
+        self.history.push(place, self.sql.bystander("bystander"));
+    }
+
+    /// The replicas ignore one of the transaction's tables.
+    fn filtered_change(&mut self) {
+        self.history.push(Source, ["CREATE TABLE IF NOT EXISTS ignored (a INT)"]);
+        let ignored = ["BEGIN", "INSERT INTO ignored VALUES (1), (1)"];
+        self.transaction(&ignored, &["DELETE FROM ignored LIMIT 1", "COMMIT"]);
     }
 
     /// Gives one history in `odds` this trait.
@@ -90,6 +132,9 @@ impl Author<'_> {
         let image = pick(self.sql.rng, &["FULL", "FULL", "NOBLOB", "MINIMAL"]);
         self.history.traits.push(format!("image {image}"));
         self.history.push(Source, [format!("SET binlog_row_image = {image}")]);
+        if schema.traits.iter().any(|it| it == PARTIAL_JSON) {
+            self.history.push(Source, ["SET binlog_row_value_options = PARTIAL_JSON"]);
+        }
         if self.has("compressed events", 6) {
             let compress = "SET GLOBAL log_bin_compress = ON, GLOBAL log_bin_compress_min_len = 10";
             self.history.push(Source, [compress]);
@@ -125,18 +170,26 @@ impl Author<'_> {
 
     fn set_up_replicas(&mut self) {
         let schema = self.sql.schema;
-        let ordered = self.history.is_ordered();
+        let ordered = self.history.is_serial();
         // This also lets the tables arrive before a second source writes to them.
         let image = pick(self.sql.rng, &["FULL", "FULL", "MINIMAL"]);
         self.history.push(Replicas, [format!("SET GLOBAL binlog_row_image = {image}")]);
-        if ordered && schema.key != Key::Foreign && self.sql.rng.u8(..3) == 0 {
+        let level = pick(
+            self.sql.rng,
+            &["REPEATABLE READ", "READ COMMITTED", "READ UNCOMMITTED", "SERIALIZABLE"],
+        );
+        self.history.traits.push(level.into());
+        self.history.push(Replicas, [format!("SET GLOBAL TRANSACTION ISOLATION LEVEL {level}")]);
+        let may_differ = ordered && schema.key != Key::Foreign && !self.sql.keeps_engine;
+        if may_differ && self.sql.rng.u8(..3) == 0 {
             let (name, change) = schema.replica_change(self.sql.rng);
             self.history.traits.push(format!("replica with {name}"));
             self.history
                 .push(Replicas, ["t", "u"].map(|table| format!("ALTER TABLE {table} {change}")));
         }
         if self.has("triggers", 6) {
-            let place = if ordered { pick(self.sql.rng, &[Source, Replicas]) } else { Source };
+            let may_be_local = ordered && Feature::TriggersOnRowEvents.is_present();
+            let place = if may_be_local { pick(self.sql.rng, &[Source, Replicas]) } else { Source };
             if place == Replicas {
                 self.history.push(Replicas, ["SET GLOBAL slave_run_triggers_for_rbr = YES"]);
             }
@@ -158,7 +211,7 @@ impl Author<'_> {
 
     /// These reach the binary log, so the replica applies the changes and then undoes them.
     fn rollback(&mut self) {
-        if self.history.is_ordered() && self.sql.rng.bool() {
+        if self.history.is_serial() && self.sql.rng.bool() {
             let end = pick(self.sql.rng, &["XA ROLLBACK 'x'", "XA ROLLBACK 'x'", "XA COMMIT 'x'"]);
             return self.transaction(&["XA START 'x'"], &["XA END 'x'", "XA PREPARE 'x'", end]);
         }
@@ -251,6 +304,7 @@ impl Author<'_> {
             Plugin,
             [match self.sql.rng.u8(..6) {
                 0 => "SET GLOBAL pk_guard_accelerate = NOT @@pk_guard_accelerate".into(),
+                1 => format!("SET GLOBAL pk_guard_build_threads = {}", self.sql.rng.u8(..4)),
                 _ => format!("SET GLOBAL pk_guard_index_memory = {bytes}"),
             }],
         );

@@ -1,8 +1,9 @@
 //! Two keyless tables of one definition, `t` and `u`, and the ways a replica's may differ.
 
 use super::column::Column;
-use super::pick;
+use super::dice::pick;
 use fastrand::Rng;
+use testkit::{Feature, served};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Key {
@@ -14,6 +15,9 @@ pub enum Key {
     /// `t.c0` refers to `parent`, whose changes cascade unlogged.
     Foreign,
 }
+
+/// The trait of a table whose column `doc` is changed in part.
+pub const PARTIAL_JSON: &str = "partial JSON updates";
 
 pub struct Schema {
     pub engine: &'static str,
@@ -28,24 +32,38 @@ pub struct Schema {
     pub definition: String,
 }
 
-const ENGINES: &[&str] =
-    &["InnoDB", "InnoDB", "InnoDB", "InnoDB", "MyISAM", "MyISAM", "Aria", "MEMORY"];
+const ENGINES: [&str; 8] =
+    ["InnoDB", "InnoDB", "InnoDB", "InnoDB", "MyISAM", "MyISAM", "Aria", "MEMORY"];
+
+fn pick_engine(rng: &mut Rng, engines: &[&'static str]) -> &'static str {
+    pick(rng, &served(engines.iter().copied()).collect::<Vec<_>>())
+}
 
 impl Schema {
     /// Unless `ordered`, nothing in it may make the result depend on the order of rows.
     pub fn random(rng: &mut Rng, ordered: bool) -> Self {
-        let engine = if ordered || rng.u8(..4) == 0 { pick(rng, ENGINES) } else { "InnoDB" };
+        let engine =
+            if ordered || rng.u8(..4) == 0 { pick_engine(rng, &ENGINES) } else { "InnoDB" };
         let key = match rng.u8(..12) {
             0..=2 => Key::Weak,
             3 | 4 if ordered => Key::NullableUnique,
             5 if ordered => Key::OnlyOnSource,
-            6 if engine == "InnoDB" => Key::Foreign,
+            6 | 7 if engine == "InnoDB" => Key::Foreign,
             _ => Key::None,
         };
-        let partitioned = key != Key::Foreign && rng.u8(..5) == 0;
-        let versioned = ordered && rng.u8(..8) == 0;
+        let may_partition = engine == "InnoDB" || Feature::PartitionsOnAnyEngine.is_present();
+        let partitioned = may_partition && key != Key::Foreign && rng.u8(..5) == 0;
+        let versioned = ordered && Feature::SystemVersioning.is_present() && rng.u8(..8) == 0;
         let only_duplicates = rng.u8(..10) == 0;
-        let spreads: &[u32] = if only_duplicates { &[1] } else { &[1, 2, 3, 8, 8, 1000] };
+        // A child's rows often differ in little but their parent.
+        let is_link = key == Key::Foreign && rng.bool();
+        let spreads: &[u32] = if only_duplicates {
+            &[1]
+        } else if is_link {
+            &[1, 2]
+        } else {
+            &[1, 2, 3, 8, 8, 1000]
+        };
 
         let mut columns = vec![match key {
             Key::NullableUnique => Column::first(true, 2000),
@@ -90,6 +108,10 @@ impl Schema {
             let value = pick(rng, &["BIGINT AS (c0 + 1)", "VARCHAR(20) AS (CONCAT('g', c0))"]);
             parts.push(format!("g {value} {}", pick(rng, &["VIRTUAL", "STORED"])));
         }
+        if Feature::BinaryJson.is_present() && !self.may_be_memory && rng.u8(..3) == 0 {
+            self.traits.push(PARTIAL_JSON.into());
+            parts.push("doc JSON DEFAULT (JSON_OBJECT('a', REPEAT('x', 60), 'b', 1))".into());
+        }
         if self.versioned && rng.bool() {
             parts.push("since TIMESTAMP(6) AS ROW START, until TIMESTAMP(6) AS ROW END".into());
             parts.push("PERIOD FOR SYSTEM_TIME (since, until)".into());
@@ -133,7 +155,7 @@ impl Schema {
 
     /// An engine that can hold these columns.
     pub fn any_engine(&self, rng: &mut Rng) -> &'static str {
-        pick(rng, &ENGINES[3..ENGINES.len() - usize::from(!self.may_be_memory)])
+        pick_engine(rng, &ENGINES[3..ENGINES.len() - usize::from(!self.may_be_memory)])
     }
 
     /// A trait's name, and the ALTER TABLE clause that gives it to a replica.
@@ -146,7 +168,9 @@ impl Schema {
                 ("extra columns", "ADD x1 BIGINT AS (c0 * 2) VIRTUAL".into())
             }
             3 if self.key == Key::None => ("a weak key", "ADD KEY k (c0)".into()),
-            4 if !self.versioned => ("versioning", "ADD SYSTEM VERSIONING".into()),
+            4 if !self.versioned && Feature::SystemVersioning.is_present() => {
+                ("versioning", "ADD SYSTEM VERSIONING".into())
+            }
             5 => ("partitions", "PARTITION BY HASH (c0) PARTITIONS 2".into()),
             6 => ("a wider column", "MODIFY c0 BIGINT".into()),
             _ => ("another engine", format!("ENGINE={} ROW_FORMAT=DEFAULT", self.any_engine(rng))),

@@ -1,7 +1,8 @@
 //! Random statements on a schema.
 
-use super::pick;
-use super::schema::{Key, Schema};
+use super::column::Column;
+use super::dice::pick;
+use super::schema::{Key, PARTIAL_JSON, Schema};
 use fastrand::Rng;
 
 pub struct Statements<'a> {
@@ -9,6 +10,7 @@ pub struct Statements<'a> {
     pub schema: &'a Schema,
     /// About how many rows a table has.
     pub size: u32,
+    pub keeps_engine: bool,
 }
 
 impl Statements<'_> {
@@ -21,7 +23,7 @@ impl Statements<'_> {
     }
 
     pub fn insert(&mut self, verb: &str, table: &str, rows: u32) -> String {
-        let value = |column: &super::column::Column| {
+        let value = |column: &Column| {
             column.value(&format!("CRC32(seq * {})", 1001 + self.rng.u32(..100_000)))
         };
         let values = self.schema.columns.iter().map(value).collect::<Vec<_>>().join(", ");
@@ -53,6 +55,10 @@ impl Statements<'_> {
             ),
             7 if self.schema.key == Key::Foreign => self.cascade(),
             7..=11 => format!("DELETE FROM {table} {some}"),
+            13..=15 if self.schema.traits.iter().any(|it| it == PARTIAL_JSON) => {
+                let value = pick(self.rng, &["'short'", "1.0", "1", "9007199254740993"]);
+                format!("UPDATE {table} SET doc = JSON_SET(doc, '$.a', {value}) {some}")
+            }
             12 => format!("UPDATE IGNORE {table} SET {}", self.assignment(&dice)),
             _ => format!("UPDATE IGNORE {table} SET {} {some}", self.assignment(&dice)),
         }
@@ -67,6 +73,38 @@ impl Statements<'_> {
             1 => format!("DELETE FROM {table} {some}"),
             _ => format!("UPDATE IGNORE {table} SET {} {some}", self.assignment(&salt.to_string())),
         }
+    }
+
+    /// Changes every row, in many small steps that cost a stock replica little.
+    pub fn churn(&mut self, changes: u64) -> Vec<String> {
+        let mut statements = vec![
+            "CREATE OR REPLACE TABLE churn (a INT, b INT)".into(),
+            format!(
+                "INSERT INTO churn SELECT seq % {}, 0 FROM seq_1_to_64",
+                pick(self.rng, &[2, 9, 64])
+            ),
+        ];
+        statements.extend((0..changes / 64).map(|round| match round % 16 {
+            0 => format!("DELETE FROM churn ORDER BY RAND({}) LIMIT 32", self.salt()),
+            1 => "INSERT INTO churn SELECT a, 0 FROM churn".into(),
+            _ => format!("UPDATE churn SET b = b + 1 + a % 2 ORDER BY RAND({})", self.salt()),
+        }));
+        statements
+    }
+
+    /// A keyed table beside ours, which no hook may touch.
+    pub fn bystander(&mut self, table: &str) -> [String; 5] {
+        let column = Column::random(self.rng, 1, 1000, false);
+        let (kind, value) = (column.type_name(), column.value("seq"));
+        let key =
+            pick(self.rng, &["PRIMARY KEY (c1)", "PRIMARY KEY (c1 DESC, n)", "UNIQUE (c1, n)"]);
+        [
+            format!("CREATE OR REPLACE TABLE {table} (n INT NOT NULL, c1 {kind} NOT NULL, {key})"),
+            format!("INSERT IGNORE INTO {table} (n, c1) SELECT seq, {value} FROM seq_1_to_9"),
+            format!("UPDATE IGNORE {table} SET n = n + 9"),
+            format!("DELETE FROM {table} WHERE n % 2"),
+            format!("DROP TABLE {table}"),
+        ]
     }
 
     pub fn removal(&mut self) -> String {
@@ -89,7 +127,7 @@ impl Statements<'_> {
 
     pub fn cascade(&mut self) -> String {
         let id = self.rng.u8(..8);
-        match self.rng.u8(..3) {
+        match self.rng.u8(..4) {
             0 => format!("REPLACE INTO parent VALUES ({id})"),
             _ => format!("UPDATE IGNORE parent SET id = id ^ 8 WHERE id % 8 = {id}"),
         }
@@ -119,7 +157,7 @@ impl Statements<'_> {
             2 if self.schema.partitioned => format!("ALTER TABLE {table} TRUNCATE PARTITION p1"),
             2 | 3 => format!("TRUNCATE TABLE {table}"),
             4 if is_free => format!("CREATE OR REPLACE TABLE {table} {}", self.schema.definition),
-            5 if is_free => {
+            5 if is_free && !self.keeps_engine => {
                 let engine = self.schema.any_engine(self.rng);
                 format!("ALTER TABLE {table} ENGINE={engine} ROW_FORMAT=DEFAULT")
             }

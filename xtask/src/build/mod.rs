@@ -35,6 +35,13 @@ pub struct Args {
     cmake_option: Vec<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flavour {
+    Shipped,
+    /// It obeys `PK_GUARD_TEST_FAULTS`.
+    Faulty,
+}
+
 pub struct Built {
     pub vendor: &'static str,
     pub plugin: PathBuf,
@@ -59,42 +66,66 @@ pub fn run(args: &Args) -> Result<Built> {
 pub fn for_server(server: &Server) -> Result<Install> {
     provision::ensure(server)?;
     let install = server.install();
-    from_project(server, &testkit::project_dir(), &install.plugin)?;
+    from_project(server, &testkit::project_dir(), Flavour::Shipped, &install.plugin)?;
+    Ok(install)
+}
+
+/// The same, and also the library in which tests can make things fail.
+pub fn for_tests(server: &Server) -> Result<Install> {
+    let install = for_server(server)?;
+    from_project(server, &testkit::project_dir(), Flavour::Faulty, &install.faulty_plugin())?;
     Ok(install)
 }
 
 /// Builds the project, or a changed copy of it, for a server that is unpacked.
-pub fn from_project(server: &Server, project: &Path, plugin: &Path) -> Result<()> {
+pub fn from_project(
+    server: &Server,
+    project: &Path,
+    flavour: Flavour,
+    plugin: &Path,
+) -> Result<()> {
     let root = server.install().root.canonicalize()?;
-    announce(format!("Building the plugin for {}", server.name));
+    let purpose = if flavour == Flavour::Faulty { ", with faults for tests" } else { "" };
+    announce(format!("Building the plugin for {}{purpose}", server.name));
     let tree = source_tree::Tree::new(&root.join("source"), root.join(server.generated_headers))?;
-    compile(project, &tree, plugin)
+    compile(project, &tree, flavour, plugin)
 }
 
 fn from_tree(name: &str, tree: &source_tree::Tree) -> Result<Built> {
     host::install(host::BUILD_PACKAGES)?;
     announce("Building the plugin");
     let plugin = Install::named(name).plugin;
-    compile(&testkit::project_dir(), tree, &plugin)?;
+    compile(&testkit::project_dir(), tree, Flavour::Shipped, &plugin)?;
     Ok(Built { vendor: tree.vendor, plugin })
 }
 
-fn compile(project: &Path, tree: &source_tree::Tree, plugin: &Path) -> Result<()> {
+fn compile(
+    project: &Path,
+    tree: &source_tree::Tree,
+    flavour: Flavour,
+    plugin: &Path,
+) -> Result<()> {
     let target = project.join("target");
     fs::create_dir_all(&target)?;
     fs::create_dir_all(plugin.parent().context("the plugin's path has no directory")?)?;
     // Builds for all servers share cargo's one output file.
     let lock = fs::File::create(target.join(".plugin.lock"))?;
     lock.lock()?;
+    let (profile, features) = match flavour {
+        Flavour::Shipped => ("release", ""),
+        Flavour::Faulty => ("faulty", "test-faults"),
+    };
     cargo()
-        .args(["build", "--release", "--package", "pk_guard", "--target-dir"])
+        .args(["build", "--package", "pk_guard", "--profile", profile, "--features", features])
+        .arg("--target-dir")
         .arg(&target)
+        .env("PK_GUARD_SHIM_CACHE", target.join("shims"))
         .current_dir(project)
         .env("PK_GUARD_SERVER_VENDOR", tree.vendor)
         .env("PK_GUARD_SERVER_INCLUDE", std::env::join_paths(&tree.include)?)
         .run()?;
     // Overwriting a library in place would crash a server that has it loaded.
     let staged = plugin.with_extension("new");
-    fs::copy(target.join("release/libpk_guard.so"), &staged)?;
+    fs::copy(target.join(profile).join("libpk_guard.so"), &staged)?;
     Ok(fs::rename(staged, plugin)?)
 }

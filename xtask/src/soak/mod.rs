@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<()> {
     ensure!(directory.is_dir(), "--directory {directory:?} is not a directory");
     let soak = Soak { args, server, directory: directory.canonicalize()? };
     tempfile::env::override_temp_dir(&soak.directory).map_err(|it| anyhow!("{it:?} is in use"))?;
-    build::for_server(server)?;
+    build::for_tests(server)?;
     let mut failed = Vec::new();
     for &check in if args.only.is_empty() { Check::value_variants() } else { &args.only } {
         let (name, start) = (check.name(), Instant::now());

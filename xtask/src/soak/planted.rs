@@ -33,11 +33,11 @@ struct Fault {
 pub fn run(soak: &Soak) -> Result<()> {
     let copy = testkit::target_dir().join("planted");
     copy_with_faults(&copy)?;
-    let library = copy.join("pk_guard.so");
-    build::from_project(soak.server, &copy, &library)?;
+    let library = copy.join("pk_guard-faulty.so");
+    build::from_project(soak.server, &copy, build::Flavour::Faulty, &library)?;
     soak.cargo_test(&["--test=differential"])
         .args(["planted_in", "--include-ignored", "--show-output"])
-        .env("PK_GUARD_TEST_PLANTED_LIBRARY", library)
+        .env("PK_GUARD_TEST_PLANTED_DIRECTORY", &copy)
         .run()
 }
 

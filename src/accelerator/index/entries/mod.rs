@@ -142,6 +142,14 @@ impl Entries {
         was_there
     }
 
+    /// Like [`Self::insert`], for a set whose owner does not plan its size.
+    pub fn insert_and_grow(&mut self, entries: &[Entry]) -> Result<(), NoMemory> {
+        if let Some(buckets) = self.enough_for(self.len() + entries.len()) {
+            self.resize(buckets * 3 / 2)?;
+        }
+        self.insert(entries)
+    }
+
     /// After an error, entries are lost.
     #[cold]
     pub fn resize(&mut self, buckets: usize) -> Result<(), NoMemory> {

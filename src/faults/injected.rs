@@ -1,4 +1,4 @@
-//! Faults on request, so that tests reach the failure paths of the very library that ships.
+//! Faults on request, so that tests reach the failure paths. Only the `test-faults` feature has them.
 //!
 //! The server's environment variable `PK_GUARD_TEST_FAULTS` lists faults, as `name` (strikes every
 //! time) or `name=N` (every Nth time). The name of an entry point makes it panic, and with
@@ -49,9 +49,9 @@ pub fn starves() -> bool {
 }
 
 /// Allocations fail while it lives. It holds whether they did before.
-pub struct Famine(bool);
+pub struct Starvation(bool);
 
-impl Drop for Famine {
+impl Drop for Starvation {
     fn drop(&mut self) {
         IS_STARVING.set(self.0);
     }
@@ -59,15 +59,15 @@ impl Drop for Famine {
 
 /// Injects the faults of an entry point.
 #[inline]
-pub fn enter(entry_point: &str) -> Option<Famine> {
+pub fn enter(entry_point: &str) -> Option<Starvation> {
     #[cold]
-    fn inject(faults: &[Fault], entry_point: &str) -> Option<Famine> {
+    fn inject(faults: &[Fault], entry_point: &str) -> Option<Starvation> {
         let starves = |fault: &Fault| {
             fault.name.strip_prefix("starve:") == Some(entry_point) && fault.takes_its_chance()
         };
-        let famine = faults.iter().any(starves).then(|| Famine(IS_STARVING.replace(true)));
+        let starvation = faults.iter().any(starves).then(|| Starvation(IS_STARVING.replace(true)));
         assert!(!strikes(entry_point), "injected fault in {entry_point}");
-        famine
+        starvation
     }
     inject(FAULTS.get()?, entry_point)
 }

@@ -1,0 +1,161 @@
+// The session of a build thread. It opens one table at a time, as a SELECT would, and never waits.
+#include "mysql/accelerator/reader.h"
+
+#include <mutex>
+#include <mysql/psi/mysql_thread.h>
+#include <sql/dd/types/abstract_table.h>
+#include <sql/lock.h>
+#include <sql/mysqld.h>
+#include <sql/mysqld_thd_manager.h>
+#include <sql/sql_base.h>
+#include <sql/sql_lex.h>
+#include <sql/sql_thd_internal_api.h>
+#include <sql/transaction.h>
+
+#include "mysql/accelerator/tracking.h"
+
+using namespace pkg;
+
+struct pkg_builder
+{
+  THD *thd;
+  Cursor cursor{};
+  pkg_reader reader{nullptr, cursor};
+};
+
+namespace
+{
+
+// Without this, performance_schema would neither list the thread nor count its reads.
+void instrument_thread()
+{
+  static PSI_thread_key key;
+  static PSI_thread_info info= {&key, "build", "pkg_build", PSI_FLAG_NO_SEQNUM, 0, PSI_DOCUMENT_ME};
+  static std::once_flag registered;
+  std::call_once(registered, [] { PSI_THREAD_CALL(register_thread)("pk_guard", &info, 1); });
+  PSI_thread *thread= PSI_THREAD_CALL(new_thread)(key, 0, nullptr, 0);
+  PSI_THREAD_CALL(set_thread_os_id)(thread);
+  PSI_THREAD_CALL(set_thread)(thread);
+}
+
+void end_thread()
+{
+  PSI_THREAD_CALL(delete_current_thread)();
+  my_thread_end();
+}
+
+THD *create_session()
+{
+  THD *thd= create_internal_thd();
+  thd->set_new_thread_id();
+  PSI_THREAD_CALL(set_thread_id)(thd->get_psi(), thd->thread_id());
+  thd->set_command(COM_DAEMON);
+  thd->set_time();
+  thd->variables.lock_wait_timeout= 0;
+  thd->variables.option_bits&= ~(OPTION_NOT_AUTOCOMMIT | OPTION_BIN_LOG);
+  thd->set_proc_info(INDEXING);
+  Global_THD_manager::get_instance()->add_thd(thd);
+  return thd;
+}
+
+bool would_have_waited(const THD *thd)
+{
+  const uint error= thd->is_error() ? thd->get_stmt_da()->mysql_errno() : 0;
+  return !error || error == ER_WARN_I_S_SKIPPED_TABLE || error == ER_LOCK_WAIT_TIMEOUT ||
+         error == ER_LOCK_DEADLOCK;
+}
+
+} // namespace
+
+pkg_builder *pkg_builder_start()
+{
+  if (connection_events_loop_aborted() || my_thread_init())
+    return nullptr;
+  instrument_thread();
+  std::unique_ptr<pkg_builder> builder;
+  try
+  {
+    builder.reset(new pkg_builder{nullptr});
+    builder->thd= create_session();
+  }
+  catch (const std::bad_alloc &)
+  {
+    end_thread();
+    return nullptr;
+  }
+  // From here on a shutdown waits for this session. One that began before may not.
+  if (!connection_events_loop_aborted())
+    return builder.release();
+  pkg_builder_end(builder.release());
+  return nullptr;
+}
+
+void pkg_builder_end(pkg_builder *builder)
+{
+  THD *thd= builder->thd;
+  thd->release_resources();
+  Global_THD_manager::get_instance()->remove_thd(thd);
+  PSI_THREAD_CALL(set_thread_THD)(thd->get_psi(), nullptr);
+  thd->set_psi(nullptr);
+  delete thd;
+  delete builder;
+  end_thread();
+}
+
+bool pkg_builder_is_killed(const pkg_builder *builder)
+{
+  return builder->thd->killed || connection_events_loop_aborted();
+}
+
+pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, uint64_t id,
+                                  bool committed_only)
+try
+{
+  THD *thd= builder->thd;
+  thd->set_query_id(next_query_id());
+  const char *schema= thd->strmake(name.schema.data, name.schema.length);
+  const char *table_name= thd->strmake(name.table.data, name.table.length);
+  Table_ref *use=
+      schema && table_name ? new (thd->mem_root) Table_ref(schema, table_name, TL_READ) : nullptr;
+  if (lex_start(thd) || !use)
+    return {};
+  // For any other command, InnoDB would take shared locks.
+  thd->lex->sql_command= SQLCOM_SELECT;
+  thd->tx_isolation= committed_only ? ISO_READ_COMMITTED : ISO_READ_UNCOMMITTED;
+
+  use->required_type= dd::enum_table_type::BASE_TABLE;
+  Open_table_context context(thd, MYSQL_OPEN_FAIL_ON_MDL_CONFLICT);
+  if (open_table(thd, use, &context))
+    return {nullptr, nullptr, 0, would_have_waited(thd)};
+  TABLE *table= use->table;
+  if (!table || id_of(table->s) != id || !(thd->lock= mysql_lock_tables(thd, &table, 1, 0)))
+    return {};
+
+  thd->set_proc_info(INDEXING);
+  table->use_all_columns();
+  builder->cursor.engine= engine_of(table);
+  builder->reader.table= table;
+  return {&builder->reader, table->record[0], table->s->reclength, false};
+}
+catch (const std::bad_alloc &)
+{
+  return {};
+}
+
+void pkg_builder_close(pkg_builder *builder)
+{
+  THD *thd= builder->thd;
+  builder->cursor.close();
+  if (builder->reader.table)
+    builder->reader.count_reads(false);
+  builder->reader.table= nullptr;
+  thd->clear_error();
+  trans_commit_stmt(thd);
+  close_thread_tables(thd);
+  thd->mdl_context.release_transactional_locks();
+  thd->lex->destroy();
+  lex_end(thd->lex);
+  thd->get_stmt_da()->reset_condition_info(thd);
+  thd->mem_root->ClearForReuse();
+  thd->set_proc_info(INDEXING);
+}

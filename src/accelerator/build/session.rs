@@ -1,0 +1,72 @@
+//! A build thread's connection to the server.
+
+use std::time::{Duration, Instant};
+
+use crate::accelerator::layout::Layout;
+use crate::accelerator::row::{END, Entry, Position};
+use crate::accelerator::scan::{Range, ReadError, Scanner};
+use crate::accelerator::table::Description;
+use crate::faults;
+
+/// A range of large rows, or on a slow disk, is cut short after this long.
+const MOST_RANGE_TIME: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    /// READ UNCOMMITTED.
+    Latest,
+    /// READ COMMITTED.
+    Committed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// DDL, FLUSH or LOCK TABLES holds the table or is waiting for it.
+    Busy,
+    /// The table is gone or unreadable, or the thread was killed.
+    Failed,
+    Unsupported,
+}
+
+pub trait Session {
+    fn is_killed(&self) -> bool;
+
+    /// Opens the table without waiting, does [`read_range`], and closes it.
+    fn read(
+        &mut self,
+        table: &Description,
+        visibility: Visibility,
+        range: Range,
+        rows: &mut Vec<Entry>,
+    ) -> Result<Position, Obstacle>;
+}
+
+/// Appends the rows from the range's start on, and gives the position before which none is missing.
+/// That lies past the range's end if the next row does.
+pub fn read_range(
+    scanner: &mut impl Scanner,
+    layout: &Layout,
+    range: Range,
+    rows: &mut Vec<Entry>,
+) -> Result<Position, Obstacle> {
+    if faults::strikes("slow_build") {
+        std::thread::sleep(MOST_RANGE_TIME / 2);
+    }
+    let (began, mut count) = (Instant::now(), 0);
+    let mut read = scanner.read_from(range.start);
+    loop {
+        let position = match read {
+            Ok(Some(position)) => position,
+            Ok(None) => return Ok(END),
+            Err(ReadError::Failed) => return Err(Obstacle::Failed),
+            Err(ReadError::Unsupported) => return Err(Obstacle::Unsupported),
+        };
+        rows.push(Entry { hash: layout.hash(&scanner.row()), position });
+        count += 1;
+        let is_late = || (count < 32 || count % 32 == 0) && began.elapsed() > MOST_RANGE_TIME;
+        if position + 1 >= range.end || count >= range.most_rows || is_late() {
+            return Ok(position + 1);
+        }
+        read = scanner.read_next();
+    }
+}

@@ -1,0 +1,145 @@
+//! The server's side of one row event. It notes each row that it has to wait for or keeps locked.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use super::build_thread::BuildThread;
+use super::engine::{APPLIER, Engine, TABLE, Value};
+use crate::accelerator::layout::{Bits, Column, Storage};
+use crate::accelerator::row::{Position, Row};
+use crate::accelerator::scan::{ReadError, Scanner};
+use crate::accelerator::search::{Activity, Source};
+use crate::accelerator::table::Writers;
+use crate::table_name::TableName;
+
+pub struct Applier<'a, 'r> {
+    pub engine: &'a RefCell<Engine<'r>>,
+    pub estimated_rows: u64,
+    /// The before-images, from the current one on.
+    pub images: &'a [Value],
+    pub unpacked: usize,
+    pub at: Position,
+    pub row: Value,
+    pub waited_for: Vec<Value>,
+    pub newly_locked: BTreeSet<Position>,
+}
+
+impl Applier<'_, '_> {
+    pub fn lock(&mut self, position: Position) -> bool {
+        let mut engine = self.engine.borrow_mut();
+        if engine.other_holder(position).is_some() {
+            let slot = engine.slots[&position];
+            let is_wanted = |value: &Value| value.0[0] == self.images[0].0[0];
+            let versions = [slot.latest, slot.committed].into_iter().flatten();
+            self.waited_for.extend(versions.max_by_key(is_wanted));
+            engine.wait_for(position);
+        }
+        let Some(slot) = engine.slots.get_mut(&position) else { return false };
+        let Some(value) = slot.latest else { return false };
+        if slot.locked_by.replace(APPLIER).is_none() {
+            self.newly_locked.insert(position);
+        }
+        (self.at, self.row) = (position, value);
+        true
+    }
+}
+
+impl Scanner for Applier<'_, '_> {
+    fn read_from(&mut self, mut start: Position) -> Result<Option<Position>, ReadError> {
+        loop {
+            let next = self.engine.borrow().slots.range(start..).next().map(|(&at, _)| at);
+            match next {
+                Some(position) if !self.lock(position) => start = position + 1,
+                _ => return Ok(next),
+            }
+        }
+    }
+
+    fn read_next(&mut self) -> Result<Option<Position>, ReadError> {
+        self.read_from(self.at + 1)
+    }
+
+    fn row(&self) -> impl Row {
+        self.row
+    }
+}
+
+impl Source for Applier<'_, '_> {
+    fn name(&self) -> TableName {
+        TableName::new("test", "t")
+    }
+
+    fn columns(&self) -> impl Iterator<Item = Column> {
+        let (storage, none) = (Storage::Fixed { length: 1 }, Bits::default());
+        (0..2).map(move |offset| Column {
+            offset,
+            storage,
+            null: none,
+            high_bits: none,
+            compared: true,
+            cascaded: false,
+        })
+    }
+
+    fn compares(&self, _: usize) -> bool {
+        true
+    }
+
+    fn estimate_rows(&mut self) -> u64 {
+        self.estimated_rows
+    }
+
+    fn estimate_walk(&mut self) -> u64 {
+        self.estimated_rows / 3
+    }
+
+    fn writers(&self) -> Writers {
+        let engine = self.engine.borrow();
+        Writers { own: engine.has_written(APPLIER), others: engine.has_other_writers() }
+    }
+
+    fn cascades_into_table(&self) -> bool {
+        false
+    }
+
+    fn next_before_image(&mut self) -> bool {
+        self.unpacked += 1;
+        self.images.get(self.unpacked - 1).map(|&image| self.row = image).is_some()
+    }
+
+    fn rest_of_event(&self) -> (&[u8], bool) {
+        (&[], false)
+    }
+
+    fn wanted(&self) -> impl Row {
+        self.images[0]
+    }
+
+    fn read_at(&mut self, position: Position) -> Result<bool, ReadError> {
+        Ok(self.lock(position))
+    }
+
+    fn try_read_at(&mut self, position: Position) -> Result<bool, ReadError> {
+        let is_free = self.engine.borrow().other_holder(position).is_none();
+        Ok(is_free && self.lock(position))
+    }
+
+    fn unlock_row(&mut self) {
+        if self.newly_locked.remove(&self.at) {
+            self.engine.borrow_mut().slots.get_mut(&self.at).unwrap().locked_by = None;
+        }
+    }
+
+    /// The build threads get their turns here, until the applier has what it waits for.
+    fn checkpoint(&mut self, activity: Activity, _: bool) -> Result<(), ReadError> {
+        let table = self.engine.borrow().registry.get(TABLE);
+        let is_served = || {
+            let locked = table.as_ref().unwrap().lock();
+            let (index, awaited) = (locked.state.index.as_ref(), locked.state.awaited.first());
+            index.zip(awaited).is_some_and(|(index, it)| !index.must_read_on_for(it.1, it.2))
+        };
+        let mut thread = BuildThread { engine: self.engine, is_second: false };
+        while activity == Activity::Waiting && thread.take_turn() && !is_served() {}
+        Ok(())
+    }
+}

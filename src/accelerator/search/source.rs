@@ -1,0 +1,48 @@
+//! What a search needs from the server.
+
+use crate::accelerator::layout::Column;
+use crate::accelerator::row::{Position, Row};
+use crate::accelerator::scan::{ReadError, Scanner};
+use crate::accelerator::table::Writers;
+use crate::table_name::TableName;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Scanning,
+    /// For a build thread.
+    Waiting,
+}
+
+/// The event that is being applied, and its table. Reads lock rows as the applier's own do, and the
+/// row that was read or unpacked last is the one that the server sees.
+pub trait Source: Scanner {
+    fn name(&self) -> TableName;
+    fn columns(&self) -> impl Iterator<Item = Column>;
+    /// Whether the server compares this column for this event.
+    fn compares(&self, column_number: usize) -> bool;
+    fn estimate_rows(&mut self) -> u64;
+    /// How many rows share the current row's value in the server's own index.
+    fn estimate_walk(&mut self) -> u64;
+    /// It only reads the engine's memory, so it may be asked under a table's lock.
+    fn writers(&self) -> Writers;
+    /// Whether the statement can change this very table through a foreign key.
+    fn cascades_into_table(&self) -> bool;
+
+    /// Unpacks the current row's before-image, and at each later call the next one.
+    fn next_before_image(&mut self) -> bool;
+    /// The bytes after the current before-image, and whether they start with its after-image.
+    fn rest_of_event(&self) -> (&[u8], bool);
+    /// The row that the server is looking for.
+    fn wanted(&self) -> impl Row;
+
+    /// Tells whether there is a row.
+    fn read_at(&mut self, position: Position) -> Result<bool, ReadError>;
+    /// The same, except that a row that another transaction has locked counts as none.
+    fn try_read_at(&mut self, position: Position) -> Result<bool, ReadError>;
+    /// Gives back the lock that [`Self::try_read_at`] has just taken, if it took a new one.
+    fn unlock_row(&mut self);
+
+    /// Called often during a scan or a wait: shows progress and notices a KILL, and once the search
+    /// `is_long`, a STOP REPLICA too.
+    fn checkpoint(&mut self, activity: Activity, is_long: bool) -> Result<(), ReadError>;
+}

@@ -1,0 +1,84 @@
+//! What tests have to do differently from one server to the next. Each suite runs on every server.
+
+use crate::Install;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feature {
+    Aria,
+    /// The accelerator serves MEMORY tables.
+    ServedMemoryTables,
+    /// Engines other than InnoDB can be partitioned.
+    PartitionsOnAnyEngine,
+    SystemVersioning,
+    Galera,
+    ThreadPool,
+    /// `slave_parallel_mode`, and GTID domains that run beside each other.
+    ParallelModes,
+    /// `slave_run_triggers_for_rbr`
+    TriggersOnRowEvents,
+    /// STOP REPLICA may roll the running transaction back, rather than wait for it.
+    InterruptingStop,
+    /// A stock applier searches for each row by itself, so the plugin can step in at any of them.
+    RowByRowSearch,
+    /// A stock applier takes an event's rows in the table's order, with one scan for all of them.
+    HashScan,
+    /// The applier can use a primary key that the source lacks as the place of a row.
+    ReplicaOnlyKeys,
+    /// A unique key on a whole TEXT column.
+    LongUniqueKeys,
+    BinaryJson,
+}
+
+const MARIADB: &[&str] = &["mariadb-10.11", "mariadb-11.8"];
+const MYSQL: &[&str] = &["mysql-9.7"];
+
+impl Feature {
+    fn servers(self) -> &'static [&'static str] {
+        match self {
+            Self::Aria
+            | Self::ServedMemoryTables
+            | Self::PartitionsOnAnyEngine
+            | Self::SystemVersioning
+            | Self::Galera
+            | Self::ThreadPool
+            | Self::ParallelModes
+            | Self::TriggersOnRowEvents
+            | Self::RowByRowSearch
+            | Self::InterruptingStop
+            | Self::LongUniqueKeys => MARIADB,
+            Self::HashScan | Self::BinaryJson => MYSQL,
+            Self::ReplicaOnlyKeys => &["mariadb-11.8", "mysql-9.7"],
+        }
+    }
+
+    /// On the server under test.
+    pub fn is_present(self) -> bool {
+        self.servers().contains(&&*Install::current().name)
+    }
+
+    /// For a test that is about this feature alone. It says so when it has nothing to do.
+    pub fn is_absent_and_noted(self) -> bool {
+        if !self.is_present() {
+            use std::io::Write;
+            // Past the test harness, which would hide the line.
+            let test = std::thread::current().name().unwrap_or("a test").to_owned();
+            let _ =
+                writeln!(std::io::stderr(), "{test} does not apply: this server lacks {self:?}");
+        }
+        !self.is_present()
+    }
+}
+
+/// Those of these table options with which the accelerator serves a table on the server under test.
+pub fn served<'a>(options: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    options.into_iter().filter(|it| {
+        let is_innodb = !["MyISAM", "Aria", "MEMORY"].iter().any(|engine| it.contains(engine));
+        let needs = [
+            (it.contains("Aria"), Feature::Aria),
+            (it.contains("MEMORY"), Feature::ServedMemoryTables),
+            (it.contains("PARTITION") && !is_innodb, Feature::PartitionsOnAnyEngine),
+            (it.contains("VERSIONING"), Feature::SystemVersioning),
+        ];
+        needs.iter().all(|(is_needed, feature)| !is_needed || feature.is_present())
+    })
+}
