@@ -140,9 +140,8 @@ fn kill_and_stop_replica_reach_an_applier_that_waits_and_kill_a_build() {
     start_build(&mut pair, "t");
     kill(BUILDING)(&mut pair);
     pair.wait_for_builds();
-    let progress =
-        "SELECT PROGRESS FROM information_schema.PK_GUARD_INDEXES WHERE TABLE_NAME = 't'";
-    assert!(pair.on_replica.number(progress) < 50);
+    let rows = "SELECT ROW_COUNT FROM information_schema.PK_GUARD_INDEXES WHERE TABLE_NAME = 't'";
+    assert!(pair.on_replica.number(rows) < ROWS / 2);
     assert_eq!(pair.replicate("DELETE FROM t WHERE id = 300").fallbacks, 0);
     pair.assert_same("t");
 }
@@ -204,7 +203,7 @@ fn a_build_gives_the_appliers_transaction_no_snapshot() {
         "BEGIN; DELETE FROM t WHERE id = {ROWS}; DELETE FROM gate; DELETE FROM t WHERE id = 9; COMMIT"
     ));
     pair.wait_for_a_lock_wait();
-    let there_and_back = "UPDATE t SET id = -9 WHERE id = 9; UPDATE t SET id = 9 WHERE id = -9";
+    let there_and_back = "UPDATE t SET id = -9 WHERE id = 9 LIMIT 1; UPDATE t SET id = 9 WHERE id = -9 LIMIT 1";
     holder.run(there_and_back).run("COMMIT");
     pair.link.sync();
     assert_eq!(pair.link.retries(), 0);

@@ -1,8 +1,9 @@
 //! The workloads as an SVG bar chart: time over the keyed twin's, on a logarithmic axis.
 
 use super::comparison::Comparison;
+use super::ratio::Ratio;
 use super::replay::Variant;
-use super::report::{Ratio, count};
+use super::report::count;
 use super::workload::Workload;
 
 const WIDTH: f64 = 860.0;
@@ -21,7 +22,7 @@ const SERIES: [(Variant, &str, &str); 4] = [
 ];
 
 pub fn svg(server: &str, results: &[(Workload, Comparison)]) -> String {
-    let ratio = |it: &Comparison, variant| Ratio::of(it.median(variant), it.median(Variant::Keyed));
+    let ratio = |it: &Comparison, variant| it.ratio(variant, Variant::Keyed);
     let ratios = results.iter().flat_map(|(_, it)| SERIES.map(|series| ratio(it, series.0)));
     let most = ratios.flatten().map(|ratio| ratio.value).fold(10.0, f64::max);
     let x = |value: f64| LEFT + PLOT_WIDTH * (value / LEAST).log(most / LEAST).max(0.0);
@@ -51,7 +52,7 @@ pub fn svg(server: &str, results: &[(Workload, Comparison)]) -> String {
                     end.max(x(1.0)) + 5.0,
                     y + BAR - 4.0,
                     "start",
-                    &format!("{ratio}×"),
+                    &format!("{}×", Ratio { interval: None, ..ratio }),
                 ));
             }
         }

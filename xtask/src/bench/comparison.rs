@@ -1,22 +1,49 @@
-//! Several variants of one workload, run in turn so that a drift in the machine's speed hits all.
+//! Several variants of one workload, timed in rounds so that a drift in the machine's speed hits all.
 
 use super::Bench;
+use super::ratio::Ratio;
 use super::recording::Recording;
 use super::replay::{Profiler, Replay, Sample, Variant};
 use super::workload::Workload;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 /// Stock and MySQL are run only once when they take longer than this.
 const SLOW_SECONDS: f64 = 3.0;
 
-/// Each variant's samples, fastest first.
+/// Each variant's samples, in the order of the rounds.
 #[derive(Default)]
 pub struct Comparison(pub BTreeMap<Variant, Vec<Sample>>);
 
 impl Comparison {
+    pub fn samples(&self, variant: Variant) -> &[Sample] {
+        self.0.get(&variant).map_or(&[], Vec::as_slice)
+    }
+
     pub fn median(&self, variant: Variant) -> Option<&Sample> {
-        self.0.get(&variant).map(|samples| &samples[samples.len() / 2])
+        let mut samples: Vec<_> = self.samples(variant).iter().collect();
+        samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        samples.get(samples.len() / 2).copied()
+    }
+
+    pub fn ratio(&self, variant: Variant, base: Variant) -> Option<Ratio> {
+        Ratio::of(self.samples(variant), self.samples(base))
+    }
+
+    /// Whether each variant that is still being run has a settled ratio to each of its bases.
+    pub fn is_settled(&self) -> bool {
+        let running = || self.0.keys().copied().filter(|variant| !self.is_too_slow(*variant));
+        let pairs = running().flat_map(|variant| running().map(move |base| (variant, base)));
+        pairs
+            .filter(|(variant, base)| variant.bases().contains(base))
+            .all(|(variant, base)| self.ratio(variant, base).is_none_or(Ratio::is_settled))
+    }
+
+    fn is_too_slow(&self, variant: Variant) -> bool {
+        let is_baseline = matches!(variant, Variant::Stock | Variant::Peer);
+        let mut samples = self.samples(variant).iter();
+        samples.any(|it| it.stopped_at.is_some() || (is_baseline && it.seconds > SLOW_SECONDS))
     }
 }
 
@@ -30,36 +57,47 @@ impl Bench {
     ) -> Result<Comparison> {
         let mut entrants = Vec::new();
         for &variant in variants.iter().filter(|variant| self.wants(**variant)) {
-            let (install, options) = match variant {
-                Variant::Peer => (super::peer::ensure()?, &[][..]),
-                _ => (self.install.clone(), options),
-            };
+            let install = self.install_for(variant)?;
+            let options = if variant == Variant::Peer { &[] } else { options };
             let recording = Recording::cached(&install, workload, variant == Variant::Keyed)?;
             let replica = recording.replica(&install).options(options.iter().copied());
             entrants.push((variant, recording, replica));
         }
 
-        let mut comparison = Comparison::default();
-        for _ in 0..self.args.runs {
-            for (variant, recording, replica) in &entrants {
-                let samples = comparison.0.entry(*variant).or_default();
-                let is_baseline = matches!(variant, Variant::Stock | Variant::Peer);
-                let is_slow = |sample: &Sample| {
-                    sample.stopped_at.is_some() || (is_baseline && sample.seconds > SLOW_SECONDS)
-                };
-                if !samples.iter().any(is_slow) {
-                    let label = format!("{}-{}", workload.name, variant.name());
-                    let replay = Replay::start(recording, replica.clone(), *variant);
-                    samples.push(self.sample(replay, &label).context(label)?);
-                    samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-                }
+        let (mut comparison, start) = (Comparison::default(), Instant::now());
+        for round in 0.. {
+            let is_late = start.elapsed().as_secs() >= self.args.settle_limit;
+            if round >= self.args.runs && (round == 0 || is_late || comparison.is_settled()) {
+                break;
+            }
+            // All are made ready first, so that the timed parts follow each other closely.
+            let running = entrants.iter().filter(|(variant, ..)| !comparison.is_too_slow(*variant));
+            let mut replays = std::thread::scope(|scope| {
+                let prepare = running.map(|(variant, recording, replica)| {
+                    scope.spawn(move || {
+                        let mut replay = Replay::start(recording, replica.clone(), *variant);
+                        replay.warm_up().map(|()| replay)
+                    })
+                });
+                let threads: Vec<_> = prepare.collect();
+                threads
+                    .into_iter()
+                    .map(|it| it.join().expect("a replica starts"))
+                    .collect::<Result<Vec<_>>>()
+            })?;
+            let first = round % replays.len().max(1);
+            replays.rotate_left(first);
+            for replay in replays {
+                let samples = comparison.0.entry(replay.variant).or_default();
+                let label = format!("{}-{}", workload.name, replay.variant.name());
+                samples.push(self.sample(replay, &label).context(label)?);
             }
         }
         Ok(comparison)
     }
 
+    /// The server ends with its sample, so that its purge does not run into the next.
     fn sample(&self, mut replay: Replay, label: &str) -> Result<Sample> {
-        replay.warm_up()?;
         let profile = self.args.perf.as_ref().map(|directory| {
             std::fs::create_dir_all(directory)?;
             Profiler::attach(replay.server.pid(), &directory.join(format!("{label}.perf")))

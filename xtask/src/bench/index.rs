@@ -48,7 +48,8 @@ pub fn interrupt(bench: &Bench) -> Result<()> {
         replay.session.run("START REPLICA SQL_THREAD");
         wait_until("the build is under way", || replay.rows_read() > workload.rows / 20);
         let applier = replay.session.scalar(
-            "SELECT id FROM information_schema.processlist WHERE user = 'system user' LIMIT 1",
+            "SELECT id FROM information_schema.processlist WHERE user = 'system user' \
+             AND IFNULL(state, '') NOT LIKE 'pk_guard: index%' ORDER BY id LIMIT 1",
         );
         let read_before = replay.rows_read();
 

@@ -5,9 +5,11 @@ mod comparison;
 mod extremes;
 mod galera;
 mod index;
+mod instructions;
 mod inventory;
 mod overhead;
 mod peer;
+pub mod ratio;
 pub mod recording;
 pub mod replay;
 pub mod report;
@@ -41,9 +43,18 @@ pub struct Args {
     /// Time only these variants
     #[arg(long, value_delimiter = ',', ignore_case = true, value_name = "VARIANT")]
     only: Vec<Variant>,
-    /// Repetitions of each variant. With 0, only set up what later runs reuse from target/bench
-    #[arg(long, default_value_t = 5)]
+    /// Also time this build of the plugin, for the same server
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+    /// The fewest repetitions of each variant. With 0, only set up what later runs reuse from target/bench
+    #[arg(long, default_value_t = ratio::FEWEST_PAIRS)]
     runs: usize,
+    /// Repeat a workload until each ratio's interval is within 5%, or this time has passed
+    #[arg(long, default_value_t = 120, value_name = "SECONDS")]
+    settle_limit: u64,
+    /// Do not count the instructions of a workload whose ratios have not settled
+    #[arg(long)]
+    no_instructions: bool,
     /// Stop a replica that has not caught up by then
     #[arg(long, default_value_t = 10, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..))]
     time_limit: u64,
@@ -134,7 +145,23 @@ impl Bench {
     fn wants(&self, variant: Variant) -> bool {
         // On MySQL, the stock server is the peer.
         let is_default = variant != Variant::Peer || self.install.is_mariadb();
-        if self.args.only.is_empty() { is_default } else { self.args.only.contains(&variant) }
+        let is_other = matches!(variant, Variant::OtherCold | Variant::OtherWarm);
+        let is_chosen =
+            if self.args.only.is_empty() { is_default } else { self.args.only.contains(&variant) };
+        is_chosen && (!is_other || self.args.against.is_some())
+    }
+
+    fn install_for(&self, variant: Variant) -> Result<Install> {
+        let mut install = self.install.clone();
+        match (variant, &self.args.against) {
+            (Variant::Peer, _) => return peer::ensure(),
+            (Variant::OtherCold | Variant::OtherWarm, Some(library)) => {
+                install.plugin =
+                    library.canonicalize().with_context(|| format!("--against {library:?}"))?;
+            }
+            _ => {}
+        }
+        Ok(install)
     }
 
     fn chosen_workloads(&self) -> Result<Vec<Workload>> {
@@ -168,7 +195,7 @@ impl Bench {
         let model = cpus.lines().find_map(|line| line.strip_prefix("model name\t: "));
         let files = Command::new("stat").args(["-f", "-c", "%T"]).arg(directory).read()?;
         Ok(format!(
-            "{server} on {} cores of {}, files on {}. Medians of {runs} runs.{}",
+            "{server} on {} cores of {}, files on {}. Medians of at least {runs} runs, with 95% intervals in brackets.{}",
             std::thread::available_parallelism()?,
             model.unwrap_or(std::env::consts::ARCH),
             files.trim(),

@@ -2,25 +2,18 @@
 //! clock, so callgrind counts the instructions of the thread that does the work.
 
 use super::Bench;
+use super::instructions::{self, HOLD_BACK_PURGE, SHRINK};
 use super::recording::{self, Recording};
 use super::replay::{Replay, Variant};
 use super::report::{self, count, verdict};
 use crate::host;
 use crate::process::{Run, announce};
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use std::process::Command;
 use testkit::{Builder, Plugin, Server};
 
-/// Callgrind is about fifty times slower than the machine.
-const SHRINK: u64 = 10;
-/// Purge moves the applier's count by several percent, depending on when it runs.
-const HOLD_BACK_PURGE: &str = "START TRANSACTION WITH CONSISTENT SNAPSHOT";
-/// Callgrind counts a `rep` instruction once per byte, which would swell the baseline.
-const NO_REP_INSTRUCTIONS: &str =
-    "glibc.cpu.x86_rep_stosb_threshold=0x7fffffff:glibc.cpu.x86_rep_movsb_threshold=0x7fffffff";
-
 pub fn overhead(bench: &Bench) -> Result<()> {
-    host::install(&["valgrind", "sysbench"])?;
+    host::install(&["sysbench"])?;
     let mut rows = Vec::new();
     for name in ["blog", "single-row-transactions", "insert-heavy"] {
         let workload = bench.workload(name)?.shrunk(if name == "blog" { 1 } else { SHRINK });
@@ -85,33 +78,9 @@ fn compare(
     run: impl Fn(Builder) -> Result<Server>,
 ) -> Result<Vec<String>> {
     announce(format!("Counting instructions: {work}"));
-    let instructions = |plugin| -> Result<u64> {
-        let profile = tempfile::NamedTempFile::new()?;
-        let callgrind = [
-            "valgrind".into(),
-            "--tool=callgrind".into(),
-            // Some servers start through a script.
-            "--trace-children=yes".into(),
-            format!("--toggle-collect={function}"),
-            format!("--callgrind-out-file={}", profile.path().display()),
-        ];
-        let options = [
-            "--innodb-buffer-pool-size=128M",
-            // Valgrind cannot reserve the terabytes of address space that are the default.
-            "--loose-innodb-buffer-pool-size-max=128M",
-            // Background threads would change how much there is to do, and spinning would count.
-            "--innodb-stats-auto-recalc=0",
-            "--loose-gtid-cleanup-batch-size=1000000",
-            "--innodb-sync-spin-loops=0",
-        ];
-        let server = server.clone().plugin(plugin).env("GLIBC_TUNABLES", NO_REP_INSTRUCTIONS);
-        run(server.options(options).wrapper(callgrind))?.stop();
-        let profile = std::fs::read_to_string(profile.path())?;
-        let total = profile.lines().find_map(|line| line.strip_prefix("totals: "));
-        let total = total.context("callgrind wrote no total")?.trim().parse()?;
-        ensure!(total > 0, "the server ran no function named {function}");
-        Ok(total)
-    };
+    let selection = format!("--toggle-collect={function}");
+    let instructions =
+        |plugin| instructions::count(server.clone().plugin(plugin), &selection, &run);
     let (stock, loaded) = (instructions(Plugin::Absent)?, instructions(Plugin::Loaded)?);
     let percent = (loaded as f64 / stock as f64 - 1.0) * 100.0;
     let cost = format!("{percent:+.2}% (≤ 1%: {})", verdict(percent <= 1.0));

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
-use testkit::{Builder, Connection, Plugin, Server};
+use testkit::{Builder, Connection, Plugin, Server, wait_until};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Variant {
@@ -20,15 +20,32 @@ pub enum Variant {
     Warm,
     /// A primary key, no plugin
     Keyed,
+    /// Cold, with the library that `--against` names
+    OtherCold,
+    /// Warm, with that library
+    OtherWarm,
 }
 
 impl Variant {
     pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+        clap::ValueEnum::to_possible_value(&self).expect("none is hidden").get_name().into()
     }
 
     fn has_plugin(self) -> bool {
-        matches!(self, Self::Cold | Self::Warm)
+        !matches!(self, Self::Stock | Self::Peer | Self::Keyed)
+    }
+
+    fn is_cold(self) -> bool {
+        matches!(self, Self::Cold | Self::OtherCold)
+    }
+
+    /// The variants against which this one's ratio has to settle.
+    pub fn bases(self) -> &'static [Self] {
+        match self {
+            Self::Cold => &[Self::Keyed, Self::Stock, Self::OtherCold],
+            Self::Warm => &[Self::Keyed, Self::OtherWarm],
+            _ => &[],
+        }
     }
 }
 
@@ -49,7 +66,7 @@ pub struct Replay<'a> {
     pub server: Server,
     pub session: Connection,
     recording: &'a Recording,
-    variant: Variant,
+    pub variant: Variant,
 }
 
 impl<'a> Replay<'a> {
@@ -63,7 +80,7 @@ impl<'a> Replay<'a> {
     /// behind on the warm one alone.
     pub fn warm_up(&mut self) -> Result<()> {
         self.session.run("CHECK TABLE t");
-        if self.variant == Variant::Cold {
+        if self.variant.is_cold() {
             self.session.run("SET GLOBAL pk_guard_accelerate = OFF");
         }
         let (source, (file, offset)) = (self.source(), &self.recording.warm_up_end);
@@ -75,7 +92,8 @@ impl<'a> Replay<'a> {
         {}
         self.session.run("STOP REPLICA SQL_THREAD");
         self.ensure_no_error()?;
-        if self.variant == Variant::Cold {
+        wait_until("the build threads have ended", || !self.is_building());
+        if self.variant.is_cold() {
             self.session.run("SET GLOBAL pk_guard_accelerate = ON");
             ensure!(self.counters("Pk_guard_index_bytes") == 0, "the cold replica has an index");
         }
@@ -124,6 +142,11 @@ impl<'a> Replay<'a> {
             self.ensure_no_error()?;
         }
         Ok(waited != "NULL" && waited != "-1")
+    }
+
+    pub fn is_building(&mut self) -> bool {
+        let threads = "SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE 'pk_guard: index%'";
+        self.session.number(threads) > 0
     }
 
     pub fn rows_read(&mut self) -> u64 {

@@ -67,6 +67,10 @@ impl Check {
     }
 }
 
+/// A quarter of the histories end with this many row changes on a small table, where a stock replica
+/// is quick too.
+const CHURN: u64 = 40_000;
+
 struct Soak<'a> {
     args: &'a Args,
     server: &'static Server,
@@ -99,10 +103,8 @@ pub fn run(args: &Args) -> Result<()> {
 
 impl Soak<'_> {
     fn run(&self, check: Check) -> Result<()> {
-        let on_mysql = self.server.vendor == "mysql";
         let (targets, filter, setting, full): (&[_], _, _, u64) = match check {
-            Check::Differential if on_mysql => (&[], "differential::", "HISTORIES", 10_000),
-            Check::Differential => (&["--test=differential"], "", "HISTORIES", 10_000),
+            Check::Differential => (&["--test=differential"], "main_run", "ROW_CHANGES", 10_000_000),
             Check::ReplicaCrashes => (&["--test=endurance"], "crashes::", "KILLS", 200),
             Check::GuardInvariant => (&["--test=guard"], "invariant::", "STATEMENTS", 100_000),
             Check::SourceCrashes => (&["--test=guard"], "crashes::", "CRASHES", 100),
@@ -117,9 +119,10 @@ impl Soak<'_> {
         let setting = format!("PK_GUARD_TEST_{setting}");
         let length = (full * u64::from(self.args.percent)).div_ceil(100);
         announce(format!("{setting}={length} PK_GUARD_TEST_SEED={}", self.args.seed));
-        self.cargo_test(if on_mysql { &["--test=mysql"] } else { targets })
+        self.cargo_test(targets)
             .args([filter, "--show-output"])
             .env(setting, length.to_string())
+            .env("PK_GUARD_TEST_CHURN", CHURN.to_string())
             .run()
     }
 
