@@ -203,7 +203,8 @@ fn a_build_gives_the_appliers_transaction_no_snapshot() {
         "BEGIN; DELETE FROM t WHERE id = {ROWS}; DELETE FROM gate; DELETE FROM t WHERE id = 9; COMMIT"
     ));
     pair.wait_for_a_lock_wait();
-    let there_and_back = "UPDATE t SET id = -9 WHERE id = 9 LIMIT 1; UPDATE t SET id = 9 WHERE id = -9 LIMIT 1";
+    let there_and_back =
+        "UPDATE t SET id = -9 WHERE id = 9 LIMIT 1; UPDATE t SET id = 9 WHERE id = -9 LIMIT 1";
     holder.run(there_and_back).run("COMMIT");
     pair.link.sync();
     assert_eq!(pair.link.retries(), 0);

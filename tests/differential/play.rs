@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fastrand::Rng;
-use testkit::{Connection, Feature, SqlError, Warning, output_of};
+use testkit::{Connection, Feature, SqlError, Warning, output_of, wait_until};
 
 use crate::disturb;
 use crate::effort::Effort;
@@ -196,7 +196,7 @@ impl Play<'_> {
     fn run_appliers(&mut self, streams: &[usize], until: Option<&(String, u64)>) -> Vec<Halt> {
         let (schema, disturbance) = (self.rig.schema(), self.history.disturbance);
         let (seed, plugin) = (self.agreement.statements, self.rig.replicas[PLUGIN].server.pid());
-        let uses_gtids = self.history.uses_gtids;
+        let (uses_gtids, has_domains) = (self.history.uses_gtids, self.history.writers_never_meet);
         on_each(self.replicas(), |Replica { links, server, .. }| {
             let disturbance = if server.pid() == plugin { disturbance } else { Disturbance::None };
             let (done, mut rng) = (AtomicBool::new(false), Rng::with_seed(seed));
@@ -209,6 +209,10 @@ impl Play<'_> {
                     });
                 }
                 let _then_stop_it = SetOnDrop(&done);
+                if uses_gtids && has_domains {
+                    // Started alone, a stock applier goes back in the relay log and mixes up the domains.
+                    links[0].stop().start_io().wait_for_relay_log();
+                }
                 for &stream in streams {
                     match until {
                         Some(position) => {
@@ -394,14 +398,20 @@ fn commit_together(source: &mut Node, statements: &[String]) -> Vec<Result<u64, 
         )
     };
     source.session.run(wait_for(statements.len(), 10_000));
+    let mut ids = Vec::new();
     let outcomes = std::thread::scope(|scope| {
-        let spawn = |sql| {
+        let mut spawn = |sql| {
             let mut session = source.server.connect();
+            ids.push(session.scalar("SELECT CONNECTION_ID()"));
             scope.spawn(move || change(&mut session, sql))
         };
         let threads: Vec<_> = statements.iter().map(|sql| spawn(sql)).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
     source.session.run(wait_for(0, 0));
+    // Only then can another session end a prepared XA transaction.
+    let open =
+        format!("SELECT 1 FROM information_schema.processlist WHERE id IN ({})", ids.join(","));
+    wait_until("the sessions have ended", || source.session.rows(&open).is_empty());
     outcomes
 }

@@ -104,7 +104,9 @@ pub fn run(args: &Args) -> Result<()> {
 impl Soak<'_> {
     fn run(&self, check: Check) -> Result<()> {
         let (targets, filter, setting, full): (&[_], _, _, u64) = match check {
-            Check::Differential => (&["--test=differential"], "main_run", "ROW_CHANGES", 10_000_000),
+            Check::Differential => {
+                (&["--test=differential"], "main_run", "ROW_CHANGES", 10_000_000)
+            }
             Check::ReplicaCrashes => (&["--test=endurance"], "crashes::", "KILLS", 200),
             Check::GuardInvariant => (&["--test=guard"], "invariant::", "STATEMENTS", 100_000),
             Check::SourceCrashes => (&["--test=guard"], "crashes::", "CRASHES", 100),
