@@ -31,7 +31,6 @@ fn what_a_stock_replica_gets_through_ours_does_too() {
     let mut cases = vec![
         ("keyed tables beside a keyless one", many_keyed_tables()),
         ("a prepared XA transaction", prepared_xa()),
-        ("UNTIL during a long build", until_during_a_build()),
         ("identical rows", identical_rows()),
     ];
     for key in ["", ", KEY (g)"] {
@@ -45,6 +44,9 @@ fn what_a_stock_replica_gets_through_ours_does_too() {
     }
     if Feature::ParallelModes.is_present() {
         cases.push(("fifteen domains over budget", fifteen_domains()));
+    }
+    if Feature::InterruptingStop.is_present() {
+        cases.push(("UNTIL during a long build", until_during_a_build()));
     }
     check(&mut Rig::start(Setup::default()), cases);
 }
@@ -114,7 +116,7 @@ fn fifteen_domains() -> History {
 /// The build takes long enough for the coordinator to reach the position first.
 fn until_during_a_build() -> History {
     let mut history = History::new(Delivery::Parallel("conservative"));
-    history.uses_gtids = Feature::ParallelModes.is_present();
+    history.uses_gtids = true;
     history.push(
         Source,
         ["CREATE TABLE large (a INT)", "INSERT INTO large SELECT seq FROM seq_1_to_1500000"],

@@ -119,12 +119,14 @@ impl Rig {
 
     /// Afterwards the appliers are stopped, at the ends of the logs.
     pub fn reset(&mut self, history: &History) {
-        let schema = self.schema();
-        for replica in &mut self.replicas {
+        let (schema, may_hash_scan) = (self.schema(), self.may_hash_scan());
+        for (at, replica) in self.replicas.iter_mut().enumerate() {
+            // MySQL's own workers deadlock in their scans, and then sleep for seconds.
+            let has_workers = at == PLUGIN && !may_hash_scan || !Feature::HashScan.is_present();
             replica.links.iter_mut().for_each(|link| _ = link.stop());
             replica.session = empty(&replica.server, schema);
             let (threads, mode) = match history.delivery {
-                Delivery::Parallel(mode) => (history.workers, mode),
+                Delivery::Parallel(mode) if has_workers => (history.workers, mode),
                 _ => (u32::from(Feature::HashScan.is_present()), "optimistic"),
             };
             let exec_mode = if history.idempotent { "IDEMPOTENT" } else { "STRICT" };

@@ -7,6 +7,7 @@
 #include <sql/lock.h>
 #include <sql/mysqld.h>
 #include <sql/mysqld_thd_manager.h>
+#include <sql/protocol_classic.h>
 #include <sql/sql_base.h>
 #include <sql/sql_lex.h>
 #include <sql/sql_thd_internal_api.h>
@@ -47,6 +48,8 @@ void end_thread()
 THD *create_session()
 {
   THD *thd= create_internal_thd();
+  // The process list reads this part, which a new session leaves uninitialised.
+  thd->get_protocol_classic()->wipe_net();
   thd->set_new_thread_id();
   PSI_THREAD_CALL(set_thread_id)(thd->get_psi(), thd->thread_id());
   thd->set_command(COM_DAEMON);
