@@ -246,7 +246,9 @@ impl Index {
                 self.grow(to_come, &mut afford)?;
             }
         }
-        Ok(())
+        // The buckets were sized by an estimate.
+        let size = self.entries.snug().filter(|_| self.is_complete());
+        size.map_or(Ok(()), |size| self.entries.resize(size))
     }
 }
 

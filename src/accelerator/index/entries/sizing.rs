@@ -52,6 +52,12 @@ impl Entries {
         is_too_few.then(|| buckets_for(entries).max(self.larger(0)))
     }
 
+    /// The number of buckets for the entries that there are, if a few deletes would make these sparse.
+    pub fn snug(&self) -> Option<usize> {
+        let is_roomy = self.tally.in_buckets * 100 < self.buckets * SLOTS * (AIM - 2);
+        (self.buckets > 64 && is_roomy).then(|| buckets_for(self.tally.in_buckets))
+    }
+
     pub fn smaller(&self) -> usize {
         buckets_for(self.tally.in_buckets) * 15 / 16
     }
