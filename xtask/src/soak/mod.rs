@@ -69,7 +69,7 @@ impl Check {
 
 /// A quarter of the histories end with this many row changes on a small table, where a stock replica
 /// is quick too.
-const CHURN: u64 = 40_000;
+const CHURN: u64 = 200_000;
 
 struct Soak<'a> {
     args: &'a Args,
