@@ -103,6 +103,8 @@ impl Play<'_> {
             Place::SourceGroup => commit_together(&mut self.rig.sources[0], statements),
             Place::Until => {
                 self.until = Some(self.rig.replicas[0].links[0].source_position());
+                // An applier may notice that it is there only when it reads the next event.
+                self.rig.sources[0].session.run("DROP TABLE IF EXISTS never_made");
                 Vec::new()
             }
             Place::Plugin => {

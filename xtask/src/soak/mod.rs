@@ -122,7 +122,7 @@ impl Soak<'_> {
         let length = (full * u64::from(self.args.percent)).div_ceil(100);
         announce(format!("{setting}={length} PK_GUARD_TEST_SEED={}", self.args.seed));
         self.cargo_test(targets)
-            .args([filter, "--show-output"])
+            .args([filter, "--nocapture"])
             .env(setting, length.to_string())
             .env("PK_GUARD_TEST_CHURN", CHURN.to_string())
             .run()
