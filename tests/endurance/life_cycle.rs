@@ -1,6 +1,7 @@
 use crate::traffic::Traffic;
 use fastrand::Rng;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use testkit::dialect::either;
 use testkit::{Connection, Feature, Plugin, Server, scale, wait_until};
 
 const REQUIRES_PRIMARY_KEY: u16 = 1173;
@@ -120,9 +121,10 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
 
 /// DDL on an engine that comes and goes. Whether the plugin is there to see it is chance.
 fn local_definitions(session: &mut Connection) {
-    session.run("INSTALL PLUGIN example SONAME 'ha_example.so'");
+    let engine = either("blackhole", "example");
+    session.run(format!("INSTALL PLUGIN {engine} SONAME 'ha_{engine}.so'"));
     for (sql, possible_error) in [
-        ("CREATE TABLE model (a INT) ENGINE=EXAMPLE", REQUIRES_PRIMARY_KEY),
+        (&*format!("CREATE TABLE model (a INT) ENGINE={engine}"), REQUIRES_PRIMARY_KEY),
         ("CREATE TABLE mine (a INT PRIMARY KEY, b INT)", 0),
         ("ALTER TABLE mine DROP PRIMARY KEY", REQUIRES_PRIMARY_KEY),
         ("RENAME TABLE mine TO ours", REQUIRES_PRIMARY_KEY),
@@ -138,7 +140,7 @@ fn local_definitions(session: &mut Connection) {
         assert!(error.as_ref().is_none_or(|it| is_possible(it.code)), "{sql}: {error:?}");
     }
     session.run("DROP TABLE IF EXISTS model, mine, ours");
-    uninstall(session, "example");
+    uninstall(session, engine);
 }
 
 /// A plugin that a statement is using goes when that ends.

@@ -39,7 +39,8 @@ void set_up(THD *thd)
   instrument(thd);
   thd->system_thread= SYSTEM_THREAD_GENERIC;
   thd->security_ctx->skip_grants();
-  thd->set_command(COM_DAEMON);
+  // KILL does not find a daemon.
+  thd->set_command(COM_CONNECT);
   thd->set_time();
   thd->variables.lock_wait_timeout= 0;
   thd->variables.option_bits&= ~(OPTION_NOT_AUTOCOMMIT | OPTION_BIN_LOG);

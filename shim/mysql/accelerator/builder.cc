@@ -52,7 +52,8 @@ THD *create_session()
   thd->get_protocol_classic()->wipe_net();
   thd->set_new_thread_id();
   PSI_THREAD_CALL(set_thread_id)(thd->get_psi(), thd->thread_id());
-  thd->set_command(COM_DAEMON);
+  // KILL does not find a daemon.
+  thd->set_command(COM_CONNECT);
   thd->set_time();
   thd->variables.lock_wait_timeout= 0;
   thd->variables.option_bits&= ~(OPTION_NOT_AUTOCOMMIT | OPTION_BIN_LOG);
