@@ -120,7 +120,7 @@ fn the_bypass_is_per_connection_needs_super_and_is_logged() {
         }
     }
     assert_eq!([&mut admin, &mut other].map(|it| it.number("SELECT @@pk_guard_bypass")), [1, 0]);
-    other.fails("SET STATEMENT pk_guard_mode = OFF FOR CREATE TABLE u (a INT)", either(1229, 1064));
+    other.fails("SET STATEMENT pk_guard_mode = OFF FOR CREATE TABLE u (a INT)", 1229);
 
     admin.run(
         "CREATE USER app@localhost; GRANT ALL ON test.* TO app@localhost; \
