@@ -320,7 +320,14 @@ impl Play<'_> {
                 [PLUGIN, other].into_iter().for_each(|at| tables[at].forget_order());
             }
             if let Some(difference) = tables[PLUGIN].difference_from(&tables[other]) {
-                return Err(Stop::Differ(difference));
+                // MySQL's hash scan can miss a row of a valid log, and then skip the error.
+                let mut source = Tables::read(&mut self.rig.sources[0].session);
+                source.forget_order();
+                let may_have_skipped = other != REFERENCE && self.rig.setup.is_unusual;
+                if !may_have_skipped || !tables[PLUGIN].is_truer_than(&tables[other], &source) {
+                    return Err(Stop::Differ(difference));
+                }
+                self.compared = 2;
             }
         }
         Ok(())

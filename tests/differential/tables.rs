@@ -44,6 +44,12 @@ impl Tables {
         self.0.values_mut().for_each(|rows| rows.sort());
     }
 
+    /// Whether `source` agrees with `self` on every table on which `stock` does not.
+    pub fn is_truer_than(&self, stock: &Self, source: &Self) -> bool {
+        let mut tables = self.0.iter();
+        tables.all(|(name, rows)| [stock, source].iter().any(|it| it.0.get(name) == Some(rows)))
+    }
+
     /// The first thing that tells `stock` from `self`.
     pub fn difference_from(&self, stock: &Self) -> Option<String> {
         if !self.0.keys().eq(stock.0.keys()) {
