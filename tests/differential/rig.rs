@@ -100,9 +100,9 @@ impl Rig {
         let source =
             |domain| base.clone().binlog().option(format!("--loose-gtid-domain-id={domain}"));
         let mut servers = start_together([source(1), source(2)].into_iter().chain(replicas));
+        servers.iter().for_each(Server::provide_md5);
         let sources = [(); 2].map(|()| servers.remove(0));
         let replicas = servers.into_iter().map(|server| {
-            server.provide_md5();
             let mut links = [0, 1].map(|stream| server.link(&sources[stream], STREAMS[stream]));
             links.iter_mut().for_each(|link| _ = link.configure(""));
             Replica { links, session: server.connect(), server }
