@@ -186,7 +186,7 @@ impl Play<'_> {
                 self.efforts[at].add_since(before[at], replica);
             }
             let failed_stream = self.compare_outcomes(&outcomes, &before)?;
-            self.compare_tables()?;
+            self.compare_tables(until.is_some())?;
             let Some(stream) = failed_stream else { return Ok(()) };
             if self.agreement.applier_errors == MOST_ERRORS || Feature::HashScan.is_present() {
                 return Err(Stop::GiveUp);
@@ -306,12 +306,12 @@ impl Play<'_> {
         if errors.get(2).is_some_and(Option::is_some) {
             self.compared = 2;
         }
-        self.compare_tables()?;
+        self.compare_tables(false)?;
         self.agreement.applier_errors += u64::from(error.is_some());
         error.as_ref().map_or(Ok(()), |_| Err(Stop::GiveUp))
     }
 
-    fn compare_tables(&mut self) -> Result<(), Stop> {
+    fn compare_tables(&mut self, is_source_ahead: bool) -> Result<(), Stop> {
         let mut tables = on_each(self.replicas(), |replica| Tables::read(&mut replica.session));
         self.most_rows = self.most_rows.max(tables[PLUGIN].rows());
         let is_ordered = self.history.is_serial() || self.history.keeps_order;
@@ -324,7 +324,8 @@ impl Play<'_> {
                 let mut source = Tables::read(&mut self.rig.sources[0].session);
                 source.forget_order();
                 let may_have_skipped = other != REFERENCE && self.rig.setup.is_unusual;
-                if !may_have_skipped || !tables[PLUGIN].is_truer_than(&tables[other], &source) {
+                let is_truer = tables[PLUGIN].is_truer_than(&tables[other], &source);
+                if !may_have_skipped || !(is_truer || is_source_ahead) {
                     return Err(Stop::Differ(difference));
                 }
                 self.compared = 2;
