@@ -178,6 +178,10 @@ impl Author<'_> {
             self.sql.rng,
             &["REPEATABLE READ", "READ COMMITTED", "READ UNCOMMITTED", "SERIALIZABLE"],
         );
+        // There, stock 11.8's online ALTER loses the rows of a local writer that rolls back.
+        let loses_rows =
+            level == "READ UNCOMMITTED" && self.history.disturbance == Disturbance::Writers;
+        let level = if loses_rows { "READ COMMITTED" } else { level };
         self.history.traits.push(level.into());
         self.history.push(Replicas, [format!("SET GLOBAL TRANSACTION ISOLATION LEVEL {level}")]);
         let may_differ = ordered && schema.key != Key::Foreign && !self.sql.keeps_engine;
