@@ -19,8 +19,10 @@ extern "C"
 #include "pk_guard/server.h"
 #include "pk_guard/definition.h"
 #include "pk_guard/guard.h"
+#include "pk_guard/table.h"
 
 #include "pk_guard/accelerator.h"
+#include "pk_guard/background.h"
 #include "pk_guard/inventory.h"
 
 #include "pk_guard/loader.h"

@@ -42,6 +42,10 @@ impl<Key: Ord, Value> RecentMap<Key, Value> {
         self.get(self.by_age.first_key_value()?.1)
     }
 
+    pub fn oldest_first(&self) -> impl DoubleEndedIterator<Item = (&Key, &Value)> {
+        self.by_age.values().map(|key| (&**key, &self.entries[key].1))
+    }
+
     pub fn remove_oldest(&mut self) -> Option<(Arc<Key>, Value)> {
         let (_, key) = self.by_age.pop_first()?;
         self.entries.remove(&key).map(|(_, value)| (key, value))

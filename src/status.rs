@@ -59,6 +59,9 @@ counters! {
     INDEX_EVICTIONS = c"Pk_guard_index_evictions",
     TABLES_OVER_BUDGET = c"Pk_guard_tables_over_budget",
     INDEX_BYTES = c"Pk_guard_index_bytes",
+    INDEX_DISK_BYTES = c"Pk_guard_index_disk_bytes",
+    INDEX_DISK_READS = c"Pk_guard_index_disk_reads",
+    INDEX_DISK_ERRORS = c"Pk_guard_index_disk_errors",
 }
 
 /// The library stays mapped after UNINSTALL, so a new INSTALL has to start the numbers again.

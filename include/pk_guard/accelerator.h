@@ -22,8 +22,7 @@ typedef enum pkg_stock_search
 
 typedef struct pkg_event_facts
 {
-  /* Names one definition of one table. */
-  uint64_t table;
+  uint64_t definition;
   uint64_t transaction;
   /* Not 0 for a parallel worker. A stream's transactions commit in the order of their sequence. */
   uint64_t commit_stream;
@@ -39,19 +38,12 @@ typedef struct pkg_event_facts
   bool has_whole_rows;
   /* The server retries the transaction if a row is not found. */
   bool miss_is_retried;
-  bool is_versioned;
 } pkg_event_facts;
-
-/* Which transactions hold a lock on an InnoDB table. */
-typedef struct pkg_writers
-{
-  bool own;
-  bool others;
-} pkg_writers;
 
 /* The record buffers of a search. Its reads rewrite `row`. */
 typedef struct pkg_records
 {
+  pkg_open_table table;
   pkg_reader *reader;
   const uint8_t *row;
   const uint8_t *wanted;
@@ -66,39 +58,9 @@ typedef struct pkg_row_facts
 {
   /* The server would take whichever row has this value of a unique key, without comparing. */
   bool has_unique_key;
-  /* For this row, the server compares fewer columns than pkg_search_column() said. */
+  /* For this row, the server compares fewer columns than pkg_search_compares() said. */
   bool compares_less;
 } pkg_row_facts;
-
-typedef enum pkg_storage
-{
-  PKG_FIXED,
-  /* A little-endian length, then the bytes. */
-  PKG_VARYING,
-  /* A little-endian length, then a pointer to the bytes. */
-  PKG_BLOB,
-  /* Stored as a BLOB, but equal values may differ in their bytes: MySQL's JSON. */
-  PKG_DOCUMENT
-} pkg_storage;
-
-/* Bits in the two bytes at `offset`, read as a little-endian number. */
-typedef struct pkg_bits
-{
-  uint32_t offset;
-  uint16_t mask;
-} pkg_bits;
-
-typedef struct pkg_column
-{
-  uint32_t offset;
-  pkg_storage storage;
-  /* Of the value if it is fixed, and otherwise of its length. */
-  uint32_t length;
-  pkg_bits null;
-  pkg_bits high_bits;
-  /* The event carries it and the server compares it. */
-  bool compared;
-} pkg_column;
 
 typedef enum pkg_read_status
 {
@@ -146,7 +108,7 @@ typedef struct pkg_row
 
 typedef struct pkg_change
 {
-  uint64_t table;
+  pkg_open_table table;
   uint64_t transaction;
   size_t record_length;
   pkg_row old_row;
@@ -159,6 +121,33 @@ typedef enum pkg_ending
   PKG_ROLLBACK,
   PKG_PARTIAL_ROLLBACK
 } pkg_ending;
+
+/* What the server has told InnoDB to rename or delete. */
+typedef struct pkg_table_path
+{
+  pkg_table_name name;
+  /* It is one partition of that table. */
+  bool is_partition;
+  /* The server has made the name up, while it replaces a table. */
+  bool is_interim;
+} pkg_table_path;
+
+typedef struct pkg_altered_column
+{
+  pkg_text old_name;
+  /* Empty if it is dropped. */
+  pkg_text new_name;
+} pkg_altered_column;
+
+/* An ALTER in place that is about to commit. */
+typedef struct pkg_alteration
+{
+  /* Under its old definition. */
+  pkg_open_table table;
+  const pkg_altered_column *columns;
+  size_t column_count;
+  bool adds_foreign_key;
+} pkg_alteration;
 
 typedef struct pkg_accelerator_callbacks
 {
@@ -173,34 +162,35 @@ typedef struct pkg_accelerator_callbacks
   bool (*row_applied)(pkg_search *search, const pkg_records *records);
   void (*end_event)(pkg_search *search, const pkg_records *records);
 
-  /* From any thread. The next four are only worth calling for a table that is watched. */
-  bool (*watches)(uint64_t table);
+  /* From any thread. The next four are only worth calling for a store that is watched. */
+  bool (*watches)(uint64_t store);
   /* After the engine has made the change. */
   void (*row_changed)(const pkg_change *change);
-  /* Its rows changed in a way that row_changed does not tell, or its definition is gone. */
-  void (*table_changed)(uint64_t table);
+  /* Its rows change in a way that row_changed does not tell. */
+  void (*rows_moved)(uint64_t store);
   /* A write began before the table was watched, and so cannot be described. */
-  void (*write_missed)(uint64_t table);
-  void (*cascade_expected)(uint64_t table);
+  void (*write_missed)(uint64_t store);
+  void (*cascade_expected)(uint64_t store);
   /*
     Before the engine ends the transaction. In a partial rollback of one that has written, `began`
     is its start in seconds since 1970. Otherwise it is 0.
   */
   void (*transaction_ends)(uint64_t transaction, pkg_ending how, uint64_t began);
+
+  /* For every InnoDB table, watched or not. */
+  void (*table_redefined)(pkg_table_name name);
+  void (*columns_altered)(const pkg_alteration *alteration);
+  void (*table_renamed)(pkg_table_path from, pkg_table_path to);
+  void (*table_dropped)(pkg_table_path path, bool is_altering);
 } pkg_accelerator_callbacks;
 
 /* The callbacks stay in use for good, by calls that are in flight at removal. */
 bool pkg_accelerator_install(const pkg_accelerator_callbacks *callbacks);
 void pkg_accelerator_remove(void);
 
-pkg_table_name pkg_search_table_name(const pkg_search *search);
-uint32_t pkg_search_column_count(const pkg_search *search);
-pkg_column pkg_search_column(const pkg_search *search, uint32_t number);
-/* Sets the flag of each column that a foreign key can change. */
-void pkg_search_mark_cascaded(const pkg_search *search, bool *columns);
+/* Whether the event carries this column and the server compares it. */
+bool pkg_search_compares(const pkg_search *search, uint32_t number);
 bool pkg_search_cascades_into_table(const pkg_search *search);
-pkg_writers pkg_search_writers(const pkg_search *search);
-uint64_t pkg_search_estimate_rows(pkg_search *search);
 
 /* The same for equal documents. Only a shim that reports PKG_DOCUMENT defines it. */
 uint64_t pkg_document_digest(const uint8_t *bytes, size_t length);
@@ -224,25 +214,3 @@ pkg_read pkg_reader_read_next(pkg_reader *reader);
 pkg_read pkg_reader_try_read_at(pkg_reader *reader, pkg_position position);
 /* Gives back the lock that the call above has just taken, if it took a new one. */
 void pkg_reader_unlock_row(pkg_reader *reader);
-
-/* A session of our own, which shows in the process list. It stays on the thread that started it. */
-typedef struct pkg_builder pkg_builder;
-
-typedef struct pkg_opened_table
-{
-  /* Null if the table could not be opened. Its reads take no row locks, and rewrite `row`. */
-  pkg_reader *reader;
-  const uint8_t *row;
-  size_t length;
-  /* It failed only because it would have had to wait. */
-  bool is_busy;
-} pkg_opened_table;
-
-/* Null without memory, and once the server is shutting down. */
-pkg_builder *pkg_builder_start(void);
-void pkg_builder_end(pkg_builder *builder);
-bool pkg_builder_is_killed(const pkg_builder *builder);
-/* Opens the table if it still has this id. pkg_builder_close follows, whatever the outcome. */
-pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, uint64_t id,
-                                  bool committed_only);
-void pkg_builder_close(pkg_builder *builder);

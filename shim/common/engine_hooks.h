@@ -10,7 +10,7 @@
 namespace pkg
 {
 
-// A virtual function after which no position can be trusted. `report` gets the handler.
+// A virtual function after which no position can be trusted. `report` gets the handler first.
 template <auto engine, auto report, auto method> struct Rearrangement;
 
 template <auto engine, auto report, typename Handler, typename Result, typename... Arguments,
@@ -21,9 +21,8 @@ struct Rearrangement<engine, report, method>
 
   static Result call(Handler *file, Arguments... arguments)
   {
-    const Result result= hook.original(file, arguments...);
     report(file);
-    return result;
+    return hook.original(file, arguments...);
   }
 };
 

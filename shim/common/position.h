@@ -12,6 +12,9 @@ using Place= uint64_t;
 constexpr int PLACE_BITS= 48;
 constexpr Place NO_PLACE= UINT64_MAX;
 
+// Sets the store of a table that is not InnoDB's apart from InnoDB's ids.
+inline uint64_t store_of_definition(uint64_t definition) { return definition | uint64_t(1) << 63; }
+
 inline bool fits(Place place) { return !(place >> PLACE_BITS); }
 inline pkg_position position_of(unsigned partition, Place place)
 {

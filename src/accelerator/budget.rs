@@ -1,36 +1,44 @@
-//! `pk_guard_index_memory`: one allowance that all indexes draw on, and who is evicted to keep it.
+//! The allowances of memory and disk that all indexes draw on, and who gives way to keep them.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, RwLock, Weak};
 
 use foldhash::HashMap;
 
+use super::disk::{Disk, Run};
 use super::row::TableId;
+use crate::status;
 use crate::sync::{read, write};
-use crate::{faults, shortage, status};
+
+/// With less memory than this, no index goes to disk.
+const LEAST_MEMORY_FOR_DISK: u64 = 16 << 10;
+/// A smaller index is not moved to disk for the sake of another.
+pub const WORTH_MOVING: u64 = 64 << 10;
 
 /// A moment in the order of uses of tables.
 pub type Tick = u64;
 
-/// Why an index could not grow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NoMemory {
-    OverBudget,
-    AllocationFailed,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// For rows that may yet come, or for what an index can do without.
+    Speculative,
+    /// Worth moving another index to disk for.
+    Strong,
+    /// Worth evicting another index for.
+    Certain,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
-    /// Worth evicting another index for.
-    Certain,
-    /// For rows that may yet come, or for what an index can do without.
-    Speculative,
+pub enum GiveWay {
+    MoveToDisk,
+    Evict,
 }
 
 /// One table's part of the budget. Its bytes change only under that table's lock.
 #[derive(Default)]
 pub struct Share {
     bytes: AtomicU64,
+    pub disk_bytes: AtomicU64,
     last_used: AtomicU64,
 }
 
@@ -40,34 +48,40 @@ impl Share {
         self.bytes.load(Relaxed)
     }
 
+    pub fn disk_bytes(&self) -> u64 {
+        self.disk_bytes.load(Relaxed)
+    }
+
     pub fn last_used(&self) -> Tick {
         self.last_used.load(Relaxed)
     }
 }
 
 /// The owner of a share.
-pub trait Evictable: Send + Sync {
+pub trait Owner: Send + Sync {
     fn share(&self) -> &Share;
     /// For a caller that holds no table's lock.
-    fn evict(&self);
+    fn give_way(&self, how: GiveWay);
     /// Gives up rather than wait for a thread that may be waiting for the caller.
-    fn try_evict(&self);
+    fn try_give_way(&self, how: GiveWay);
 }
 
 pub struct Budget {
     limit: &'static AtomicU64,
     used: AtomicU64,
+    pub disk: Arc<Disk>,
     clock: AtomicU64,
-    owners: RwLock<HashMap<TableId, Weak<dyn Evictable>>>,
+    owners: RwLock<HashMap<TableId, Weak<dyn Owner>>>,
 }
 
 impl Budget {
-    pub fn new(limit: &'static AtomicU64) -> Self {
-        Self { limit, used: 0.into(), clock: 1.into(), owners: RwLock::default() }
+    pub fn new(limit: &'static AtomicU64, disk_limit: &'static AtomicU64) -> Self {
+        let disk = Arc::new(Disk::new(disk_limit));
+        Self { limit, used: 0.into(), disk, clock: 1.into(), owners: RwLock::default() }
     }
 
     /// `None` without memory.
-    pub fn enrol(&self, id: TableId, owner: Weak<dyn Evictable>) -> Option<()> {
+    pub fn enrol(&self, id: TableId, owner: Weak<dyn Owner>) -> Option<()> {
         let mut owners = write(&self.owners);
         owners.try_reserve(1).ok()?;
         owners.insert(id, owner);
@@ -81,6 +95,10 @@ impl Budget {
     #[inline]
     pub fn limit(&self) -> u64 {
         self.limit.load(Relaxed)
+    }
+
+    pub fn limit_setting(&self) -> &'static AtomicU64 {
+        self.limit
     }
 
     pub fn used(&self) -> u64 {
@@ -109,7 +127,7 @@ impl Budget {
             self.used.fetch_sub(held - wanted, Relaxed);
         } else if wanted > held
             && !self.try_take(wanted - held)
-            && (need == Need::Speculative || !self.evict_for(wanted - held, share.last_used()))
+            && (need == Need::Speculative || !self.reclaim(wanted - held, share.last_used(), need))
         {
             return false;
         }
@@ -128,35 +146,66 @@ impl Budget {
 
     /// Takes bytes from the indexes that were last used before `since`.
     #[cold]
-    fn evict_for(&self, bytes: u64, since: Tick) -> bool {
+    fn reclaim(&self, bytes: u64, since: Tick, need: Need) -> bool {
         if self.room_for(since) < bytes {
             return false;
         }
-        // Among thousands of indexes, one search for the oldest has to serve for several evictions.
         let owners = self.least_recently_used(since);
-        owners.chunks(owners.len() / 64 + 1).any(|oldest| {
-            oldest.iter().for_each(|owner| owner.try_evict());
+        let is_enough = |owners: &[Arc<dyn Owner>], how| {
+            owners.iter().for_each(|owner| owner.try_give_way(how));
             self.try_take(bytes)
-        })
+        };
+        let mut large = owners.chunks(1).filter(|it| it[0].share().bytes() >= WORTH_MOVING);
+        // Among thousands of indexes, one search for the oldest has to serve for several evictions.
+        let mut oldest = owners.chunks(owners.len() / 64 + 1);
+        large.any(|owner| is_enough(owner, GiveWay::MoveToDisk))
+            || need == Need::Certain && oldest.any(|owners| is_enough(owners, GiveWay::Evict))
     }
 
     /// The bytes that are free, or held by indexes last used before `since`.
     pub fn room_for(&self, since: Tick) -> u64 {
-        let owners = read(&self.owners);
-        let evictable: u64 = used_before(&owners, since).map(|it| it.share().bytes()).sum();
-        (self.limit() + evictable).saturating_sub(self.used())
+        (self.limit() + self.held_before(since, Share::bytes)).saturating_sub(self.used())
     }
 
-    /// Evicts until a lowered budget holds.
+    /// Whether an index of so many rows could lie on disk, with `freed` bytes more there.
+    pub fn has_disk_for(&self, rows: u64, freed: u64) -> bool {
+        self.limit() >= LEAST_MEMORY_FOR_DISK.max(6 * Run::least_memory(rows))
+            && self.disk.room(freed) >= Run::most_disk_bytes(rows)
+    }
+
+    /// The same, after evicting indexes that were last used before `since`, if that helps.
+    pub fn clear_disk_for(&self, rows: u64, since: Tick) -> bool {
+        if self.has_disk_for(rows, 0) {
+            return true;
+        }
+        self.has_disk_for(rows, self.held_before(since, Share::disk_bytes))
+            && self.least_recently_used(since).iter().filter(|it| is_on_disk(it)).any(|owner| {
+                owner.try_give_way(GiveWay::Evict);
+                self.has_disk_for(rows, 0)
+            })
+    }
+
+    /// Makes lowered limits hold.
     pub fn enforce(&self) {
         let is_over = || self.used() > self.limit();
-        if is_over() {
-            let owners = self.least_recently_used(Tick::MAX);
-            owners.iter().take_while(|_| is_over()).for_each(|owner| owner.evict());
+        if !is_over() && !self.disk.is_overdrawn() {
+            return;
         }
+        let owners = self.least_recently_used(Tick::MAX);
+        let is_worth_moving =
+            |it: &&Arc<dyn Owner>| it.share().bytes() >= WORTH_MOVING.min(self.limit());
+        let movable = owners.iter().filter(is_worth_moving);
+        movable.take_while(|_| is_over()).for_each(|it| it.give_way(GiveWay::MoveToDisk));
+        owners.iter().take_while(|_| is_over()).for_each(|it| it.give_way(GiveWay::Evict));
+        let on_disk = owners.iter().filter(|it| is_on_disk(it));
+        on_disk.take_while(|_| self.disk.is_overdrawn()).for_each(|it| it.give_way(GiveWay::Evict));
     }
 
-    fn least_recently_used(&self, before: Tick) -> Vec<Arc<dyn Evictable>> {
+    fn held_before(&self, since: Tick, bytes: fn(&Share) -> u64) -> u64 {
+        used_before(&read(&self.owners), since).map(|it| bytes(it.share())).sum()
+    }
+
+    fn least_recently_used(&self, before: Tick) -> Vec<Arc<dyn Owner>> {
         let all = read(&self.owners);
         let mut owners = Vec::new();
         if owners.try_reserve_exact(all.len()).is_ok() {
@@ -167,24 +216,14 @@ impl Budget {
     }
 }
 
+fn is_on_disk(owner: &Arc<dyn Owner>) -> bool {
+    owner.share().disk_bytes() > 0
+}
+
 fn used_before(
-    owners: &HashMap<TableId, Weak<dyn Evictable>>,
+    owners: &HashMap<TableId, Weak<dyn Owner>>,
     before: Tick,
-) -> impl Iterator<Item = Arc<dyn Evictable>> {
+) -> impl Iterator<Item = Arc<dyn Owner>> {
     let owners = owners.values().filter_map(Weak::upgrade);
     owners.filter(move |owner| owner.share().bytes() > 0 && owner.share().last_used() < before)
-}
-
-/// Makes room for exactly `more` items.
-pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<(), NoMemory> {
-    allocate(|| items.try_reserve_exact(more))
-}
-
-/// Every allocation that grows with a table or an event goes through here, because the reserve that
-/// ordinary allocations fall back on is small.
-pub fn allocate<E>(attempt: impl FnOnce() -> Result<(), E>) -> Result<(), NoMemory> {
-    if faults::strikes("allocation") || shortage::is_noted() || attempt().is_err() {
-        return Err(NoMemory::AllocationFailed);
-    }
-    Ok(())
 }

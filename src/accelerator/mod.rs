@@ -4,21 +4,28 @@
 //! order, and a miss is confirmed by the server's own search. `docs/architecture.md` follows a row
 //! through these modules, each of which imports only those that are listed before it.
 
+mod room;
 pub mod row;
 pub mod settings;
 pub mod transaction;
 
 pub mod layout;
+pub mod open_table;
+mod renumbering;
 pub mod scan;
+
+pub mod disk;
 
 mod budget;
 mod fallback;
 mod index;
+mod served;
 pub mod table;
 
 pub mod build;
 pub mod registry;
 pub mod search;
+pub mod warming;
 
 pub mod housekeeping;
 pub mod report;

@@ -1,7 +1,7 @@
 //! The state of every index, for information_schema.
 
 use super::registry::Registry;
-use super::table::Table;
+use super::table::{Pace, Table};
 use crate::table_name::TableName;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +27,7 @@ pub struct IndexReport {
     /// In the index, or in the table when it is over budget.
     pub rows: u64,
     pub bytes: u64,
+    pub disk_bytes: u64,
     pub lookups: u64,
     pub fallback_scans: u64,
 }
@@ -41,10 +42,9 @@ pub fn indexes(registry: &Registry) -> impl Iterator<Item = IndexReport> {
 fn report_of(table: &Table) -> Option<IndexReport> {
     let locked = table.lock();
     let admission = &locked.state.admission;
+    let is_in_work = locked.state.build_jobs > 0 || locked.state.plan.pace == Pace::Background;
     let (state, rows) = match &locked.state.index {
-        Some(index)
-            if !index.is_complete() && (index.is_being_read() || locked.state.build_jobs > 0) =>
-        {
+        Some(index) if !index.is_complete() && (index.is_being_read() || is_in_work) => {
             (IndexState::Building { progress: index.progress() }, index.rows() as u64)
         }
         Some(index) => (IndexState::Ready { progress: index.progress() }, index.rows() as u64),
@@ -54,6 +54,6 @@ fn report_of(table: &Table) -> Option<IndexReport> {
         None => return None,
     };
     let (lookups, fallback_scans) = (locked.state.lookups, locked.state.fallback_scans);
-    let (name, bytes) = (table.name.clone(), table.bytes());
-    Some(IndexReport { name, state, rows, bytes, lookups, fallback_scans })
+    let (name, bytes, disk_bytes) = (table.name.clone(), table.bytes(), table.disk_bytes());
+    Some(IndexReport { name, state, rows, bytes, disk_bytes, lookups, fallback_scans })
 }

@@ -1,10 +1,21 @@
 //! What the accelerator knows of a row: its bytes, their hash, and where it lies.
 
-/// Names one definition of one table. DDL gives the table a new id.
+/// Names a table that the accelerator knows, whatever DDL does to its name and definition.
 pub type TableId = u64;
 
-/// Where a row lies. Positions ascend in the order of a table scan.
+/// The server gives a table a new one each time that it loads its definition.
+pub type DefinitionId = u64;
+pub const NO_DEFINITION: DefinitionId = u64::MAX;
+
+/// Names the rows of one InnoDB table or partition for as long as none of them is moved. On the other
+/// engines it names all of a table's rows, and lasts only as long as its definition.
+pub type StoreId = u64;
+pub const NO_STORE: StoreId = 0;
+
+/// Where a row lies: the number of its partition, then a place within that. Positions ascend in the
+/// order of a table scan.
 pub type Position = u64;
+pub const PLACE_BITS: u32 = 48;
 
 /// Past every row.
 pub const END: Position = u64::MAX;

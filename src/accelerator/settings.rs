@@ -2,8 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use crate::patterns::ListSetting;
+
 pub const DEFAULT_INDEX_MEMORY: u64 = 256 << 20;
-pub const DEFAULT_INDEX_IDLE_SECONDS: u64 = 600;
+pub const DEFAULT_INDEX_DISK: u64 = 64 << 30;
+/// Never.
+pub const DEFAULT_INDEX_IDLE_SECONDS: u64 = 0;
 pub const DEFAULT_BUILD_THREADS: u64 = 2;
 pub const MOST_BUILD_THREADS: u64 = 64;
 
@@ -11,7 +15,11 @@ pub const MOST_BUILD_THREADS: u64 = 64;
 pub static ACCELERATE: AtomicBool = AtomicBool::new(true);
 /// `pk_guard_index_memory`
 pub static INDEX_MEMORY: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_MEMORY);
+/// `pk_guard_index_disk`
+pub static INDEX_DISK: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_DISK);
 /// `pk_guard_index_idle_seconds`
 pub static INDEX_IDLE_SECONDS: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_IDLE_SECONDS);
 /// `pk_guard_build_threads`
 pub static BUILD_THREADS: AtomicU64 = AtomicU64::new(DEFAULT_BUILD_THREADS);
+/// `pk_guard_warm_tables`
+pub static WARM_TABLES: ListSetting = ListSetting::empty();

@@ -14,6 +14,10 @@ pub type TransactionId = u64;
 /// Whole seconds since 1970, which is how precisely InnoDB knows when a transaction began.
 pub type UnixTime = u64;
 
+pub fn unix_time() -> UnixTime {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs())
+}
+
 /// Parallel workers commit the transactions of one stream in the order of their sequence numbers.
 /// When an earlier one waits for a later one's row lock, the server rolls the later one back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{accelerator, guard, logger, panic};
+use super::{accelerator, guard, lists, logger, panic};
 use crate::{faults, status};
 
 /// After a panic: no hook is left, and the server reports that the plugin failed to start.
@@ -27,6 +27,11 @@ fn start() -> Result<(), String> {
     panic::report_to_error_log();
     faults::warn_of_any();
     status::reset();
+    // SAFETY: only `init` calls this.
+    unsafe {
+        lists::read_options();
+        accelerator::directory::read_option();
+    }
     guard::install()?;
     accelerator::start()?;
     Ok(())
@@ -36,4 +41,5 @@ fn start() -> Result<(), String> {
 fn stop() {
     guard::remove();
     accelerator::stop();
+    lists::clear();
 }

@@ -3,11 +3,13 @@
 
 mod accelerator;
 mod allocator;
+mod client;
 mod declaration;
 mod guard;
 mod inventory;
 mod lent;
 mod lifecycle;
+mod lists;
 mod loader;
 mod logger;
 mod panic;

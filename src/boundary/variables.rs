@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::guard::variables as guard;
+use super::lists;
 use super::plugin_api::variable::{Number, Switch};
 use super::plugin_api::{ServerOwned, StatusVariable};
 use crate::accelerator::settings as accelerator;
@@ -11,7 +12,7 @@ use crate::status;
 
 static ACCELERATE: ServerOwned<Switch> = Switch::new(
     c"accelerate",
-    c"Find the rows of row events through an in-memory index when a table has no usable key",
+    c"Find the rows of row events through an index of our own when a table has no usable key",
     &accelerator::ACCELERATE,
     true,
     super::accelerator::switch_changed,
@@ -25,9 +26,17 @@ static INDEX_MEMORY: ServerOwned<Number> = Number::new(
     super::accelerator::memory_changed,
 );
 
+static INDEX_DISK: ServerOwned<Number> = Number::new(
+    c"index_disk",
+    c"The most disk space, in bytes, for the indexes that do not fit in memory. With 0, none is used",
+    &accelerator::INDEX_DISK,
+    accelerator::DEFAULT_INDEX_DISK,
+    super::accelerator::disk_changed,
+);
+
 static INDEX_IDLE_SECONDS: ServerOwned<Number> = Number::new(
     c"index_idle_seconds",
-    c"Free an index that no row event has used for this many seconds",
+    c"Free an index that no row event has used for this many seconds. With 0, none is",
     &accelerator::INDEX_IDLE_SECONDS,
     accelerator::DEFAULT_INDEX_IDLE_SECONDS,
     || {},
@@ -52,17 +61,20 @@ macro_rules! system_variables {
 system_variables! {
     guard::MODE,
     guard::REPLICATED_DDL,
-    guard::EXEMPT,
-    guard::WARN,
-    guard::GENERATE,
+    lists::EXEMPT,
+    lists::WARN,
+    lists::GENERATE,
     guard::RECREATE_SECONDS,
     guard::RESET_VERDICTS,
     guard::BYPASS,
     guard::ACCEPT_UNIQUE,
     ACCELERATE,
     INDEX_MEMORY,
+    INDEX_DISK,
+    super::accelerator::directory::INDEX_DIR,
     INDEX_IDLE_SECONDS,
     BUILD_THREADS,
+    lists::WARM_TABLES,
 }
 
 pub static STATUS: ServerOwned<[StatusVariable; status::ALL.len() + 1]> = {

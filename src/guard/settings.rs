@@ -1,15 +1,13 @@
 //! The values of the guard's system variables.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
-
-use once_cell::sync::Lazy;
 
 use super::statement::Origin;
 use crate::names::is_server_schema;
-use crate::patterns::PatternList;
+use crate::patterns::{ListSetting, PatternList};
 use crate::table_name::TableName;
 
 /// In the order of the variables' values, which can be set by number too.
@@ -45,22 +43,6 @@ pub static EXEMPT: ListSetting = ListSetting::empty();
 pub static WARN: ListSetting = ListSetting::empty();
 /// `pk_guard_generate`
 pub static GENERATE: ListSetting = ListSetting::empty();
-
-pub struct ListSetting(Lazy<RwLock<Arc<PatternList>>>);
-
-impl ListSetting {
-    const fn empty() -> Self {
-        Self(Lazy::new(RwLock::default))
-    }
-
-    fn get(&self) -> Arc<PatternList> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    pub fn set(&self, list: PatternList) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(list);
-    }
-}
 
 /// The global settings at one moment, so that one verdict sees one value of each.
 #[derive(Clone)]

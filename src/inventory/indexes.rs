@@ -14,6 +14,7 @@ pub const COLUMNS: &[Column<IndexReport>] = &[
     Column::new(c"NEEDED_BYTES", OptionalNumber(needed_bytes)),
     Column::new(c"LOOKUPS", Number(|index| index.lookups)),
     Column::new(c"FALLBACK_SCANS", Number(|index| index.fallback_scans)),
+    Column::new(c"DISK_BYTES", Number(|index| index.disk_bytes)),
 ];
 
 fn state(index: &IndexReport) -> &str {

@@ -2,6 +2,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::table_name::Identifier;
+use crate::table_name::TableName;
 
 fn covers(list: &str, schema: &str, table: &str) -> bool {
     PatternList::parse(list, false).unwrap().covers(&TableName::new(schema, table))

@@ -1,4 +1,4 @@
-//! `pk_guard_index_memory`, and what happens past it.
+//! `pk_guard_index_memory`, and what happens past it when the disk is not to be used.
 
 use testkit::wait_until;
 
@@ -7,6 +7,10 @@ use crate::pair::Pair;
 const ROWS: u64 = 30_000;
 /// Room for the index of one such table, but not two.
 const ONE_TABLE: u64 = ROWS * 21;
+
+fn without_disk() -> Pair {
+    Pair::with(|replica| replica.option("--loose-pk-guard-index-disk=0"))
+}
 
 fn set_budget(pair: &mut Pair, bytes: u64) {
     pair.on_replica.run(format!("SET GLOBAL pk_guard_index_memory = {bytes}"));
@@ -18,7 +22,7 @@ fn change_far_row(table: &str) -> String {
 
 #[test]
 fn an_index_takes_at_most_sixteen_bytes_a_row_whatever_the_width() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     pair.fill("t", 100_000, "");
     pair.replicate(
         "ALTER TABLE t ADD body TEXT DEFAULT (REPEAT('x', 100)), FORCE; ANALYZE TABLE t",
@@ -30,7 +34,7 @@ fn an_index_takes_at_most_sixteen_bytes_a_row_whatever_the_width() {
 
 #[test]
 fn a_table_that_does_not_fit_costs_a_scan_per_event_and_one_line_of_advice() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     for engine in ["InnoDB", "MyISAM"] {
         set_budget(&mut pair, 64 << 10);
         let table = testkit::quote_name(&format!("odd`\n{engine}"));
@@ -58,7 +62,7 @@ fn a_table_that_does_not_fit_costs_a_scan_per_event_and_one_line_of_advice() {
 
 #[test]
 fn the_advice_holds_when_the_engines_estimate_is_far_too_low() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     pair.fill("t", 200_000, "STATS_AUTO_RECALC=0");
     pair.on_replica.run("UPDATE mysql.innodb_table_stats SET n_rows = 5; FLUSH TABLE t");
     set_budget(&mut pair, 256 << 10);
@@ -72,7 +76,7 @@ fn the_advice_holds_when_the_engines_estimate_is_far_too_low() {
 
 #[test]
 fn the_least_recently_used_index_goes_first() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     set_budget(&mut pair, ROWS * 38);
     for table in ["a", "b", "c"] {
         pair.fill(table, ROWS, "ENGINE=MyISAM");
@@ -84,7 +88,7 @@ fn the_least_recently_used_index_goes_first() {
 
 #[test]
 fn two_tables_that_do_not_fit_together_do_not_thrash() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     set_budget(&mut pair, ONE_TABLE);
     pair.fill("a", ROWS, "");
     pair.fill("b", ROWS, "");
@@ -98,7 +102,7 @@ fn two_tables_that_do_not_fit_together_do_not_thrash() {
 
 #[test]
 fn inserts_cannot_grow_an_index_past_the_budget() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     set_budget(&mut pair, ONE_TABLE);
     pair.fill("t", 1000, "");
     pair.replicate("INSERT t VALUES (1001, 0); DELETE FROM t WHERE id = 1001");
@@ -118,7 +122,7 @@ fn inserts_cannot_grow_an_index_past_the_budget() {
 
 #[test]
 fn raising_the_budget_helps_the_running_transaction() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     set_budget(&mut pair, 0);
     pair.fill("t", ROWS, "");
     pair.replicate("CREATE TABLE gate (id INT PRIMARY KEY); INSERT INTO gate VALUES (1)");
@@ -136,11 +140,11 @@ fn raising_the_budget_helps_the_running_transaction() {
 
 #[test]
 fn memory_is_freed_when_it_is_no_longer_allowed_or_needed() {
-    let mut pair = Pair::start();
+    let mut pair = without_disk();
     for freeing in [
         "SET GLOBAL pk_guard_index_memory = 1000",
         "SET GLOBAL pk_guard_accelerate = OFF",
-        "RENAME TABLE t TO u, u TO t",
+        "ALTER TABLE t ENGINE=MyISAM",
         "SET GLOBAL pk_guard_index_idle_seconds = 1",
     ] {
         pair.on_replica

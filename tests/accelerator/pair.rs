@@ -1,5 +1,7 @@
 //! A stock source, and a replica with the plugin.
 
+use std::path::PathBuf;
+
 use testkit::{Builder, Connection, Link, Plugin, Server, wait_until};
 
 pub const ROWS: u64 = 4000;
@@ -45,6 +47,14 @@ impl Pair {
         });
         let link = replica.replicate_from(&source);
         Self { link, on_source: source.connect(), on_replica: replica.connect(), replica, source }
+    }
+
+    /// After it has stopped or been killed.
+    pub fn start_replica_again(&mut self) {
+        self.replica.start();
+        (self.on_replica, self.link) =
+            (self.replica.connect(), self.replica.link(&self.source, ""));
+        self.link.stop().start();
     }
 
     /// Runs SQL on the source, and waits for the replica.
@@ -109,6 +119,30 @@ impl Pair {
 
     pub fn wait_for_builds(&mut self) {
         wait_until("the build threads are gone", || self.threads("pk_guard: indexing").is_empty());
+    }
+
+    pub fn wait_until_ready(&mut self, table: &str) {
+        let ready = format!(
+            "SELECT 1 FROM information_schema.PK_GUARD_INDEXES
+             WHERE TABLE_NAME = {} AND STATE = 'READY' AND PROGRESS = 100",
+            testkit::quote_text(table)
+        );
+        wait_until("the index is complete", || !self.on_replica.rows(&ready).is_empty());
+    }
+
+    pub fn served_file(&self) -> PathBuf {
+        self.replica.datadir().join("pk_guard.tables")
+    }
+
+    pub fn is_remembered(&self, table: &str) -> bool {
+        let bytes = std::fs::read(self.served_file()).unwrap_or_default();
+        bytes.split(|&byte| byte == 0).any(|field| field == table.as_bytes())
+    }
+
+    pub fn wait_until_forgotten(&mut self, table: &str) {
+        wait_until("the table is forgotten", || {
+            self.index_bytes() == 0 && !self.is_remembered(table)
+        });
     }
 
     pub fn wait_for_a_lock_wait(&mut self) {

@@ -18,7 +18,7 @@ fn mixed_transactions() -> String {
 }
 
 #[test]
-fn every_parallel_mode_scans_once() {
+fn every_parallel_mode_builds_once() {
     let mut pair = Pair::with(|replica| replica.option("--slave-parallel-threads=4"));
     let modes = ["optimistic", "none", "minimal", "conservative", "aggressive"];
     for mode in modes.into_iter().take(if Feature::ParallelModes.is_present() { 5 } else { 1 }) {
@@ -29,7 +29,9 @@ fn every_parallel_mode_scans_once() {
         }
         pair.on_source.run(mixed_transactions());
         let cost = pair.cost_of(|pair| _ = pair.link.start().sync());
-        cost.assert_scans(1, mode);
+        // The build reads twice if a worker has written to the table by the time it begins.
+        cost.assert_scans(2, mode);
+        assert_eq!(cost.builds, 1, "{mode}");
         pair.assert_agree("SELECT * FROM t ORDER BY id");
     }
 }

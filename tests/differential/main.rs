@@ -89,6 +89,7 @@ fn main_run_on_replicas_with_unusual_settings() {
     harm::check_skipped_errors(rig);
     if Feature::SystemVersioning.is_present() {
         named::check_virtual_columns_on_partitions(rig);
+        named::check_that_a_flush_changes_a_stock_servers_error(rig);
     }
 }
 
@@ -97,6 +98,13 @@ fn hash_collisions_and_tiny_ranges_change_nothing() {
     let rig = &mut agree_under("collisions,tiny_ranges");
     named::check_all(rig);
     assert_eq!(rig.counter("Pk_guard_panics"), 0);
+}
+
+#[test]
+fn indexes_on_disk_change_nothing() {
+    let rig = &mut agree_under("tiny_runs");
+    assert!(rig.counter("Pk_guard_index_disk_reads") > 0, "no index was on disk");
+    assert_eq!(rig.counter("Pk_guard_panics") + rig.counter("Pk_guard_index_disk_errors"), 0);
 }
 
 #[test]

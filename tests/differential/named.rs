@@ -225,3 +225,15 @@ pub fn check_virtual_columns_on_partitions(rig: &mut Rig) {
         }
     }
 }
+
+/// The reason why `play` takes two codes for one on a replica that is disturbed.
+pub fn check_that_a_flush_changes_a_stock_servers_error(rig: &mut Rig) {
+    let stock = &mut rig.replicas.last_mut().unwrap().session;
+    stock.run(
+        "CREATE OR REPLACE TABLE t (k INT UNIQUE) ENGINE=Aria PARTITION BY HASH (k) PARTITIONS 2;
+         INSERT t VALUES (1), (2)",
+    );
+    stock.fails("INSERT t VALUES (1)", 1062);
+    stock.fails("UPDATE t SET k = 2 WHERE k = 1", 1062);
+    stock.run("FLUSH LOCAL TABLES").fails("UPDATE t SET k = 2 WHERE k = 1", 1022);
+}

@@ -14,6 +14,9 @@ use crate::tables::Tables;
 
 /// A drifted replica may fail on every transaction, and the first few teach all there is.
 const MOST_ERRORS: u64 = 6;
+/// When a row moves to another partition and meets a duplicate there, MariaDB asks the old partition's
+/// handler for the key. So it gives the second code if FLUSH TABLES has replaced that handler.
+const DUPLICATE_KEY: [u16; 2] = [1062, 1022];
 const PARSE_ERROR: u16 = 1064;
 /// The scans that we may make beyond a stock replica's reads, each time an index may be lost.
 const SPARE_SCANS: u64 = 3;
@@ -275,7 +278,14 @@ impl Play<'_> {
                 same("the applier's outcome", &code(ours), &code(stock))?;
             }
         }
-        if Feature::HashScan.is_present() && ours.error.is_some() {
+        if self.history.disturbance != Disturbance::None
+            && !Feature::HashScan.is_present()
+            && [ours, theirs]
+                .into_iter()
+                .all(|it| code(it).is_some_and(|it| DUPLICATE_KEY.contains(&it)))
+        {
+            same("where the applier stopped", &ours.position, &theirs.position)?;
+        } else if Feature::HashScan.is_present() && ours.error.is_some() {
             // The message names a worker, and the position moves only at checkpoints.
             same("the applier's outcome", &code(ours), &code(theirs))?;
         } else {

@@ -36,7 +36,11 @@ fn an_index_is_seen_in_each_state_by_those_who_may_see_its_table() {
     }
 
     root.run("SET GLOBAL pk_guard_index_memory = 65536");
-    wait_until("the index is freed", || root.status("Pk_guard_index_bytes") <= 65536);
+    let on_disk = root.records(format!("SELECT * FROM {INDEXES}")).remove(0);
+    assert_eq!([&ready["DISK_BYTES"], &on_disk["STATE"]], ["0", "READY"]);
+    assert!(on_disk["DISK_BYTES"].parse::<u64>().unwrap() >= 12 * 49_000, "{on_disk:?}");
+
+    root.run("SET GLOBAL pk_guard_index_disk = 0");
     writer.run("DELETE FROM t ORDER BY a DESC LIMIT 10");
     link.sync();
     let refused = root.records(format!("SELECT * FROM {INDEXES}")).remove(0);

@@ -9,8 +9,8 @@ fn catching_up_speeds_up_the_transaction_that_is_running_on_mariadb() {
     // A stock applier would read twenty billion rows.
     const ROWS: u64 = 200_000;
     let source = Server::portable().binlog().plugin(Plugin::Absent).start();
-    let small_budget = "--loose-pk-guard-index-memory=256K";
-    let replica = Server::portable().plugin(Plugin::Available).option(small_budget).start();
+    let small_budget = ["--loose-pk-guard-index-memory=256K", "--loose-pk-guard-index-disk=0"];
+    let replica = Server::portable().plugin(Plugin::Available).options(small_budget).start();
     let mut link = replica.replicate_from(&source);
     source.session().run(format!(
         "CREATE TABLE events (a INT) SELECT seq AS a FROM seq_1_to_{ROWS};
@@ -121,7 +121,7 @@ fn each_alert_is_silent_until_its_trouble_comes() {
     link.sync();
     assert_eq!(firing(), ["appeared"]);
 
-    root.run("SET GLOBAL pk_guard_index_memory = 65536, GLOBAL pk_guard_exempt = 'test.t'");
+    root.run("SET GLOBAL pk_guard_index_memory = 65536, GLOBAL pk_guard_index_disk = 0, GLOBAL pk_guard_exempt = 'test.t'");
     source.session().run("DELETE FROM t ORDER BY a DESC LIMIT 10");
     link.sync();
     assert_eq!(firing(), ["over budget", "scans"]);

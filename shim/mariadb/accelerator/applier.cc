@@ -149,7 +149,8 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
   state.query_id= table->in_use->query_id;
   state.cursor.engine= engine;
   state.is_parallel= rgi->is_parallel_exec;
-  state.records= {nullptr,
+  state.records= {open_table_of(table),
+                  nullptr,
                   table->record[0],
                   table->record[1],
                   table->s->reclength,
@@ -163,7 +164,7 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
   const bool is_retried= rgi->speculation == rpl_group_info::SPECULATE_OPTIMISTIC &&
                          event->slave_exec_mode != SLAVE_EXEC_MODE_IDEMPOTENT && !use_slave_mask;
   pkg_event_facts facts{};
-  facts.table= table->s->table_map_id;
+  facts.definition= state.records.table.definition;
   facts.transaction= transaction_of(table->in_use);
   // There is one entry for each GTID domain of each connection.
   facts.commit_stream= state.is_parallel ? uintptr_t(rgi->parallel_entry) : 0;
@@ -174,7 +175,6 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
   facts.stock_search= stock_search_of(event);
   facts.has_whole_rows= event->get_flags(Rows_log_event::COMPLETE_ROWS_F);
   facts.miss_is_retried= is_retried;
-  facts.is_versioned= table->versioned();
   accelerator->begin_event(&facts);
 }
 

@@ -3,8 +3,13 @@
 
 #include <lock.h>
 #include <mutex>
+#include <my_dir.h>
 #include <sql_base.h>
+#include <sql_table.h>
 #include <transaction.h>
+
+#include "mariadb/accelerator/innodb.h"
+#include "mariadb/accelerator/tracking.h"
 
 using namespace pkg;
 
@@ -51,11 +56,37 @@ void set_up(THD *thd)
   server_threads.insert(thd);
 }
 
-bool would_have_waited(const THD *thd)
+pkg_open_outcome why_not_open(const THD *thd)
 {
-  const uint error= thd->is_error() ? thd->get_stmt_da()->sql_errno() : 0;
-  return !error || error == ER_WARN_I_S_SKIPPED_TABLE || error == ER_LOCK_WAIT_TIMEOUT ||
-         error == ER_LOCK_DEADLOCK;
+  switch (thd->is_error() ? thd->get_stmt_da()->sql_errno() : 0)
+  {
+  case 0:
+  case ER_WARN_I_S_SKIPPED_TABLE:
+  case ER_LOCK_WAIT_TIMEOUT:
+  case ER_LOCK_DEADLOCK:
+    return PKG_OPEN_BUSY;
+  case ER_NO_SUCH_TABLE:
+  case ER_BAD_DB_ERROR:
+  case ER_WRONG_OBJECT:
+    return PKG_OPEN_NO_SUCH_TABLE;
+  default:
+    return PKG_OPEN_FAILED;
+  }
+}
+
+pkg_opened_table not_opened(pkg_open_outcome outcome) { return {outcome, {}, nullptr, nullptr, 0}; }
+
+// Opening a table of another engine could read files that are being swapped, or call another host.
+bool has_other_engine(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &name)
+{
+  handlerton *engine= nullptr;
+#if MYSQL_VERSION_ID >= 110500
+  const bool exists= ha_table_exists(thd, &schema, &name, nullptr, &engine);
+#else
+  const bool exists= ha_table_exists(thd, &schema, &name, nullptr, nullptr, &engine);
+#endif
+  return exists && engine != partition_hton &&
+         (!engine || engine == view_pseudo_hton || engine->db_type != DB_TYPE_INNODB);
 }
 
 } // namespace
@@ -103,8 +134,7 @@ bool pkg_builder_is_killed(const pkg_builder *builder)
   return builder->thd->killed || abort_loop;
 }
 
-pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, uint64_t id,
-                                  bool committed_only)
+pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, bool committed_only)
 {
   THD *thd= builder->thd;
   thd->set_query_id(next_query_id());
@@ -118,20 +148,34 @@ pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, uin
   if (!memory || !thd->make_lex_string(&schema, name.schema.data, name.schema.length) ||
       !thd->make_lex_string(&table_name, name.table.data, name.table.length))
     return {};
+  if (has_other_engine(thd, schema, table_name))
+    return not_opened(PKG_OPEN_NO_SUCH_TABLE);
   TABLE_LIST *use= ::new (memory) TABLE_LIST;
   use->init_one_table(&schema, &table_name, nullptr, TL_READ);
   use->i_s_requested_object= OPEN_TABLE_ONLY;
   Open_table_context context(thd, MYSQL_OPEN_FAIL_ON_MDL_CONFLICT | MYSQL_OPEN_IGNORE_REPAIR);
   if (open_table(thd, use, &context))
-    return {nullptr, nullptr, 0, would_have_waited(thd)};
+    return not_opened(why_not_open(thd));
   TABLE *table= use->table;
-  if (!table || table->s->table_map_id != id || !(thd->lock= mysql_lock_tables(thd, &table, 1, 0)))
+  if (!table || engine_of(table) != Engine::INNODB)
+  {
+    if (table)
+      table->mark_table_for_reopen();
+    return not_opened(PKG_OPEN_NO_SUCH_TABLE);
+  }
+  const Partitions partitions(table);
+  if (!(thd->lock= mysql_lock_tables(thd, &table, 1, 0)) ||
+      !innodb::is_recognized(partitions[0], thd) || !track_writes(Engine::INNODB, partitions[0]))
     return {};
+  for (uint number= 0; number < partitions.count(); number++)
+    if (innodb::may_hide_rows(partitions[number]))
+      return not_opened(PKG_OPEN_BUSY);
 
   table->use_all_columns();
   builder->cursor.engine= Engine::INNODB;
   builder->reader.table= table;
-  return {&builder->reader, table->record[0], table->s->reclength, false};
+  return {PKG_OPEN_DONE, open_table_of(table), &builder->reader, table->record[0],
+          table->s->reclength};
 }
 
 void pkg_builder_close(pkg_builder *builder)
@@ -149,4 +193,25 @@ void pkg_builder_close(pkg_builder *builder)
   thd->get_stmt_da()->clear_warning_info(thd->query_id);
   free_root(thd->mem_root, MYF(MY_KEEP_PREALLOC));
   thd->proc_info= INDEXING;
+}
+
+void pkg_builder_list(pkg_builder *, pkg_text schema, void (*add)(void *, pkg_text), void *list)
+{
+  char name[FN_REFLEN], path[FN_REFLEN]= ".";
+  strmake(name, schema.data, std::min(schema.length, size_t(NAME_LEN)));
+  if (schema.length)
+    build_table_filename(path, sizeof path - 1, name, "", "", 0);
+  MY_DIR *directory= my_dir(path, MYF(schema.length ? 0 : MY_WANT_STAT));
+  for (size_t number= 0; directory && number < directory->number_of_files; number++)
+  {
+    const FILEINFO &file= directory->dir_entry[number];
+    char *extension= fn_ext(file.name);
+    if (schema.length ? strcmp(extension, reg_ext)
+                      : *extension || !MY_S_ISDIR(file.mystat->st_mode))
+      continue;
+    *extension= 0;
+    if (file.name[0] != '#')
+      add(list, {name, filename_to_tablename(file.name, name, sizeof name, true)});
+  }
+  my_dirend(directory);
 }

@@ -75,8 +75,21 @@ private:
   ha_partition *m_outer;
 };
 
+inline pkg_open_table open_table_of(TABLE *table)
+{
+  return {reinterpret_cast<pkg_table *>(table), table->s->table_map_id};
+}
+
+inline TABLE *table_of(const pkg_table *table)
+{
+  return reinterpret_cast<TABLE *>(const_cast<pkg_table *>(table));
+}
+
 // OTHER also for a table whose rows have no place that fits.
 Engine engine_of(TABLE *table);
+
+// Whether record_compare looks at this column, if an event carries it.
+bool is_comparable(const Field *field);
 
 // Of the row that the handler read last, whose values are in `record`.
 Place current_place(Engine engine, handler *file, const uchar *record);

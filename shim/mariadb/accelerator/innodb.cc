@@ -17,7 +17,16 @@ namespace pkg::innodb
 namespace
 {
 
-row_prebuilt_t *state_of(handler *file) { return static_cast<ha_innobase *>(file)->m_prebuilt; }
+row_prebuilt_t *state_of(const handler *file)
+{
+  return static_cast<const ha_innobase *>(file)->m_prebuilt;
+}
+
+// A server without the adaptive hash index keeps them elsewhere, as these neighbours show.
+bool are_locks_known(const dict_table_t *table)
+{
+  return table->mdl_name.m_name == table->name.m_name && table->n_ref_count;
+}
 
 bool is_recognized(const trx_t *transaction, const THD *thd)
 {
@@ -33,16 +42,27 @@ bool is_recognized(handler *file, THD *thd)
          is_recognized(state->trx, thd);
 }
 
+uint64_t store_of(const handler *file)
+{
+  const row_prebuilt_t *state= state_of(file);
+  return state ? state->table->id : 0;
+}
+
+bool may_hide_rows(handler *file)
+{
+  const dict_table_t *table= state_of(file)->table;
+  return are_locks_known(table) && __atomic_load_n(&table->n_lock_x_or_s, __ATOMIC_SEQ_CST);
+}
+
 void add_writers(handler *file, pkg_writers &writers)
 {
   const row_prebuilt_t *state= state_of(file);
   dict_table_t *table= state->table;
   const bool has_written= state->trx->mod_tables.count(table);
-  // A server without the adaptive hash index keeps the list elsewhere, as these neighbours show.
-  const bool is_list_known= table->mdl_name.m_name == table->name.m_name && table->n_ref_count;
   writers.own|= has_written;
-  writers.others|= !is_list_known || __atomic_load_n(&table->locks.count, __ATOMIC_SEQ_CST) >
-                                         (has_written || !state->sql_stat_start);
+  writers.others|=
+      !are_locks_known(table) || __atomic_load_n(&table->locks.count, __ATOMIC_SEQ_CST) >
+                                     (has_written || !state->sql_stat_start);
 }
 
 uint64_t writing_since(THD *thd, const handlerton *engine)

@@ -10,6 +10,12 @@ namespace pkg::innodb
 // functions below may be called only if so.
 bool is_recognized(handler *file, THD *thd);
 
+// The id of the handler's table or partition, or 0 if it is not open. It needs no lock.
+uint64_t store_of(const handler *file);
+
+// Whether a load into an empty table may be holding rows back, where no read finds them.
+bool may_hide_rows(handler *file);
+
 // Adds the transactions that hold a lock on this table or partition.
 void add_writers(handler *file, pkg_writers &writers);
 

@@ -1,8 +1,11 @@
 #include "mariadb/accelerator/tracking.h"
 
+#include <sql_table.h>
 #include <table_cache.h>
 
+#include "common/ddl_hooks.h"
 #include "common/engine_hooks.h"
+#include "mariadb/accelerator/innodb.h"
 #include "mariadb/accelerator/transactions.h"
 
 namespace pkg
@@ -10,20 +13,30 @@ namespace pkg
 namespace
 {
 
-uint64_t id_of(const handler *file) { return file->table_share->table_map_id; }
-
-// A handler without a table is only creating or dropping files. A temporary table's id is its
-// query's, and may equal that of any other table.
-bool is_watched(const handler *file)
+template <Engine engine> uint64_t store_of(const handler *file)
 {
-  return file->table && file->table_share->tmp_table == NO_TMP_TABLE &&
-         accelerator->watches(id_of(file));
+  return engine == Engine::INNODB ? innodb::store_of(file)
+                                  : store_of_definition(file->table_share->table_map_id);
 }
 
-void report_unknown_change(const handler *file)
+// A handler without a table is only creating or dropping files. A temporary table's definition has
+// the id of its query, which may equal that of any other.
+bool is_lasting(const handler *file)
 {
-  if (is_watched(file))
-    accelerator->table_changed(id_of(file));
+  return file->table && file->table_share->tmp_table == NO_TMP_TABLE;
+}
+
+template <Engine engine> bool is_watched(const handler *file)
+{
+  return is_lasting(file) && accelerator->watches(store_of<engine>(file));
+}
+
+template <Engine engine> void report_unknown_change(const handler *file)
+{
+  if (is_watched<engine>(file))
+    accelerator->rows_moved(store_of<engine>(file));
+  if (engine == Engine::INNODB && is_lasting(file))
+    report_redefinition(file);
 }
 
 struct Side
@@ -32,7 +45,7 @@ struct Side
   Place place;
 };
 
-void report(Engine engine, handler *file, int error, Side old_row, Side new_row)
+template <Engine engine> void report(handler *file, int error, Side old_row, Side new_row)
 {
   if (error)
   {
@@ -40,16 +53,16 @@ void report(Engine engine, handler *file, int error, Side old_row, Side new_row)
     const bool is_clean= engine == Engine::INNODB || error == HA_ERR_FOUND_DUPP_KEY ||
                          error == HA_ERR_FOUND_DUPP_UNIQUE || error == HA_ERR_RECORD_IS_THE_SAME;
     if (!is_clean)
-      report_unknown_change(file);
+      report_unknown_change<engine>(file);
     return;
   }
   TABLE *table= file->table;
   const Partitions partitions(table);
   const uint partition= partitions.number_of(file);
   if (partition == partitions.count() || !fits(old_row.place) || !fits(new_row.place))
-    return report_unknown_change(file);
+    return report_unknown_change<engine>(file);
 
-  const pkg_change change= {id_of(file),
+  const pkg_change change= {open_table_of(table),
                             transaction_of(table->in_use),
                             table->s->reclength,
                             {old_row.record, position_of(partition, old_row.place)},
@@ -69,21 +82,21 @@ template <Engine engine> struct Writes
   static int write_row(handler *file, const uchar *record)
   {
     // The other engines lock the whole table, so none can begin meanwhile.
-    if (engine != Engine::INNODB && !is_watched(file))
+    if (engine != Engine::INNODB && !is_watched<engine>(file))
       return write_hook.original(file, record);
     const Insertion insertion(engine, file);
     const int error= write_hook.original(file, record);
-    if (engine != Engine::INNODB || is_watched(file))
-      report(engine, file, error, {}, {record, insertion.place(record)});
+    if (engine != Engine::INNODB || is_watched<engine>(file))
+      report<engine>(file, error, {}, {record, insertion.place(record)});
     return error;
   }
 
   static int update_row(handler *file, const uchar *old_record, const uchar *new_record)
   {
     const int error= update_hook.original(file, old_record, new_record);
-    if (is_watched(file))
-      report(engine, file, error, {old_record, current_place(engine, file, old_record)},
-             {new_record, current_place(engine, file, new_record)});
+    if (is_watched<engine>(file))
+      report<engine>(file, error, {old_record, current_place(engine, file, old_record)},
+                     {new_record, current_place(engine, file, new_record)});
     return error;
   }
 
@@ -91,13 +104,14 @@ template <Engine engine> struct Writes
   {
     // The other engines lock the whole table, and lose their place with the row.
     const bool asks_first= engine != Engine::INNODB;
-    Place place= asks_first && is_watched(file) ? current_place(engine, file, record) : NO_PLACE;
+    Place place=
+        asks_first && is_watched<engine>(file) ? current_place(engine, file, record) : NO_PLACE;
     const int error= delete_hook.original(file, record);
-    if (is_watched(file))
+    if (is_watched<engine>(file))
     {
       if (!asks_first)
         place= current_place(engine, file, record);
-      report(engine, file, error, {record, place}, {});
+      report<engine>(file, error, {record, place}, {});
     }
     return error;
   }
@@ -106,17 +120,17 @@ template <Engine engine> struct Writes
   static int external_lock(handler *file, THD *thd, int type)
   {
     const bool is_write= type == F_WRLCK || (type == F_UNLCK && file->m_lock_type == F_WRLCK);
-    if (is_write && is_watched(file))
+    if (is_write && is_watched<engine>(file))
     {
       const TABLE *table= file->table;
       const TABLE_LIST *use= table->pos_in_table_list;
       // Under LOCK TABLES, `use` may be gone, and statements take no lock that we would see.
       const bool is_opaque= table->pos_in_locked_tables || !use;
       if (engine == Engine::MYISAM && (is_opaque || use->parent_l))
-        accelerator->table_changed(id_of(file));
+        report_unknown_change<engine>(file);
       if (engine == Engine::INNODB &&
           (is_opaque || use->prelocking_placeholder == TABLE_LIST::PRELOCK_FK))
-        accelerator->cascade_expected(id_of(file));
+        accelerator->cascade_expected(store_of<engine>(file));
     }
     return lock_hook.original(file, thd, type);
   }
@@ -124,8 +138,8 @@ template <Engine engine> struct Writes
   // DDL and FLUSH mark the definition as outdated, then close its handlers.
   static int close(handler *file)
   {
-    if (is_watched(file) && file->table_share->tdc && file->table_share->tdc->flushed)
-      accelerator->table_changed(id_of(file));
+    if (is_lasting(file) && file->table_share->tdc && file->table_share->tdc->flushed)
+      (engine == Engine::INNODB ? report_redefinition : report_unknown_change<engine>)(file);
     return close_hook.original(file);
   }
 
@@ -135,11 +149,20 @@ template <Engine engine> struct Writes
            act(update_hook, slot_of(&handler::update_row), update_row) &&
            act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
            act(lock_hook, slot_of(&handler::external_lock), external_lock) &&
-           act(close_hook, slot_of(&handler::close), close) &&
-           for_each_rearrangement<engine, report_unknown_change, &handler::delete_all_rows,
-                                  &handler::truncate, &handler::repair, &handler::optimize,
-                                  &handler::check_and_repair, &handler::enable_indexes,
-                                  &handler::discard_or_import_tablespace>(act);
+           act(close_hook, slot_of(&handler::close), close) && for_each_ddl_hook(act);
+  }
+
+  template <typename Action> static bool for_each_ddl_hook(Action act)
+  {
+    constexpr auto report= report_unknown_change<engine>;
+    if constexpr (engine == Engine::INNODB)
+      return Ddl_hooks<engine>::for_each(act) &&
+             for_each_rearrangement<engine, report, &handler::truncate,
+                                    &handler::discard_or_import_tablespace>(act);
+    else
+      return for_each_rearrangement<engine, report, &handler::delete_all_rows, &handler::truncate,
+                                    &handler::repair, &handler::optimize,
+                                    &handler::check_and_repair, &handler::enable_indexes>(act);
   }
 };
 
@@ -166,6 +189,16 @@ struct EngineHooks
 HookedClasses<Engine, EngineHooks> hooked;
 
 } // namespace
+
+bool drops_or_renames_columns(const Alter_inplace_info *change)
+{
+  return change->handler_flags & (ALTER_DROP_STORED_COLUMN | ALTER_COLUMN_NAME);
+}
+
+bool adds_foreign_key(const Alter_inplace_info *change)
+{
+  return change->handler_flags & ALTER_ADD_FOREIGN_KEY;
+}
 
 void allow_tracking() { hooked.allow(); }
 

@@ -276,14 +276,20 @@ void take_over(Rows_log_event *event)
   state.own_vtable= vtable_of(table->file);
   state.serving_vtable= serving_vtable_for(engine, table);
   state.cursor.engine= engine;
-  state.records= {nullptr, table->record[0], table->record[1], table->s->reclength, nullptr,
-                  0,       is_update};
+  state.records= {open_table_of(table),
+                  nullptr,
+                  table->record[0],
+                  table->record[1],
+                  table->s->reclength,
+                  nullptr,
+                  0,
+                  is_update};
   state.has_documents= std::ranges::any_of(fields, is_document);
   // As for an insert, the server then calls do_exec_row for each row, with no search of its own.
   event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_NOT_NEEDED;
 
   pkg_event_facts facts{};
-  facts.table= id_of(table->s);
+  facts.definition= state.records.table.definition;
   facts.transaction= transaction_of(thd);
   Slave_worker *worker= is_mts_worker(thd) ? get_thd_worker(thd) : nullptr;
   state.is_parallel= worker && worker->get_commit_order_manager();

@@ -3,7 +3,10 @@
 
 #include <mutex>
 #include <mysql/psi/mysql_thread.h>
+#include <sql/dd/cache/dictionary_client.h>
+#include <sql/dd/dd_schema.h>
 #include <sql/dd/types/abstract_table.h>
+#include <sql/dd/types/schema.h>
 #include <sql/lock.h>
 #include <sql/mysqld.h>
 #include <sql/mysqld_thd_manager.h>
@@ -62,11 +65,37 @@ THD *create_session()
   return thd;
 }
 
-bool would_have_waited(const THD *thd)
+pkg_open_outcome why_not_open(const THD *thd)
 {
-  const uint error= thd->is_error() ? thd->get_stmt_da()->mysql_errno() : 0;
-  return !error || error == ER_WARN_I_S_SKIPPED_TABLE || error == ER_LOCK_WAIT_TIMEOUT ||
-         error == ER_LOCK_DEADLOCK;
+  switch (thd->is_error() ? thd->get_stmt_da()->mysql_errno() : 0)
+  {
+  case 0:
+  case ER_WARN_I_S_SKIPPED_TABLE:
+  case ER_LOCK_WAIT_TIMEOUT:
+  case ER_LOCK_DEADLOCK:
+    return PKG_OPEN_BUSY;
+  case ER_NO_SUCH_TABLE:
+  case ER_BAD_DB_ERROR:
+  case ER_WRONG_OBJECT:
+    return PKG_OPEN_NO_SUCH_TABLE;
+  default:
+    return PKG_OPEN_FAILED;
+  }
+}
+
+pkg_opened_table not_opened(pkg_open_outcome outcome) { return {outcome, {}, nullptr, nullptr, 0}; }
+
+void fetch_names(THD *thd, const dd::String_type &name, std::vector<dd::String_type> &names)
+{
+  dd::cache::Dictionary_client *dictionary= thd->dd_client();
+  dd::Schema_MDL_locker lock(thd);
+  const dd::cache::Dictionary_client::Auto_releaser releaser(dictionary);
+  const dd::Schema *schema= nullptr;
+  if (name.empty()
+          ? dictionary->fetch_global_component_names<dd::Schema>(&names)
+          : lock.ensure_locked(name.c_str()) || dictionary->acquire(name, &schema) || !schema ||
+                dictionary->fetch_schema_table_names_by_engine(schema, "InnoDB", &names))
+    names.clear();
 }
 
 } // namespace
@@ -111,8 +140,7 @@ bool pkg_builder_is_killed(const pkg_builder *builder)
   return builder->thd->killed || connection_events_loop_aborted();
 }
 
-pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, uint64_t id,
-                                  bool committed_only)
+pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, bool committed_only)
 try
 {
   THD *thd= builder->thd;
@@ -130,16 +158,21 @@ try
   use->required_type= dd::enum_table_type::BASE_TABLE;
   Open_table_context context(thd, MYSQL_OPEN_FAIL_ON_MDL_CONFLICT);
   if (open_table(thd, use, &context))
-    return {nullptr, nullptr, 0, would_have_waited(thd)};
+    return not_opened(why_not_open(thd));
   TABLE *table= use->table;
-  if (!table || id_of(table->s) != id || !(thd->lock= mysql_lock_tables(thd, &table, 1, 0)))
+  const Engine engine= table ? engine_of(table) : Engine::OTHER;
+  if (engine == Engine::OTHER || engine == Engine::MYISAM)
+    return not_opened(PKG_OPEN_NO_SUCH_TABLE);
+  if (!(thd->lock= mysql_lock_tables(thd, &table, 1, 0)) ||
+      !is_transaction_recognized(table->file, thd) || !track_writes(engine, table->file))
     return {};
 
   thd->set_proc_info(INDEXING);
   table->use_all_columns();
-  builder->cursor.engine= engine_of(table);
+  builder->cursor.engine= engine;
   builder->reader.table= table;
-  return {&builder->reader, table->record[0], table->s->reclength, false};
+  return {PKG_OPEN_DONE, open_table_of(table), &builder->reader, table->record[0],
+          table->s->reclength};
 }
 catch (const std::bad_alloc &)
 {
@@ -162,4 +195,21 @@ void pkg_builder_close(pkg_builder *builder)
   thd->get_stmt_da()->reset_condition_info(thd);
   thd->mem_root->ClearForReuse();
   thd->set_proc_info(INDEXING);
+}
+
+void pkg_builder_list(pkg_builder *builder, pkg_text schema, void (*add)(void *, pkg_text),
+                      void *list)
+{
+  try
+  {
+    std::vector<dd::String_type> names;
+    if (!lex_start(builder->thd))
+      fetch_names(builder->thd, {schema.data, schema.length}, names);
+    for (const dd::String_type &name : names)
+      add(list, {name.data(), name.size()});
+  }
+  catch (const std::bad_alloc &)
+  {
+  }
+  pkg_builder_close(builder);
 }

@@ -1,4 +1,4 @@
-// What Rust asks about an event and its table.
+// What Rust asks about an event.
 #include "mysql/accelerator/search.h"
 
 #include <sql-common/json_dom.h>
@@ -10,8 +10,6 @@ using namespace pkg;
 
 namespace
 {
-
-pkg_bits bits_at(size_t offset, uint mask) { return {mask ? uint32_t(offset) : 0, uint16_t(mask)}; }
 
 bool unpack(pkg_search *search, bool is_after_image)
 {
@@ -48,37 +46,9 @@ bool pkg::is_compared(const Rows_log_event *event, const Field *field)
          !field->is_virtual_gcol();
 }
 
-pkg_table_name pkg_search_table_name(const pkg_search *search) { return name_of(search->table->s); }
-
-uint32_t pkg_search_column_count(const pkg_search *search) { return search->table->s->fields; }
-
-pkg_column pkg_search_column(const pkg_search *search, uint32_t number)
+bool pkg_search_compares(const pkg_search *search, uint32_t number)
 {
-  uchar *record= search->table->record[0];
-  const Field *field= search->table->field[number];
-  pkg_column column{};
-  column.offset= field->offset(record);
-  column.length= field->pack_length();
-  column.compared= is_compared(search->event, field);
-  if (field->is_nullable())
-    column.null= bits_at(field->null_offset(), field->null_bit);
-  if (field->is_flag_set(BLOB_FLAG))
-  {
-    column.storage= field->type() == MYSQL_TYPE_JSON ? PKG_DOCUMENT : PKG_BLOB;
-    column.length= static_cast<const Field_blob *>(field)->pack_length_no_ptr();
-  }
-  else if (field->real_type() == MYSQL_TYPE_VARCHAR)
-  {
-    column.storage= PKG_VARYING;
-    column.length= field->get_length_bytes();
-  }
-  else if (field->type() == MYSQL_TYPE_BIT)
-  {
-    const auto *bit= static_cast<const Field_bit *>(field);
-    column.length= bit->bytes_in_rec;
-    column.high_bits= bits_at(bit->bit_ptr - record, ((1U << bit->bit_len) - 1) << bit->bit_ofs);
-  }
-  return column;
+  return is_compared(search->event, search->table->field[number]);
 }
 
 // The server's hash scan compares documents by their text. Json_wrapper's own hash would take all
@@ -101,28 +71,8 @@ catch (const std::bad_alloc &)
   return 0;
 }
 
-// An open table does not know which columns its foreign keys have, but each key has an index.
-void pkg_search_mark_cascaded(const pkg_search *search, bool *columns)
-{
-  const TABLE *table= search->table;
-  for (uint key= 0; table->s->foreign_keys && key < table->s->keys; key++)
-    for (uint part= 0; part < table->key_info[key].user_defined_key_parts; part++)
-      columns[table->key_info[key].key_part[part].fieldnr - 1]= true;
-}
-
 // A table that could is left to the server.
 bool pkg_search_cascades_into_table(const pkg_search *) { return false; }
-
-pkg_writers pkg_search_writers(const pkg_search *search)
-{
-  return writers_of(search->cursor.engine, search->table->file);
-}
-
-uint64_t pkg_search_estimate_rows(pkg_search *search)
-{
-  handler *file= search->table->file;
-  return file->info(HA_STATUS_VARIABLE | HA_STATUS_NO_LOCK) ? 0 : file->stats.records;
-}
 
 bool pkg_search_next_image(pkg_search *search)
 {

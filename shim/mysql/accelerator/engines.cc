@@ -117,6 +117,26 @@ bool is_recognized(const trx_t *transaction, const THD *thd)
 
 } // namespace
 
+Engine class_of(const TABLE *table)
+{
+  const legacy_db_type type= table->file->ht->db_type;
+  if (type != DB_TYPE_INNODB)
+    return type == DB_TYPE_MYISAM ? Engine::MYISAM : Engine::OTHER;
+  return table->part_info ? Engine::PARTITIONED_INNODB : Engine::INNODB;
+}
+
+uint64_t store_of(Engine engine, handler *file, uint partition)
+{
+  const dict_table_t *table= nullptr;
+  if (engine == Engine::INNODB)
+    table= innodb_of(file)->m_prebuilt ? innodb_of(file)->m_prebuilt->table : nullptr;
+  else if (engine != Engine::PARTITIONED_INNODB)
+    return store_of_definition(file->table_share->table_map_id.id());
+  else if (partition < partitions_of(file)->m_tot_parts)
+    table= partitions_of(file)->m_part_share->get_table_part(partition);
+  return table ? table->id : 0;
+}
+
 Engine engine_of(TABLE *table)
 {
   // Applying a row could change such a table through its own foreign keys, under our cursor.

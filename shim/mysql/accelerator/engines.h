@@ -17,8 +17,24 @@ enum class Engine
   OTHER
 };
 
+inline pkg_open_table open_table_of(TABLE *table)
+{
+  return {reinterpret_cast<pkg_table *>(table), table->s->table_map_id.id()};
+}
+
+inline TABLE *table_of(const pkg_table *table)
+{
+  return reinterpret_cast<TABLE *>(const_cast<pkg_table *>(table));
+}
+
 // OTHER also for a table whose rows have no place that fits.
 Engine engine_of(TABLE *table);
+
+// The class of its handler, whether or not its rows have places.
+Engine class_of(const TABLE *table);
+
+// It needs no lock.
+uint64_t store_of(Engine engine, handler *file, uint partition);
 
 uint partition_count(Engine engine, handler *file);
 // The one that the handler last read from or wrote to.

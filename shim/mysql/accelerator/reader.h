@@ -1,14 +1,11 @@
 // Reading rows by position, for an applier or a build thread.
 #pragma once
 
+#include "common/activity.h"
 #include "mysql/accelerator/engines.h"
 
 namespace pkg
 {
-
-// What the process list shows.
-constexpr char INDEXING[]= "pk_guard: indexing a keyless table";
-constexpr char AWAITING_INDEX[]= "pk_guard: waiting for a build thread";
 
 // Reads rows from a table. An applier's lasts for an event, so InnoDB can go on from row to row.
 struct Cursor

@@ -1,5 +1,12 @@
 #include "mysql/accelerator/tracking.h"
 
+#include <sql/create_field.h>
+#include <sql/current_thd.h>
+#include <sql/sql_alter.h>
+#include <sql/sql_lex.h>
+#include <sql/sql_table.h>
+
+#include "common/ddl_hooks.h"
 #include "common/engine_hooks.h"
 
 namespace pkg
@@ -7,17 +14,31 @@ namespace pkg
 namespace
 {
 
-// A temporary table's id is that of a query, and may equal a base table's.
-bool is_watched(const handler *file)
+// A temporary table's definition has the id of a query, which may equal that of a base table's.
+bool is_lasting(const handler *file)
 {
-  return file->table && file->table_share->tmp_table == NO_TMP_TABLE &&
-         accelerator->watches(id_of(file->table_share));
+  return file->table && file->table_share->tmp_table == NO_TMP_TABLE;
 }
 
-void report_unknown_change(const handler *file)
+template <Engine engine> uint64_t current_store(handler *file)
 {
-  if (is_watched(file))
-    accelerator->table_changed(id_of(file->table_share));
+  return store_of(engine, file, last_partition(engine, file));
+}
+
+template <Engine engine> bool is_watched(handler *file)
+{
+  return is_lasting(file) && accelerator->watches(current_store<engine>(file));
+}
+
+template <Engine engine> void report_unknown_change(handler *file)
+{
+  if (!is_lasting(file))
+    return;
+  for (uint number= 0; number < partition_count(engine, file); number++)
+    if (const uint64_t store= store_of(engine, file, number); accelerator->watches(store))
+      accelerator->rows_moved(store);
+  if (engine != Engine::MYISAM)
+    report_redefinition(file);
 }
 
 struct Side
@@ -28,13 +49,13 @@ struct Side
   pkg_row row() const { return {record, position_of(at.partition, at.place)}; }
 };
 
-void report(handler *file, Side old_row, Side new_row)
+template <Engine engine> void report(handler *file, Side old_row, Side new_row)
 {
   if (!fits(old_row.at.place) || !fits(new_row.at.place))
-    return report_unknown_change(file);
-  const TABLE *table= file->table;
-  const pkg_change change= {id_of(table->s), transaction_of(table->in_use), table->s->reclength,
-                            old_row.row(), new_row.row()};
+    return report_unknown_change<engine>(file);
+  TABLE *table= file->table;
+  const pkg_change change= {open_table_of(table), transaction_of(table->in_use),
+                            table->s->reclength, old_row.row(), new_row.row()};
   accelerator->row_changed(&change);
 }
 
@@ -51,8 +72,8 @@ template <Engine engine> struct Writes
   // A write to a table that is not ours. An InnoDB table may become ours while it runs.
   static int unwatched(handler *file, int error)
   {
-    if (engine != Engine::MYISAM && !error && is_watched(file))
-      accelerator->write_missed(id_of(file->table_share));
+    if (engine != Engine::MYISAM && !error && is_watched<engine>(file))
+      accelerator->write_missed(current_store<engine>(file));
     return error;
   }
 
@@ -60,42 +81,55 @@ template <Engine engine> struct Writes
   {
     // InnoDB undoes a failed write. MyISAM may leave half of one.
     if (engine == Engine::MYISAM && error && error != HA_ERR_FOUND_DUPP_KEY)
-      report_unknown_change(file);
+      report_unknown_change<engine>(file);
     return !error;
   }
 
+  // Which partition gets the row is known only afterwards.
   static int write_row(handler *file, uchar *record)
   {
-    if (!is_watched(file))
-      return unwatched(file, write_hook.original(file, record));
+    if (engine == Engine::MYISAM && !is_watched<engine>(file))
+      return write_hook.original(file, record);
     const Insertion insertion(engine, file);
     const int error= write_hook.original(file, record);
-    if (needs_report(file, error))
-      report(file, {}, {record, insertion.location(record)});
+    if (needs_report(file, error) && is_watched<engine>(file))
+      report<engine>(file, {}, {record, insertion.location(record)});
+    return error;
+  }
+
+  // The row may move to a partition that is watched.
+  static int update_unwatched(handler *file, const uchar *old_record, uchar *new_record)
+  {
+    const uint partition= last_partition(engine, file);
+    const int error= update_hook.original(file, old_record, new_record);
+    if (last_partition(engine, file) == partition)
+      return unwatched(file, error);
+    if (!error && is_watched<engine>(file))
+      report<engine>(file, {}, {new_record, Insertion(engine, file).location(new_record)});
     return error;
   }
 
   // A write may make the handler lose its place, so that is asked for first.
   static int update_row(handler *file, const uchar *old_record, uchar *new_record)
   {
-    if (!is_watched(file))
-      return unwatched(file, update_hook.original(file, old_record, new_record));
+    if (!is_watched<engine>(file))
+      return update_unwatched(file, old_record, new_record);
     const Location old= current_location(engine, file, old_record);
     const int error= update_hook.original(file, old_record, new_record);
     if (needs_report(file, error))
-      report(file, {old_record, old},
-             {new_record, updated_location(engine, file, old, old_record, new_record)});
+      report<engine>(file, {old_record, old},
+                     {new_record, updated_location(engine, file, old, old_record, new_record)});
     return error;
   }
 
   static int delete_row(handler *file, const uchar *record)
   {
-    if (!is_watched(file))
+    if (!is_watched<engine>(file))
       return unwatched(file, delete_hook.original(file, record));
     const Location old= current_location(engine, file, record);
     const int error= delete_hook.original(file, record);
     if (needs_report(file, error))
-      report(file, {record, old}, {});
+      report<engine>(file, {record, old}, {});
     return error;
   }
 
@@ -103,12 +137,12 @@ template <Engine engine> struct Writes
   static int external_lock(handler *file, THD *thd, int type)
   {
     const bool is_write= type == F_WRLCK || (type == F_UNLCK && file->m_lock_type == F_WRLCK);
-    if (is_write && is_watched(file))
+    if (is_write && is_watched<engine>(file))
     {
       // Under LOCK TABLES, `use` may be gone, and statements take no lock that we would see.
       const Table_ref *use= file->table->pos_in_table_list;
       if (file->table->pos_in_locked_tables || !use || use->parent_l)
-        report_unknown_change(file);
+        report_unknown_change<engine>(file);
     }
     return lock_hook.original(file, thd, type);
   }
@@ -119,15 +153,15 @@ template <Engine engine> struct Writes
     const bool repairs= file->indexes_are_disabled();
     const int error= enable_hook.original(file, mode);
     if (repairs)
-      report_unknown_change(file);
+      report_unknown_change<engine>(file);
     return error;
   }
 
   // DDL and FLUSH mark the definition as outdated, then close its handlers.
   static int close(handler *file)
   {
-    if (file->table && file->table_share->has_old_version())
-      report_unknown_change(file);
+    if (is_lasting(file) && file->table_share->has_old_version())
+      engine == Engine::MYISAM ? report_unknown_change<engine>(file) : report_redefinition(file);
     return close_hook.original(file);
   }
 
@@ -136,14 +170,21 @@ template <Engine engine> struct Writes
     return act(write_hook, slot_of(&handler::write_row), write_row) &&
            act(update_hook, slot_of(&handler::update_row), update_row) &&
            act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
-           (engine != Engine::MYISAM ||
-            act(lock_hook, slot_of(&handler::external_lock), external_lock)) &&
-           act(enable_hook, slot_of(&handler::enable_indexes), enable_indexes) &&
-           act(close_hook, slot_of(&handler::close), close) &&
-           for_each_rearrangement<engine, report_unknown_change, &handler::delete_all_rows,
-                                  &handler::truncate, &handler::repair, &handler::optimize,
-                                  &handler::check_and_repair,
-                                  &handler::discard_or_import_tablespace>(act);
+           act(close_hook, slot_of(&handler::close), close) && for_each_ddl_hook(act);
+  }
+
+  template <typename Action> static bool for_each_ddl_hook(Action act)
+  {
+    constexpr auto report= report_unknown_change<engine>;
+    if constexpr (engine != Engine::MYISAM)
+      return Ddl_hooks<engine>::for_each(act) &&
+             for_each_rearrangement<engine, report, &handler::discard_or_import_tablespace>(act);
+    else
+      return act(lock_hook, slot_of(&handler::external_lock), external_lock) &&
+             act(enable_hook, slot_of(&handler::enable_indexes), enable_indexes) &&
+             for_each_rearrangement<engine, report, &handler::delete_all_rows, &handler::truncate,
+                                    &handler::repair, &handler::optimize,
+                                    &handler::check_and_repair>(act);
   }
 };
 
@@ -160,6 +201,17 @@ struct EngineHooks
 HookedClasses<Engine, EngineHooks> hooked;
 
 } // namespace
+
+bool drops_or_renames_columns(const Alter_inplace_info *change)
+{
+  return change->handler_flags &
+         (Alter_inplace_info::DROP_STORED_COLUMN | Alter_inplace_info::ALTER_COLUMN_NAME);
+}
+
+bool adds_foreign_key(const Alter_inplace_info *change)
+{
+  return change->handler_flags & Alter_inplace_info::ADD_FOREIGN_KEY;
+}
 
 void allow_tracking() { hooked.allow(); }
 

@@ -8,7 +8,6 @@ namespace pkg
 
 extern const pkg_accelerator_callbacks *accelerator;
 
-inline uint64_t id_of(const TABLE_SHARE *share) { return share->table_map_id.id(); }
 uint64_t transaction_of(THD *thd);
 
 // Hooks the class of this handler, the first time. A server that applies no keyless row event is

@@ -22,7 +22,7 @@ pub enum NextTurn {
 }
 
 pub trait Job: Send + Sync {
-    fn table(&self) -> TableId;
+    fn table(&self) -> Option<TableId>;
     /// Reads one range.
     fn take_turn(&self, session: &mut dyn Session, builders: &Builders) -> NextTurn;
     /// No thread will run it, and nobody should wait for it.
@@ -60,7 +60,7 @@ impl Builders {
     }
 
     /// The caller holds no table's lock.
-    pub(super) fn submit(&self, job: Arc<dyn Job>) {
+    pub fn submit(&self, job: Arc<dyn Job>) {
         let mut queue = lock(&self.queue);
         queue.jobs.push_front((job, None));
         self.find_thread(queue);
@@ -69,7 +69,7 @@ impl Builders {
     /// Gives a table's job the next turn.
     pub(super) fn hurry(&self, table: TableId) {
         let mut queue = lock(&self.queue);
-        if let Some(at) = queue.jobs.iter().position(|(job, _)| job.table() == table)
+        if let Some(at) = queue.jobs.iter().position(|(job, _)| job.table() == Some(table))
             && let Some((job, _)) = queue.jobs.remove(at)
         {
             queue.jobs.push_front((job, None));
@@ -111,8 +111,11 @@ impl Builders {
                 last_worked = Instant::now();
             } else if queue.jobs.is_empty() && last_worked.elapsed() > LINGER {
                 return;
-            } else if queue.jobs.iter().all(|(_, rests_until)| rests_until.is_some()) {
-                let woken = self.job_added.wait_timeout(queue, POLL);
+            } else {
+                let rest = |until: Instant| until.saturating_duration_since(Instant::now());
+                let rests = queue.jobs.iter().map(|(_, until)| until.map_or(Duration::ZERO, rest));
+                let time = rests.fold(POLL, Duration::min);
+                let woken = self.job_added.wait_timeout(queue, time);
                 drop(woken.unwrap_or_else(PoisonError::into_inner));
             }
         }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::builders::{Builders, Job, NextTurn};
 use super::one_pass::{Collector, OnePass};
 use super::session::{Obstacle, Session, Visibility};
-use crate::accelerator::budget::reserve;
 use crate::accelerator::index::Claim;
+use crate::accelerator::room::reserve;
 use crate::accelerator::row::{END, Entry, Position, TableId};
 use crate::accelerator::scan::Range;
-use crate::accelerator::table::{Locked, Pace, Table};
+use crate::accelerator::table::{Description, Locked, Pace, Table};
 
 /// After an obstacle, the applier searches by itself for this long.
 const REST: Duration = Duration::from_millis(100);
@@ -33,52 +33,103 @@ fn add_job(builders: &Builders, table: &Arc<Table>, most: usize) -> bool {
     has_room
 }
 
+/// Reads one range, unless the index is complete, gone, or has found an applier that waits for it.
+/// Tells whether it did.
+pub fn build_in_background(table: &Table, session: &mut dyn Session) -> Result<bool, Obstacle> {
+    let mut locked = table.lock();
+    let is_ours = locked.state.plan.pace == Pace::Background;
+    let Some(claim) = is_ours.then(|| claim(&mut locked, 1)).flatten() else { return Ok(false) };
+    let (mut locked, outcome) = read_claim(table, locked, claim, session, || {});
+    match outcome {
+        Outcome::Hindered(obstacle) => {
+            note_obstacle(&mut locked, obstacle);
+            Err(obstacle)
+        }
+        _ => Ok(!session.is_killed()),
+    }
+}
+
+enum Outcome {
+    Read,
+    Hindered(Obstacle),
+    /// After so many rows.
+    OutOfRoom(u64),
+}
+
+/// Lets go of the lock while it reads.
+fn read_claim<'a>(
+    table: &'a Table,
+    locked: Locked<'a>,
+    claim: Claim,
+    session: &mut dyn Session,
+    meanwhile: impl FnOnce(),
+) -> (Locked<'a>, Outcome) {
+    let reads_twice = locked.state.plan.older_writers_before.is_some();
+    let description = Arc::clone(&locked.state.description);
+    drop(locked);
+    meanwhile();
+
+    let mut rows = Vec::new();
+    let reached = read(session, &description, claim.range, reads_twice, &mut rows);
+    if reached.is_err() {
+        rows.clear();
+    }
+    let mut locked = table.lock();
+    let learned = locked.learn(claim, &mut rows, reached.unwrap_or(claim.range.start));
+    if !locked.state.awaited.is_empty() {
+        table.wake_appliers();
+    }
+    if session.is_killed() {
+        locked.state.plan.pace = Pace::Frugal;
+    }
+    let outcome = match (learned, reached) {
+        (Err(rows_read), _) => Outcome::OutOfRoom(rows_read),
+        // The next claim is for the new definition.
+        (_, Err(obstacle)) if Arc::ptr_eq(&description, &locked.state.description) => {
+            Outcome::Hindered(obstacle)
+        }
+        _ => Outcome::Read,
+    };
+    (locked, outcome)
+}
+
 struct IndexBuild(Arc<Table>);
 
 impl Job for IndexBuild {
-    fn table(&self) -> TableId {
-        self.0.id
+    fn table(&self) -> Option<TableId> {
+        Some(self.0.id)
     }
 
     fn take_turn(&self, session: &mut dyn Session, builders: &Builders) -> NextTurn {
         let table = &self.0;
         let mut locked = table.lock();
-        let Some(claim) = claim(&mut locked, builders.limit()) else { return finish(locked) };
-        let reads_twice = locked.state.plan.older_writers_before.is_some();
+        let is_ours = locked.state.plan.pace != Pace::Background;
+        let Some(claim) = is_ours.then(|| claim(&mut locked, builders.limit())).flatten() else {
+            return finish(locked);
+        };
         let has_more_for_others = claim.range.end != END && locked.state.plan.pace == Pace::Eager;
-        drop(locked);
-        if has_more_for_others {
-            add_job(builders, table, builders.limit());
-        }
-
-        let mut rows = Vec::new();
-        let outcome = read(session, table, claim.range, reads_twice, &mut rows);
-        if outcome.is_err() {
-            rows.clear();
-        }
-        let mut locked = table.lock();
-        let learned = locked.learn(claim, &mut rows, outcome.unwrap_or(claim.range.start));
-        if !locked.state.awaited.is_empty() {
-            table.wake_appliers();
-        }
-        if let Err(rows_read) = learned {
-            let needs_count = locked.state.admission.start_count(rows_read);
-            drop(locked);
-            let count = RowCount { table: Arc::clone(table), rows: 0, is_complete: false };
-            if needs_count {
-                OnePass::start(builders, table, count);
-            }
-            return NextTurn::Now;
-        }
-        if session.is_killed() {
-            locked.state.plan.pace = Pace::Frugal;
-        }
+        let ask_others = || _ = has_more_for_others && add_job(builders, table, builders.limit());
+        let (mut locked, outcome) = read_claim(table, locked, claim, session, ask_others);
         match outcome {
-            Ok(_) => {
+            Outcome::Read => {
                 locked.state.plan.unblock();
-                if is_awaited(&locked) { NextTurn::Now } else { NextTurn::AfterOthers }
+                if is_awaited(&mut locked) { NextTurn::Now } else { NextTurn::AfterOthers }
             }
-            Err(obstacle) => give_way(locked, obstacle),
+            Outcome::Hindered(obstacle) => {
+                locked.state.plan.block_for(REST);
+                note_obstacle(&mut locked, obstacle);
+                let goes_on = obstacle == Obstacle::Busy && locked.state.plan.pace == Pace::Eager;
+                if goes_on { NextTurn::After(REST) } else { finish(locked) }
+            }
+            Outcome::OutOfRoom(rows_read) => {
+                let needs_count = locked.state.admission.start_count(rows_read);
+                drop(locked);
+                let count = RowCount { table: Arc::clone(table), rows: 0, is_complete: false };
+                if needs_count {
+                    OnePass::start(builders, table, count);
+                }
+                NextTurn::Now
+            }
         }
     }
 
@@ -91,33 +142,30 @@ impl Job for IndexBuild {
 }
 
 fn claim(locked: &mut Locked, threads: usize) -> Option<Claim> {
-    let is_awaited = is_awaited(locked);
-    let state = &mut *locked.state;
-    let index = state.index.as_mut()?;
-    let rows = state.plan.next_range_rows(index.scanned_rows(), index.table_rows());
-    match state.plan.pace {
-        Pace::Eager => index.claim_next(rows, threads > 1),
-        _ if is_awaited => index.claim_next(rows, false),
-        _ => None,
-    }
+    let (scanned_rows, table_rows) =
+        locked.index().map(|it| (it.scanned_rows(), it.table_rows()))?;
+    let rows = locked.state.plan.next_range_rows(scanned_rows, table_rows);
+    let is_wanted = matches!(locked.state.plan.pace, Pace::Eager | Pace::Background);
+    let leaves_rest = is_wanted && threads > 1;
+    (is_wanted || is_awaited(locked)).then(|| locked.index()?.claim_next(rows, leaves_rest))?
 }
 
-fn is_awaited(locked: &Locked) -> bool {
-    let Some(index) = &locked.state.index else { return false };
-    locked.state.awaited.iter().any(|&(_, hash, from)| index.must_read_on_for(hash, from))
+fn is_awaited(locked: &mut Locked) -> bool {
+    (0..locked.state.awaited.len()).any(|at| {
+        let (_, hash, from) = locked.state.awaited[at];
+        locked.must_read_on_for(hash, from)
+    })
 }
 
-fn give_way(mut locked: Locked, obstacle: Obstacle) -> NextTurn {
-    locked.state.plan.block_for(REST);
+fn note_obstacle(locked: &mut Locked, obstacle: Obstacle) {
     match obstacle {
-        Obstacle::Busy if locked.state.plan.pace == Pace::Eager => return NextTurn::After(REST),
         Obstacle::Busy | Obstacle::Failed => {}
+        Obstacle::Redefined => locked.doubt_definition(),
         Obstacle::Unsupported => {
             locked.state.is_unsupported = true;
             locked.drop_index();
         }
     }
-    finish(locked)
 }
 
 fn finish(mut locked: Locked) -> NextTurn {
@@ -128,7 +176,7 @@ fn finish(mut locked: Locked) -> NextTurn {
 /// With `reads_twice`, the result has each row both as it is now and as it was last committed.
 fn read(
     session: &mut dyn Session,
-    table: &Table,
+    table: &Description,
     range: Range,
     reads_twice: bool,
     rows: &mut Vec<Entry>,

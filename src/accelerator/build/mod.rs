@@ -8,7 +8,7 @@ mod index_build;
 mod one_pass;
 mod session;
 
-pub use builders::Builders;
-pub use index_build::request_build;
+pub use builders::{Builders, Job, NextTurn};
+pub use index_build::{build_in_background, request_build};
 pub use one_pass::{Collector, OnePass, PassState};
 pub use session::{Obstacle, Session, Visibility, read_range};

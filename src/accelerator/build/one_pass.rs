@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::builders::{Builders, Job, NextTurn};
 use super::session::{Session, Visibility};
-use crate::accelerator::budget::reserve;
+use crate::accelerator::room::reserve;
 use crate::accelerator::row::{END, Entry, Position, TableId};
 use crate::accelerator::scan::Range;
 use crate::accelerator::table::{MOST_RANGE_ROWS, Table};
@@ -54,7 +54,7 @@ impl<C: Collector> OnePass<C> {
     fn read_next_range(&self, session: &mut dyn Session) -> Option<PassState> {
         let (PassState::At(start), Some(_)) = *lock(&self.progress) else { return None };
         let mut rows = Vec::new();
-        reserve(&mut rows, MOST_RANGE_ROWS).ok().filter(|()| !self.table.is_retired())?;
+        reserve(&mut rows, MOST_RANGE_ROWS).ok().filter(|()| !self.table.is_outdated())?;
         let range = Range::from(start, MOST_RANGE_ROWS);
         let reached = session.read(&self.table, Visibility::Latest, range, &mut rows).ok()?;
         let wants_more = lock(&self.progress).1.as_mut()?.collect(&rows, reached);
@@ -68,8 +68,8 @@ impl<C: Collector> OnePass<C> {
 }
 
 impl<C: Collector> Job for OnePass<C> {
-    fn table(&self) -> TableId {
-        self.table.id
+    fn table(&self) -> Option<TableId> {
+        Some(self.table.id)
     }
 
     fn take_turn(&self, session: &mut dyn Session, _: &Builders) -> NextTurn {

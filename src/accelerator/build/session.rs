@@ -3,10 +3,12 @@
 use std::time::{Duration, Instant};
 
 use crate::accelerator::layout::Layout;
+use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::row::{END, Entry, Position};
 use crate::accelerator::scan::{Range, ReadError, Scanner};
 use crate::accelerator::table::Description;
 use crate::faults;
+use crate::table_name::TableName;
 
 /// A range of large rows, or on a slow disk, is cut short after this long.
 const MOST_RANGE_TIME: Duration = Duration::from_millis(50);
@@ -23,7 +25,9 @@ pub enum Visibility {
 pub enum Obstacle {
     /// DDL, FLUSH or LOCK TABLES holds the table or is waiting for it.
     Busy,
-    /// The table is gone or unreadable, or the thread was killed.
+    /// The name stands for another definition, or for no InnoDB table that can be served.
+    Redefined,
+    /// The table is unreadable, or the thread was killed.
     Failed,
     Unsupported,
 }
@@ -39,6 +43,17 @@ pub trait Session {
         range: Range,
         rows: &mut Vec<Entry>,
     ) -> Result<Position, Obstacle>;
+
+    /// Opens whichever InnoDB table has this name, without waiting. Its writes are reported from now
+    /// on, if the registry watches it.
+    fn visit(
+        &mut self,
+        name: &TableName,
+        visitor: &mut dyn FnMut(&mut dyn OpenTable),
+    ) -> Result<(), Obstacle>;
+
+    /// The names in a schema that may be those of InnoDB tables, or without one, the schemas.
+    fn list(&mut self, schema: Option<&str>) -> Vec<String>;
 }
 
 /// Appends the rows from the range's start on, and gives the position before which none is missing.

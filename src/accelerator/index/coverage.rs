@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashSet;
 
-use crate::accelerator::budget::{NoMemory, allocate};
+use crate::accelerator::renumbering::Renumbering;
+use crate::accelerator::room::{NoRoom, allocate};
 use crate::accelerator::row::{END, Entry, Position};
 use crate::accelerator::scan::Range;
 
@@ -88,7 +89,7 @@ impl Coverage {
     }
 
     /// A row has changed in a part that has not been read.
-    pub fn note_outdated(&mut self, entry: Entry) -> Result<(), NoMemory> {
+    pub fn note_outdated(&mut self, entry: Entry) -> Result<(), NoRoom> {
         for scan in self.scans.iter_mut().filter(|scan| scan.claim.range.start <= entry.position) {
             allocate(|| scan.outdated.try_reserve(1))?;
             scan.outdated.insert(entry);
@@ -114,6 +115,14 @@ impl Coverage {
         }
         self.add_island(start, reached);
         true
+    }
+
+    /// New partitions count as unread, and no claim from before is accepted.
+    pub fn renumber(&mut self, change: &Renumbering) {
+        let old = std::mem::take(self);
+        let read = [(0, old.frontier)].into_iter().chain(old.islands);
+        let spans = read.flat_map(|span| change.spans(span)).chain([(change.new_end(), END)]);
+        spans.for_each(|(start, end)| self.add_island(start, end));
     }
 
     fn add_island(&mut self, start: Position, end: Position) {

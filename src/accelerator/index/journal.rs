@@ -5,7 +5,8 @@
 //! a row that is not there only costs a read.
 
 use super::entries::Entries;
-use crate::accelerator::budget::{NoMemory, reserve};
+use crate::accelerator::renumbering::Renumbering;
+use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
 use crate::accelerator::transaction::Transaction;
 
@@ -65,7 +66,7 @@ impl Journal {
         &mut self,
         hash: RowHash,
         from: Position,
-    ) -> Result<Option<Position>, NoMemory> {
+    ) -> Result<Option<Position>, NoRoom> {
         let mut sorted = self.by_hash.as_ref().map_or(0, |it| it.0);
         if self.removed.len() - sorted > FEW {
             let by_hash = self.by_hash.get_or_insert_default();
@@ -75,6 +76,11 @@ impl Journal {
         let latest = self.removed[sorted..].iter().filter(|it| it.hash == hash);
         let latest = latest.map(|it| it.position).filter(|&position| position >= from);
         Ok(latest.chain(self.by_hash.as_ref().and_then(|it| it.1.first(hash, from))).min())
+    }
+
+    pub fn renumber(&mut self, change: &Renumbering) {
+        self.removed.retain_mut(|entry| change.entry(*entry).map(|new| *entry = new).is_some());
+        (self.by_hash, self.choice) = (None, Choice::None);
     }
 
     pub fn give_up(&mut self) {

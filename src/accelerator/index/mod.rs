@@ -9,16 +9,19 @@ mod coverage;
 mod entries;
 mod journal;
 mod payoff;
+mod store;
 
 use foldhash::HashSet;
 
 pub use coverage::Claim;
 use coverage::Coverage;
-use entries::Entries;
 use journal::{Choice, Journal};
 use payoff::Payoff;
+use store::Store;
 
-use super::budget::{Need, NoMemory, allocate};
+use super::budget::Need;
+use super::renumbering::Renumbering;
+use super::room::{NoRoom, allocate};
 use super::row::{Change, Entry, Position, RowHash};
 use super::transaction::{Ending, Transaction, TransactionId};
 
@@ -34,20 +37,20 @@ pub enum Found {
 /// Why an index has to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loss {
-    NoMemory(NoMemory),
+    NoRoom(NoRoom),
     /// It lacks rows, or is cluttered with entries of rows that are gone.
     Outdated,
 }
 
-impl From<NoMemory> for Loss {
-    fn from(cause: NoMemory) -> Self {
-        Self::NoMemory(cause)
+impl From<NoRoom> for Loss {
+    fn from(cause: NoRoom) -> Self {
+        Self::NoRoom(cause)
     }
 }
 
 #[derive(Default)]
 pub struct Index {
-    entries: Entries,
+    pub entries: Store,
     coverage: Coverage,
     /// How many rows the build is expected to meet, and has met.
     expected_rows: usize,
@@ -119,16 +122,11 @@ impl Index {
 
 /// Finding rows.
 impl Index {
-    #[inline]
-    pub fn prefetch(&self, hash: RowHash) {
-        self.entries.prefetch(hash);
-    }
-
     /// The first row at or after `from` that has this hash, or had it before another open
     /// transaction changed it.
     #[inline]
     pub fn find(&mut self, hash: RowHash, from: Position, by: &Transaction) -> Result<Found, Loss> {
-        let mut first = self.entries.first(hash, from);
+        let mut first = self.entries.first(hash, from)?;
         for journal in self.journals.iter_mut().filter(|it| it.transaction.id != by.id) {
             let is_later = journal.transaction.commits_after(by);
             if is_later && journal.is_incomplete {
@@ -147,9 +145,9 @@ impl Index {
     }
 
     /// Whether an applier that waits for this row has to go on waiting.
-    pub fn must_read_on_for(&self, hash: RowHash, from: Position) -> bool {
-        let first = self.entries.first(hash, from);
-        !self.is_complete() && first.is_none_or(|position| position >= self.coverage.frontier())
+    pub fn must_read_on_for(&mut self, hash: RowHash, from: Position) -> Result<bool, NoRoom> {
+        let frontier = self.coverage.frontier();
+        Ok(!self.is_complete() && self.entries.first(hash, from)?.is_none_or(|it| it >= frontier))
     }
 
     #[inline]
@@ -195,7 +193,7 @@ impl Index {
     }
 
     /// `by` has written `new`. Gives a row that a later transaction has wrongly taken in its place.
-    pub fn contest(&mut self, new: Entry, by: &Transaction) -> Result<Option<Position>, NoMemory> {
+    pub fn contest(&mut self, new: Entry, by: &Transaction) -> Result<Option<Position>, NoRoom> {
         let is_later_twin = |it: Entry| it.hash == new.hash && it.position > new.position;
         let mut wrongly_taken = None;
         for journal in self.journals.iter_mut().filter(|it| it.transaction.commits_after(by)) {
@@ -228,7 +226,7 @@ impl Index {
         rows: &mut Vec<Entry>,
         reached: Position,
         mut afford: impl FnMut(usize, Need) -> bool,
-    ) -> Result<(), NoMemory> {
+    ) -> Result<(), NoRoom> {
         if !self.coverage.close(claim, rows, reached) {
             return Ok(());
         }
@@ -242,13 +240,20 @@ impl Index {
         for batch in rows.chunks(512) {
             self.entries.insert(batch)?;
             to_come -= batch.len();
-            if self.entries.is_crowded() && self.entries.has_earned_resize() {
-                self.grow(to_come, &mut afford)?;
-            }
+            self.keep_in_shape_for(to_come, &mut afford)?;
         }
-        // The buckets were sized by an estimate.
-        let size = self.entries.snug().filter(|_| self.is_complete());
-        size.map_or(Ok(()), |size| self.entries.resize(size))
+        if self.is_complete() { self.entries.fit() } else { Ok(()) }
+    }
+
+    /// Follows DDL on the table's partitions.
+    pub fn renumber(&mut self, change: &Renumbering) -> Result<(), NoRoom> {
+        self.coverage.renumber(change);
+        if !change.keeps_positions() {
+            self.journals.iter_mut().for_each(|journal| journal.renumber(change));
+            self.entries.renumber(change)?;
+        }
+        (self.expected_rows, self.scanned_rows) = (self.rows() + 1, self.rows());
+        Ok(())
     }
 }
 
@@ -281,9 +286,14 @@ impl Index {
 
     /// Tells whether the old row had an entry, if it lies in a part that has been read. A scan that
     /// takes no locks can pass a row between its change and this report, so a lack proves nothing
-    /// on such a table.
+    /// on such a table. The disk is read for the answer only if the caller `needs_it`.
     #[inline]
-    pub fn apply(&mut self, change: Change<Entry>, by: TransactionId) -> Result<bool, NoMemory> {
+    pub fn apply(
+        &mut self,
+        change: Change<Entry>,
+        by: TransactionId,
+        needs_it: bool,
+    ) -> Result<bool, NoRoom> {
         if let Some(new) = change.new
             && let Some(hashes) = &mut self.written_since_cascade
             && change.old != change.new
@@ -301,7 +311,7 @@ impl Index {
         }
         let mut was_known = true;
         if let Some(old) = change.old {
-            let was_there = self.entries.remove(old);
+            let was_there = self.entries.remove(old, needs_it)?;
             if self.coverage.has_read(old.position) {
                 was_known = was_there;
             } else {
@@ -312,19 +322,20 @@ impl Index {
         if let Some(new) = change.new
             && (self.coverage.has_read(new.position) || self.coverage.is_being_read())
         {
-            self.entries.insert(&[new])?;
+            self.entries.append(new)?;
         }
         Ok(was_known)
     }
 
     /// Removes the entry of a row that is not there, until `by` rolls back: a cascade in that very
     /// transaction may have taken the row.
-    pub fn discard(&mut self, entry: Entry, by: TransactionId) {
-        if self.entries.remove(entry)
+    pub fn discard(&mut self, entry: Entry, by: TransactionId) -> Result<(), NoRoom> {
+        if self.entries.remove(entry, true)?
             && let Some(journal) = self.journal_of(by)
         {
             journal.record_removal(entry);
         }
+        Ok(())
     }
 
     pub fn end_transaction(&mut self, id: TransactionId, how: Ending) -> Result<(), Loss> {
@@ -361,47 +372,24 @@ impl Index {
 impl Index {
     /// Resizes if that is due. `afford` is asked for the total bytes that growing would take.
     #[inline]
-    pub fn keep_in_shape(
-        &mut self,
-        afford: impl FnMut(usize, Need) -> bool,
-    ) -> Result<(), NoMemory> {
-        if self.entries.is_crowded() && self.entries.has_earned_resize() {
-            self.grow(0, afford)
-        } else if self.entries.is_sparse() && self.entries.has_earned_resize() && self.is_complete()
-        {
-            self.trim()
-        } else {
-            Ok(())
-        }
+    pub fn keep_in_shape(&mut self, afford: impl FnMut(usize, Need) -> bool) -> Result<(), NoRoom> {
+        self.keep_in_shape_for(0, afford)
     }
 
-    /// Gives back the room that was kept for rows not yet read.
-    pub fn trim(&mut self) -> Result<(), NoMemory> {
-        if self.entries.is_sparse() { self.entries.resize(self.entries.smaller()) } else { Ok(()) }
-    }
-
-    /// Without the memory to grow, new entries spill, which takes no more room but more time.
-    #[cold]
-    fn grow(
+    #[inline]
+    fn keep_in_shape_for(
         &mut self,
         rows_in_hand: usize,
         mut afford: impl FnMut(usize, Need) -> bool,
-    ) -> Result<(), NoMemory> {
-        let expected = match self.expected_rows.saturating_sub(self.scanned_rows) {
-            _ if self.is_complete() => self.rows() + rows_in_hand,
+    ) -> Result<(), NoRoom> {
+        let Self { entries, coverage, journals, expected_rows, scanned_rows, .. } = self;
+        let more_rows = |entries: &Store| match expected_rows.saturating_sub(*scanned_rows) {
+            _ if coverage.is_complete() => (rows_in_hand > 0).then_some(rows_in_hand),
             // The estimate was too low.
-            0 => 2 * (self.rows() + rows_in_hand),
-            unread => self.rows() + rows_in_hand + unread,
+            0 => Some(entries.len() + 2 * rows_in_hand),
+            unread => Some(rows_in_hand + unread),
         };
-        let ample = (self.entries.larger(expected), Need::Speculative);
-        let sizes = [ample, (self.entries.larger(0), Need::Certain)];
-        let peak = |size| self.bytes() + self.entries.bytes_to_resize(size);
-        match sizes.into_iter().find(|&(size, need)| afford(peak(size), need)) {
-            Some((size, _)) => self.entries.resize(size),
-            None => {
-                self.entries.postpone_resize();
-                Ok(())
-            }
-        }
+        let others = || size_of::<Self>() + journals.iter().map(Journal::bytes).sum::<usize>();
+        entries.keep_in_shape(more_rows, |bytes, need| afford(bytes + others(), need))
     }
 }

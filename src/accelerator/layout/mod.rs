@@ -11,12 +11,19 @@ use foldhash::quality::RandomState;
 use super::row::{Row, RowHash, stored_length};
 use crate::faults;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
     Fixed { length: usize },
     Varying { length_bytes: usize },
     Blob { length_bytes: usize },
     Document { length_bytes: usize },
+}
+
+impl Storage {
+    /// Whether a value that is stored either way has one hash.
+    fn hashes_like(self, other: Self) -> bool {
+        self == other || matches!((self, other), (Self::Varying { .. }, Self::Varying { .. }))
+    }
 }
 
 /// Bits within the record's leading flag bytes. They may reach into the next byte.
@@ -51,6 +58,7 @@ pub enum Cascades {
     Hashed,
 }
 
+#[derive(Clone)]
 pub struct Layout {
     columns: Vec<(usize, Column)>,
     cascades: Cascades,
@@ -72,17 +80,31 @@ impl Layout {
         Self { columns, cascades, seed: RandomState::default(), hash_mask }
     }
 
+    /// The same hash for another definition of the same rows. `find` gives what has become of a
+    /// column, with its new number.
+    pub fn moved(&self, find: impl Fn(usize) -> Option<(usize, Column)>) -> Option<Self> {
+        let follow = |&(number, old): &(usize, Column)| {
+            let (number, new) = find(number)?;
+            let is_alike = new.compared
+                && new.storage.hashes_like(old.storage)
+                && (new.high_bits.mask == 0 && old.high_bits.mask == 0);
+            is_alike.then_some((number, Column { cascaded: old.cascaded, ..new }))
+        };
+        let columns = self.columns.iter().map(follow).collect::<Option<_>>()?;
+        Some(Self { columns, seed: self.seed.clone(), ..*self })
+    }
+
     pub fn cascades(&self) -> Cascades {
         self.cascades
     }
 
-    /// The numbers of the hashed columns, ascending.
+    /// The numbers of the hashed columns.
     pub fn column_numbers(&self) -> impl Iterator<Item = usize> {
         self.columns.iter().map(|&(number, _)| number)
     }
 
     pub fn hashes(&self, column_number: usize) -> bool {
-        self.columns.binary_search_by_key(&column_number, |&(number, _)| number).is_ok()
+        self.column_numbers().any(|number| number == column_number)
     }
 
     /// Whether `SET NULL` could have given a row these values.

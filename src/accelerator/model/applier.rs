@@ -4,17 +4,16 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::build_thread::BuildThread;
-use super::engine::{APPLIER, Engine, TABLE, Value};
-use crate::accelerator::layout::{Bits, Column, Storage};
+use super::definition::{Definition, STORE};
+use super::engine::{APPLIER, Engine, Value};
+use crate::accelerator::open_table::{OpenTable, Writers};
 use crate::accelerator::row::{Position, Row};
 use crate::accelerator::scan::{ReadError, Scanner};
 use crate::accelerator::search::{Activity, Source};
-use crate::accelerator::table::Writers;
-use crate::table_name::TableName;
 
 pub struct Applier<'a, 'r> {
     pub engine: &'a RefCell<Engine<'r>>,
-    pub estimated_rows: u64,
+    pub table: Definition,
     /// The before-images, from the current one on.
     pub images: &'a [Value],
     pub unpacked: usize,
@@ -65,37 +64,19 @@ impl Scanner for Applier<'_, '_> {
 }
 
 impl Source for Applier<'_, '_> {
-    fn name(&self) -> TableName {
-        TableName::new("test", "t")
-    }
-
-    fn columns(&self) -> impl Iterator<Item = Column> {
-        let (storage, none) = (Storage::Fixed { length: 1 }, Bits::default());
-        (0..2).map(move |offset| Column {
-            offset,
-            storage,
-            null: none,
-            high_bits: none,
-            compared: true,
-            cascaded: false,
-        })
+    fn table(&mut self) -> &mut dyn OpenTable {
+        let engine = self.engine.borrow();
+        self.table.writers =
+            Writers { own: engine.has_written(APPLIER), others: engine.has_other_writers() };
+        &mut self.table
     }
 
     fn compares(&self, _: usize) -> bool {
         true
     }
 
-    fn estimate_rows(&mut self) -> u64 {
-        self.estimated_rows
-    }
-
     fn estimate_walk(&mut self) -> u64 {
-        self.estimated_rows / 3
-    }
-
-    fn writers(&self) -> Writers {
-        let engine = self.engine.borrow();
-        Writers { own: engine.has_written(APPLIER), others: engine.has_other_writers() }
+        self.table.estimated_rows / 3
     }
 
     fn cascades_into_table(&self) -> bool {
@@ -132,11 +113,11 @@ impl Source for Applier<'_, '_> {
 
     /// The build threads get their turns here, until the applier has what it waits for.
     fn checkpoint(&mut self, activity: Activity, _: bool) -> Result<(), ReadError> {
-        let table = self.engine.borrow().registry.get(TABLE);
+        let table = self.engine.borrow().registry.holding(STORE);
         let is_served = || {
-            let locked = table.as_ref().unwrap().lock();
-            let (index, awaited) = (locked.state.index.as_ref(), locked.state.awaited.first());
-            index.zip(awaited).is_some_and(|(index, it)| !index.must_read_on_for(it.1, it.2))
+            let mut locked = table.as_ref().unwrap().lock();
+            let awaited = locked.state.awaited.first().copied();
+            awaited.is_some_and(|(_, hash, from)| !locked.must_read_on_for(hash, from))
         };
         let mut thread = BuildThread { engine: self.engine, is_second: false };
         while activity == Activity::Waiting && thread.take_turn() && !is_served() {}

@@ -4,9 +4,11 @@ use std::cell::RefCell;
 
 use super::engine::{Engine, Slot, Value};
 use crate::accelerator::build::{Obstacle, Session, Visibility, read_range};
+use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::row::{Entry, Position, Row};
 use crate::accelerator::scan::{Range, ReadError, Scanner};
 use crate::accelerator::table::Description;
+use crate::table_name::TableName;
 
 pub struct BuildThread<'a, 'r> {
     pub engine: &'a RefCell<Engine<'r>>,
@@ -36,12 +38,27 @@ impl Session for BuildThread<'_, '_> {
         if engine.rng.u8(..40) == 0 {
             return Err(Obstacle::Busy);
         }
+        if table.definition != engine.definition.id {
+            return Err(Obstacle::Redefined);
+        }
         let committed = |(&position, slot): (_, &Slot)| Some((position, slot.committed?));
         let snapshot = (visibility == Visibility::Committed)
             .then(|| engine.slots.range(range.start..).filter_map(committed).collect());
         drop(engine);
         let mut scan = Scan { thread: self, snapshot, at: 0, row: Value::default() };
         read_range(&mut scan, &table.layout, range, rows)
+    }
+
+    fn visit(
+        &mut self,
+        _: &TableName,
+        _: &mut dyn FnMut(&mut dyn OpenTable),
+    ) -> Result<(), Obstacle> {
+        unreachable!("the model has no warmer")
+    }
+
+    fn list(&mut self, _: Option<&str>) -> Vec<String> {
+        unreachable!("the model has no warmer")
     }
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
+use super::definition::{Definition, STORE};
 use crate::accelerator::registry::Registry;
-use crate::accelerator::row::{Change, Position, Row, TableId};
+use crate::accelerator::row::{Change, Position, Row};
 use crate::accelerator::transaction::{Ending, TransactionId};
 
-pub const TABLE: TableId = 7;
 pub const APPLIER: TransactionId = 1;
 const WRITERS: [TransactionId; 2] = [2, 3];
 
@@ -36,6 +36,7 @@ pub struct Slot {
 pub struct Engine<'a> {
     pub registry: &'a Registry,
     pub rng: Rng,
+    pub definition: Definition,
     pub slots: BTreeMap<Position, Slot>,
     /// Each transaction's changes, as the position and what it held before.
     undo: BTreeMap<TransactionId, Vec<(Position, Option<Value>)>>,
@@ -47,9 +48,10 @@ pub struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     pub fn new(registry: &'a Registry, mut rng: Rng) -> Self {
-        let (rows, spread) = ([5, 90, 300, 2500][rng.usize(..4)], [1, 4, 255][rng.usize(..3)]);
-        let (slots, undo, written) = Default::default();
-        let mut engine = Self { registry, rng, slots, undo, spread, written };
+        let (rows, spread) =
+            ([5, 90, 300, 2500, 2500][rng.usize(..5)], [1, 4, 255][rng.usize(..3)]);
+        let (definition, slots, undo, written) = Default::default();
+        let mut engine = Self { registry, rng, definition, slots, undo, spread, written };
         for _ in 0..rows {
             let (position, value) = (engine.new_position(), Some(engine.random_value()));
             engine
@@ -145,8 +147,8 @@ impl<'a> Engine<'a> {
         if self.slots.get(&position).is_none_or(is_free) {
             let change = self.write(by, position, value);
             self.written.extend(value);
-            if self.registry.watches(TABLE) {
-                self.registry.row_changed(TABLE, change, by);
+            if self.registry.watches(STORE) {
+                self.registry.row_changed(&self.definition, change, by);
             }
         }
     }

@@ -1,10 +1,11 @@
 //! Drives the whole accelerator from a seeded model of a table, with no server.
 //!
-//! Row events, builds, other writers, rollbacks and evictions are interleaved. Whatever happens, the
-//! applier must take the row that a stock one would, and touch no row that a stock one would not.
+//! Row events, builds, other writers, rollbacks, new definitions and moves to disk are interleaved. Whatever
+//! happens, the applier must take the row that a stock one would, and touch no row that a stock one would not.
 
 mod applier;
 mod build_thread;
+mod definition;
 mod engine;
 
 use std::cell::RefCell;
@@ -21,13 +22,15 @@ use super::table::Locking;
 use super::transaction::{Ending, Transaction};
 use applier::Applier;
 use build_thread::BuildThread;
-use engine::{APPLIER, Engine, TABLE, Value};
+use definition::STORE;
+use engine::{APPLIER, Engine, Value};
 
 #[derive(Debug, Default)]
 struct Tally {
     served: u64,
     left_to_server: u64,
     missed: u64,
+    steps_on_disk: u64,
 }
 
 #[test]
@@ -37,59 +40,62 @@ fn the_applier_takes_the_row_that_a_stock_one_would() {
         let _context = OnPanic(format!("PK_GUARD_TEST_SEED={seed}"));
         play(seed, &mut tally);
     }
-    assert!(2 * tally.served > tally.left_to_server && tally.missed > 0, "{tally:?}");
+    assert!(
+        2 * tally.served > tally.left_to_server && tally.missed * tally.steps_on_disk > 0,
+        "{tally:?}"
+    );
 }
 
 fn play(seed: u64, tally: &mut Tally) {
     let mut rng = Rng::with_seed(seed);
-    let [memory, threads] =
-        [1 << 20, rng.u64(..3)].map(|it| &*Box::leak(AtomicU64::new(it).into()));
-    let registry = Registry::new(memory, threads);
+    let [memory, disk, threads] = [1 << 20, rng.u64(..2) << 30, rng.u64(..3)]
+        .map(|it| &*Box::leak(AtomicU64::new(it).into()));
+    let registry = Registry::new(memory, disk, threads);
+    registry.disk().use_directory(std::env::temp_dir());
     registry.builders.start_threads_with(|| true);
     registry.enter(Phase::Open);
     let engine = RefCell::new(Engine::new(&registry, rng.fork()));
     let stock_search = if rng.bool() { StockSearch::Scan } else { StockSearch::Walk };
     let estimated_rows = [0, engine.borrow().slots.len() as u64, 9000][rng.usize(..3)];
+    engine.borrow_mut().definition.estimated_rows = estimated_rows;
 
     for _ in 0..150 {
         match rng.u8(..40) {
-            0..12 => apply_event(&engine, stock_search, estimated_rows, tally),
+            0..12 => apply_event(&engine, stock_search, tally),
             12..18 => engine.borrow_mut().end(APPLIER, Ending::Commit),
             18 => engine.borrow_mut().end(APPLIER, Ending::Rollback),
             19 => engine.borrow_mut().end(APPLIER, Ending::PartialRollback),
             20..24 => _ = BuildThread { engine: &engine, is_second: false }.take_turn(),
             24 => {
-                memory.store([0, 4 << 10, 1 << 20, 1 << 20][rng.usize(..4)], Relaxed);
+                memory.store([0, 4 << 10, 16 << 10, 20 << 10, 1 << 20][rng.usize(..5)], Relaxed);
                 registry.enforce_budget();
             }
-            25 if rng.bool() => registry.forget(TABLE),
+            25 if rng.bool() => registry.edit().rows_moved(STORE),
+            26 => engine.borrow_mut().definition.id += 1,
+            27 => _ = registry.holding(STORE).map(|table| table.tidy()),
             _ => engine.borrow_mut().let_another_write(),
         }
         let used = registry.shared.budget.used();
-        assert_eq!(used, registry.get(TABLE).map_or(0, |table| table.bytes()));
+        assert_eq!(used, registry.holding(STORE).map_or(0, |table| table.bytes()));
         assert!(used <= memory.load(Relaxed));
+        tally.steps_on_disk += u64::from(registry.disk().used() > 0);
     }
     registry.enter(Phase::Closed);
-    assert_eq!(registry.shared.budget.used(), 0);
+    assert_eq!((registry.shared.budget.used(), registry.disk().used()), (0, 0));
 }
 
-fn apply_event(
-    engine: &RefCell<Engine>,
-    stock_search: StockSearch,
-    estimated_rows: u64,
-    tally: &mut Tally,
-) {
+fn apply_event(engine: &RefCell<Engine>, stock_search: StockSearch, tally: &mut Tally) {
     let rows = engine.borrow_mut().rng.usize(1..12);
     let images: Vec<_> = (0..rows).map(|_| before_image(&mut engine.borrow_mut())).collect();
+    let table = engine.borrow().definition;
     let facts = EventFacts {
-        table: TABLE,
+        definition: table.id,
         locking: Some(Locking::Rows),
         stock_search,
         stock_batches: false,
         has_whole_rows: true,
         transaction: Transaction::with_id(APPLIER),
         miss_is_retried: false,
-        is_versioned: false,
     };
     let mut event = Event::new(engine.borrow().registry, facts);
     engine.borrow_mut().written.clear();
@@ -98,7 +104,7 @@ fn apply_event(
         let (waited_for, newly_locked) = Default::default();
         let (images, row, unpacked) = (&images[row..], Value::default(), 0);
         let mut applier =
-            Applier { engine, estimated_rows, images, unpacked, at, row, waited_for, newly_locked };
+            Applier { engine, table, images, unpacked, at, row, waited_for, newly_locked };
         let position = match find_by_candidates(&mut event, &mut applier, stock_search) {
             Ok(position) => {
                 *if position.is_some() { &mut tally.served } else { &mut tally.missed } += 1;
@@ -112,7 +118,7 @@ fn apply_event(
         if let Some(position) = position {
             let mut engine = engine.borrow_mut();
             let value = engine.rng.u8(..4).ne(&0).then(|| engine.random_value());
-            event.row_changed(TABLE, engine.write(APPLIER, position, value), APPLIER);
+            event.row_changed(&table, engine.write(APPLIER, position, value), APPLIER);
         }
         at = applier.at;
         if images.len() == 1 {
@@ -154,7 +160,7 @@ fn find_by_candidates(
             let may_come_back = engine.other_holder(position).and(slot.committed);
             assert!(slot.latest != Some(wanted), "passed over {position} for {found:?}");
             // A pass for one event does not wait for others' changes.
-            let has_index = engine.registry.get(TABLE).is_some_and(|it| it.bytes() > 0);
+            let has_index = engine.registry.holding(STORE).is_some_and(|it| it.bytes() > 0);
             assert!(!has_index || may_come_back != Some(wanted), "did not wait for {position}");
         }
     }

@@ -1,6 +1,6 @@
 //! Where a lookup gets the rows that may be the wanted one.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::cursor::Cursor;
 use super::source::Source;
@@ -14,6 +14,22 @@ pub const WAIT_SLICE: Duration = Duration::from_millis(20);
 /// It waits no longer for a thread that gets nowhere. That one may be waiting, inside the engine, for
 /// something that the applier holds.
 pub const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Follows the progress of a build thread.
+pub struct Progress(u64, Instant);
+
+impl Progress {
+    pub fn start() -> Self {
+        Self(0, Instant::now())
+    }
+
+    pub fn has_stalled_at(&mut self, mark: u64) -> bool {
+        if mark != self.0 {
+            *self = Self(mark, Instant::now());
+        }
+        self.1.elapsed() > PATIENCE
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Candidate {

@@ -8,13 +8,14 @@ use super::facts::{Answer, EventFacts, Route, RowFacts, StockSearch};
 use super::lasting_index::LastingIndex;
 use super::lookahead::Lookahead;
 use super::lookup::Lookup;
-use super::resolve;
 use super::source::Source;
 use super::strategy::{self, Chooser, ROWS_PER_WASTED_READ_TO_BUILD, Strategy};
+use super::{batch, resolve};
 use crate::accelerator::fallback::Fallback;
 use crate::accelerator::layout::Cascades;
+use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::registry::{Phase, Registry};
-use crate::accelerator::row::{Change, Position, Row, TableId};
+use crate::accelerator::row::{Change, Entry, Position, Row};
 use crate::accelerator::scan::ReadError;
 use crate::accelerator::table::Table;
 use crate::accelerator::transaction::{Transaction, TransactionId};
@@ -28,6 +29,8 @@ pub struct Event<'a> {
     strategy: Strategy,
     lookup: Lookup,
     lookahead: Lookahead,
+    /// How many more rows have been looked up on disk already.
+    rows_read_ahead: usize,
     is_searching: bool,
     /// Why the current row went to the server after all.
     fallback: Option<Fallback>,
@@ -47,6 +50,7 @@ impl<'a> Event<'a> {
             strategy: Strategy::Stock,
             lookup: Lookup::default(),
             lookahead: Lookahead::default(),
+            rows_read_ahead: 0,
             is_searching: false,
             fallback: None,
             has_missed: false,
@@ -59,7 +63,7 @@ impl<'a> Event<'a> {
     pub fn route(&mut self, source: &mut impl Source) -> Route {
         self.end_lookup(source);
         let limit = self.registry.shared.budget.limit();
-        let is_settled = self.table.as_ref().is_some_and(|table| !table.is_retired())
+        let is_settled = self.table.as_ref().is_some_and(|table| !table.is_outdated())
             && match &self.strategy {
                 Strategy::Stock | Strategy::StockForRest => false,
                 Strategy::LastingIndex => self.fallback.is_none(),
@@ -73,7 +77,15 @@ impl<'a> Event<'a> {
         match &mut self.strategy {
             Strategy::Stock => Route::Stock,
             Strategy::StockForRest => Route::StockForRest,
-            Strategy::LastingIndex => Route::Candidates,
+            Strategy::LastingIndex => {
+                if let Some(table) = self.table.as_ref().filter(|it| it.disk_bytes() > 0) {
+                    if self.rows_read_ahead == 0 {
+                        self.rows_read_ahead = batch::read_ahead(table, source);
+                    }
+                    self.rows_read_ahead -= 1;
+                }
+                Route::Candidates
+            }
             Strategy::EventIndex(index, _) => {
                 index.rows_left -= 1;
                 Route::Candidates
@@ -83,7 +95,7 @@ impl<'a> Event<'a> {
 
     fn choose_strategy(&mut self, source: &mut impl Source, limit: u64) -> Strategy {
         let facts = &self.facts;
-        if self.table.as_ref().is_none_or(|table| table.is_retired()) {
+        if self.table.as_ref().is_none_or(|table| table.is_outdated()) {
             self.table = resolve::table_for(self.registry, facts, source);
         }
         match &self.table {
@@ -183,19 +195,19 @@ impl<'a> Event<'a> {
         self.end_strategy();
     }
 
-    /// Notices when the columns that no cascade can change do not tell the table's rows apart.
+    /// Notices when the hashed columns do not tell the table's rows apart.
     #[inline]
     fn end_lookup(&mut self, source: &mut impl Source) {
         if std::mem::take(&mut self.is_searching)
             && let Some(table) = &self.table
-            && table.layout.cascades() == Cascades::Omitted
+            && table.may_confuse_rows()
         {
             let mut locked = table.lock();
             locked.state.wasted_by_index.add_search(self.lookup.rejected);
             let rows = locked.state.admission.rows();
             if locked.state.wasted_by_index.exceed(rows / ROWS_PER_WASTED_READ_TO_BUILD) {
                 drop(locked);
-                resolve::hash_cascaded_columns(self.registry, table, source);
+                resolve::widen(self.registry, table, source);
             }
         }
     }
@@ -212,16 +224,24 @@ impl<'a> Event<'a> {
     #[inline]
     pub fn row_changed<R: Row>(
         &mut self,
-        id: TableId,
+        open: &impl OpenTable,
         change: Change<(R, Position)>,
         by: TransactionId,
     ) {
-        let Some(table) = self.table.as_ref().filter(|it| it.id == id && !it.is_retired()) else {
-            return self.registry.row_changed(id, change, by);
+        let is_ours = |it: &&Arc<Table>| it.definition == open.definition() && !it.is_outdated();
+        let Some(table) = self.table.as_ref().filter(is_ours) else {
+            return self.registry.row_changed(open, change, by);
         };
         let own = self.facts.transaction;
         let by = if by == own.id { own } else { Transaction::with_id(by) };
-        let change = table.entries_of(change);
+        let hash_of = |(row, position): (R, Position), known: Option<_>| Entry {
+            hash: known.unwrap_or_else(|| table.layout.hash(&row)),
+            position,
+        };
+        let accepted =
+            |position| self.lookup.hash_of_accepted(position).filter(|_| self.is_searching);
+        let old = change.old.map(|(row, position)| hash_of((row, position), accepted(position)));
+        let change = Change { old, new: change.new.map(|new| hash_of(new, None)) };
         self.contested = table.apply(change, &by, self.has_missed).or(self.contested);
         if let Strategy::EventIndex(index, _) = &mut self.strategy {
             index.apply(change);

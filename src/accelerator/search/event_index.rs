@@ -3,16 +3,16 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
 
 use foldhash::HashMap;
 
-use super::candidates::{Candidate, Candidates, Halt, PATIENCE, WAIT_SLICE};
+use super::candidates::{Candidate, Candidates, Halt, Progress, WAIT_SLICE};
 use super::cursor::Cursor;
 use super::facts::{EventFacts, StockSearch};
 use super::source::{Activity, Source};
 use crate::accelerator::build::{Builders, Collector, OnePass, PassState};
 use crate::accelerator::fallback::Fallback;
+use crate::accelerator::index::Found;
 use crate::accelerator::layout::Layout;
 use crate::accelerator::row::{Change, END, Entry, Position, RowHash};
 use crate::accelerator::table::{Locking, Table};
@@ -93,13 +93,13 @@ impl EventIndex {
         wanted.keep(wanted.positions.len(), position);
     }
 
-    /// `None` if more of the table has to be read first.
-    fn find(&self, hash: RowHash, from: Position) -> Result<Option<Option<Position>>, Halt> {
+    fn find(&self, hash: RowHash, from: Position) -> Result<Found, Halt> {
         let wanted = self.wanted.get(&hash).filter(|_| !self.is_spent).ok_or(EXHAUSTED)?;
         match wanted.positions.get(wanted.positions.partition_point(|&it| it < from)) {
-            Some(&position) if position < wanted.cutoff.unwrap_or(END) => Ok(Some(Some(position))),
+            Some(&position) if position < wanted.cutoff.unwrap_or(END) => Ok(Found::At(position)),
             _ if wanted.cutoff.is_some() => Err(EXHAUSTED),
-            _ => Ok((self.frontier == END).then_some(None)),
+            _ if self.frontier == END => Ok(Found::NoSuchRow),
+            _ => Ok(Found::NotReadYet),
         }
     }
 }
@@ -144,18 +144,18 @@ impl Candidates for EventScan<'_> {
         let needs_thread = locks_rows && self.facts.stock_search != StockSearch::Scan;
         loop {
             match self.index.find(hash, from)? {
-                Some(Some(position)) if needs_thread => return Ok(Candidate::Uncertain(position)),
-                Some(Some(position)) => return Ok(Candidate::Certain(position)),
+                Found::At(position) if needs_thread => return Ok(Candidate::Uncertain(position)),
+                Found::At(position) => return Ok(Candidate::Certain(position)),
                 // Others may have written since that thread passed.
-                Some(None) if needs_thread => return Err(EXHAUSTED),
-                Some(None) => return Ok(Candidate::None),
-                None if locks_rows && !needs_thread => {
+                Found::NoSuchRow if needs_thread => return Err(EXHAUSTED),
+                Found::NoSuchRow => return Ok(Candidate::None),
+                Found::NotReadYet if locks_rows && !needs_thread => {
                     if let Some(position) = self.scan_as_stock(source, cursor, hash)? {
                         return Ok(Candidate::Read(position));
                     }
                 }
-                None if self.index.frontier > 0 => return Err(EXHAUSTED),
-                None => {
+                Found::NotReadYet if self.index.frontier > 0 => return Err(EXHAUSTED),
+                Found::NotReadYet => {
                     let outcome = match needs_thread {
                         true => self.await_pass(source, cursor),
                         false => self.scan_for_all(source, cursor),
@@ -208,23 +208,23 @@ impl EventScan<'_> {
         let stand_in = EventIndex { rows_left: self.index.rows_left, ..EventIndex::default() };
         let pass =
             OnePass::start(self.builders, self.table, std::mem::replace(self.index, stand_in));
-        let (mut last_state, mut moved_at) = (PassState::At(0), Instant::now());
+        let mut progress = Progress::start();
         let outcome = loop {
             if let Err(error) = cursor.checkpoint(source, Activity::Waiting) {
                 break Err(error.into());
             }
             match pass.wait(WAIT_SLICE) {
                 PassState::Done => break Ok(()),
-                state @ PassState::At(_) if state != last_state => {
-                    (last_state, moved_at) = (state, Instant::now());
-                }
-                PassState::At(_) if moved_at.elapsed() <= PATIENCE => {}
+                PassState::At(position) if !progress.has_stalled_at(position) => {}
                 _ => break Err(Halt::FallBack(Fallback::Blocked)),
             }
         };
         *self.index = pass.take().unwrap_or_default();
         // The pass did not see the rows that a later worker has taken, which may be due to this one.
-        if outcome.is_ok() && self.facts.transaction.order.is_some() && source.writers().others {
+        if outcome.is_ok()
+            && self.facts.transaction.order.is_some()
+            && source.table().writers().others
+        {
             return Err(Halt::FallBack(Fallback::Contended));
         }
         outcome

@@ -1,6 +1,6 @@
 //! What the server tells an `Event`, and what it is told in return.
 
-use crate::accelerator::row::TableId;
+use crate::accelerator::row::DefinitionId;
 use crate::accelerator::table::Locking;
 use crate::accelerator::transaction::Transaction;
 
@@ -18,7 +18,7 @@ pub enum StockSearch {
 
 #[derive(Clone, Copy, Debug)]
 pub struct EventFacts {
-    pub table: TableId,
+    pub definition: DefinitionId,
     /// `None` if the accelerator cannot address this table's rows.
     pub locking: Option<Locking>,
     pub stock_search: StockSearch,
@@ -29,7 +29,6 @@ pub struct EventFacts {
     pub transaction: Transaction,
     /// The server retries the transaction after a miss, so the miss needs no proof.
     pub miss_is_retried: bool,
-    pub is_versioned: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

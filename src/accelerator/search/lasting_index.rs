@@ -1,9 +1,8 @@
 //! Candidates from the table's own index, which may still have to be built.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use super::candidates::{Candidate, Candidates, Halt, PATIENCE, WAIT_SLICE};
+use super::candidates::{Candidate, Candidates, Halt, PATIENCE, Progress, WAIT_SLICE};
 use super::cursor::{BATCH, Cursor};
 use super::facts::{EventFacts, StockSearch};
 use super::source::{Activity, Source};
@@ -11,8 +10,9 @@ use crate::accelerator::build::{Builders, request_build};
 use crate::accelerator::fallback::Fallback;
 use crate::accelerator::index::{Found, Index, Loss};
 use crate::accelerator::layout::Cascades;
+use crate::accelerator::open_table::Writers;
 use crate::accelerator::row::{Entry, Position, RowHash};
-use crate::accelerator::table::{Locked, Locking, Table, Writers};
+use crate::accelerator::table::{Locked, Locking, Pace, Table};
 use crate::faults;
 
 const GONE: Halt = Halt::FallBack(Fallback::Outdated);
@@ -68,8 +68,8 @@ impl Candidates for LastingIndex<'_> {
         let mut locked = self.table.lock();
         locked.follow(&self.facts.transaction);
         if let Some(index) = locked.index() {
-            index.discard(stale, self.facts.transaction.id);
-            let _ = locked.settle(Ok(()));
+            let outcome = index.discard(stale, self.facts.transaction.id);
+            let _ = locked.settle(outcome.map_err(Loss::from));
         }
     }
 }
@@ -102,7 +102,7 @@ impl LastingIndex<'_> {
         };
         let position = planted_last_duplicate(index, hash, position, self.facts);
         if let Some(next) = self.next_hash.take() {
-            index.prefetch(next);
+            index.entries.prefetch(next);
         }
         if from == 0 {
             index.note_lookup(position);
@@ -116,6 +116,10 @@ impl LastingIndex<'_> {
             || from == 0
                 && self.table.layout.cascades() == Cascades::None
                 && index.find(hash, position + 1, by) == Ok(Found::NoSuchRow);
+        if index.entries.is_on_disk() {
+            // Lookups there take memory, and pay for merges.
+            locked.settle(Ok(())).map_err(halt_for)?;
+        }
         Ok(Some(if is_certain {
             Candidate::Certain(position)
         } else {
@@ -149,35 +153,33 @@ impl LastingIndex<'_> {
     ) -> Result<(), Halt> {
         let id = self.facts.transaction.id;
         if locked.state.plan.older_writers_before.is_some()
-            && source.writers() == Writers::default()
+            && source.table().writers() == Writers::default()
         {
             locked.state.plan.older_writers_before = None;
         }
+        if locked.state.plan.pace == Pace::Background {
+            locked.state.plan.pace = Pace::OnDemand;
+        }
         locked.state.awaited.push((id, hash, from));
         drop(locked);
-        let (mut scanned_rows, mut moved_at) = (0, Instant::now());
+        let mut progress = Progress::start();
         let outcome = loop {
             request_build(self.builders, self.table);
             if let Err(error) = cursor.checkpoint(source, Activity::Waiting) {
                 break Err(error.into());
             }
-            let waits = |locked: &Locked| {
-                let index = locked.state.index.as_ref().filter(|_| !locked.state.plan.is_blocked());
-                index.filter(|it| it.must_read_on_for(hash, from)).map(Index::scanned_rows)
+            let waits = |locked: &mut Locked| {
+                !locked.state.plan.is_blocked() && locked.must_read_on_for(hash, from)
             };
             let mut locked = self.table.lock();
-            if waits(&locked).is_some() {
+            if waits(&mut locked) {
                 locked = self.table.wait(locked, WAIT_SLICE);
             }
-            match waits(&locked) {
-                None => break Ok(()),
-                Some(rows) if rows != scanned_rows => {
-                    (scanned_rows, moved_at) = (rows, Instant::now())
-                }
-                Some(_) if moved_at.elapsed() > PATIENCE => {
-                    locked.state.plan.block_for(5 * PATIENCE)
-                }
-                Some(_) => {}
+            if !waits(&mut locked) {
+                break Ok(());
+            }
+            if progress.has_stalled_at(locked.index().map_or(0, |it| it.scanned_rows() as u64)) {
+                locked.state.plan.block_for(5 * PATIENCE);
             }
         };
         self.table.lock().state.awaited.retain(|&(waiter, ..)| waiter != id);
@@ -198,7 +200,7 @@ impl LastingIndex<'_> {
         locked.follow(by);
         let has_older_writers = locked.state.plan.older_writers_before.is_some();
         let index = locked.index().ok_or(GONE)?;
-        if has_older_writers && source.writers().own {
+        if has_older_writers && source.table().writers().own {
             // This scan will not see the rows that its own transaction changed before the index began.
             index.note_unseen_writes(by.id);
         }
@@ -253,6 +255,10 @@ impl LastingIndex<'_> {
 #[cold]
 fn lose(locked: &mut Locked, loss: Loss) -> Halt {
     let _ = locked.settle(Err(loss));
+    halt_for(loss)
+}
+
+fn halt_for(loss: Loss) -> Halt {
     if loss == Loss::Outdated { GONE } else { OUT_OF_MEMORY }
 }
 

@@ -26,6 +26,12 @@ impl Lookup {
         self.cursor.begin_search();
     }
 
+    /// The server has accepted the row at this position, so it has the wanted row's hash.
+    #[inline]
+    pub fn hash_of_accepted(&self, position: Position) -> Option<RowHash> {
+        self.offered.is_some_and(|(offered, _)| offered == position).then_some(self.hash)
+    }
+
     /// Reads the next candidate into the server's record, or tells that there is none.
     #[inline]
     pub fn next(
@@ -65,7 +71,7 @@ impl Lookup {
         if self.cursor.try_read_at(source, position)? {
             return Ok(true);
         }
-        if source.writers().others {
+        if source.table().writers().others {
             return Err(Halt::FallBack(Fallback::Contended));
         }
         // It is gone, unless its holder has just left. Nobody is there to wait for.

@@ -4,6 +4,7 @@
 //! lasting index, or from one made for this event alone, and reads them through a [`Source`], which
 //! is the server.
 
+mod batch;
 mod candidates;
 mod cursor;
 mod event;

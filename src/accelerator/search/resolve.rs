@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::facts::{EventFacts, StockSearch};
 use super::source::Source;
-use crate::accelerator::layout::{Cascades, Layout};
+use crate::accelerator::layout::Cascades;
 use crate::accelerator::registry::{Phase, Registry};
-use crate::accelerator::table::{Description, Table};
+use crate::accelerator::table::{Description, Locking, Table};
 
 /// `None` leaves the event to the server.
 #[inline]
@@ -20,16 +20,15 @@ pub fn table_for(
         let compares = |number| Source::compares(source, number);
         facts.has_whole_rows || table.layout.column_numbers().all(compares)
     };
-    let table = match registry.get(facts.table) {
+    let known = registry.get(facts.definition).or_else(|| {
+        let table = &*source.table();
+        registry.recognize(table, || table.writers())
+    });
+    let table = match known {
         Some(table) if suits(&table, source) => table,
         Some(wider) => narrow(registry, &wider, source).filter(|it| suits(it, source))?,
         None if registry.phase() == Phase::Open => {
-            let (id, is_versioned) = (facts.table, facts.is_versioned);
-            // No choice of columns could outlast a cascade that adds history rows.
-            let layout = Layout::new(source.columns(), is_versioned);
-            let description =
-                Description { id, name: source.name(), locking, layout, is_versioned };
-            registry.add(description, source.estimate_rows()).filter(|it| suits(it, source))?
+            add(registry, locking, source, |_| true, false).filter(|it| suits(it, source))?
         }
         None => return None,
     };
@@ -40,26 +39,30 @@ pub fn table_for(
 /// Keeps the columns that both the old hash and this event have, so that events with different
 /// images settle on one index instead of taking turns.
 fn narrow(registry: &Registry, table: &Table, source: &mut impl Source) -> Option<Arc<Table>> {
-    let columns = source.columns().enumerate().map(|(number, mut column)| {
-        column.compared &= table.layout.hashes(number) || column.cascaded;
-        column
-    });
-    let layout = Layout::new(columns, table.layout.cascades() == Cascades::Hashed);
-    replace_layout(registry, table, layout, source)
+    let cascaded = source.table().cascaded_columns();
+    let keeps = |number| table.layout.hashes(number) || cascaded[number];
+    registry.forget(table.id);
+    add(registry, table.locking, source, keeps, table.layout.cascades() == Cascades::Hashed)
 }
 
-pub fn hash_cascaded_columns(registry: &Registry, table: &Table, source: &mut impl Source) {
-    replace_layout(registry, table, Layout::new(source.columns(), true), source);
+/// The hash does not tell the rows apart. It first takes in new columns, and then cascaded ones.
+pub fn widen(registry: &Registry, table: &Table, source: &mut impl Source) {
+    let hashes_cascaded = !table.has_new_columns || table.layout.cascades() == Cascades::Hashed;
+    registry.forget(table.id);
+    add(registry, table.locking, source, |_| true, hashes_cascaded);
 }
 
-fn replace_layout(
+#[cold]
+fn add(
     registry: &Registry,
-    table: &Table,
-    layout: Layout,
+    locking: Locking,
     source: &mut impl Source,
+    keeps: impl Fn(usize) -> bool,
+    hashes_cascaded: bool,
 ) -> Option<Arc<Table>> {
-    let Description { id, locking, is_versioned, .. } = **table;
-    registry.forget(id);
-    let description = Description { id, name: table.name.clone(), locking, layout, is_versioned };
-    registry.add(description, source.estimate_rows())
+    let numbers = 0..source.table().columns().len();
+    let carried: Vec<_> = numbers.map(|number| source.compares(number) && keeps(number)).collect();
+    let table = source.table();
+    let description = Description::new(table, locking, |at, _| carried[at], hashes_cascaded);
+    registry.add(description, table.estimate_rows())
 }

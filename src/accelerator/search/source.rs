@@ -1,10 +1,8 @@
 //! What a search needs from the server.
 
-use crate::accelerator::layout::Column;
+use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::row::{Position, Row};
 use crate::accelerator::scan::{ReadError, Scanner};
-use crate::accelerator::table::Writers;
-use crate::table_name::TableName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
@@ -16,15 +14,11 @@ pub enum Activity {
 /// The event that is being applied, and its table. Reads lock rows as the applier's own do, and the
 /// row that was read or unpacked last is the one that the server sees.
 pub trait Source: Scanner {
-    fn name(&self) -> TableName;
-    fn columns(&self) -> impl Iterator<Item = Column>;
+    fn table(&mut self) -> &mut dyn OpenTable;
     /// Whether the server compares this column for this event.
     fn compares(&self, column_number: usize) -> bool;
-    fn estimate_rows(&mut self) -> u64;
     /// How many rows share the current row's value in the server's own index.
     fn estimate_walk(&mut self) -> u64;
-    /// It only reads the engine's memory, so it may be asked under a table's lock.
-    fn writers(&self) -> Writers;
     /// Whether the statement can change this very table through a foreign key.
     fn cascades_into_table(&self) -> bool;
 

@@ -53,6 +53,7 @@ impl Chooser {
         let walks = facts.stock_search == StockSearch::Walk;
         let mut locked = table.lock();
         if locked.index().is_some() {
+            locked.state.plan.is_unused = false;
             return Strategy::LastingIndex;
         }
         let (rows, wasted) = (locked.state.admission.rows(), locked.state.wasted_without_index);
@@ -78,11 +79,11 @@ impl Chooser {
             return self.without_index(table, facts, source, limit, Fallback::Outdated);
         }
         if self.refused_at.replace(limit) != Some(limit) {
-            let estimate = source.estimate_rows();
+            let estimate = source.table().estimate_rows();
             let mut locked = table.lock();
             locked.state.admission.estimated_rows = estimate;
             if locked.index().is_some()
-                || locked.admit(&facts.transaction, walks, || source.writers())
+                || locked.admit(&facts.transaction, walks, || source.table().writers())
             {
                 self.refused_at = None;
                 return Strategy::LastingIndex;
@@ -142,7 +143,9 @@ impl Chooser {
         drop(locked);
         let stays_with_server = match table.locking {
             _ if walks && std::mem::replace(&mut self.has_weighed_scan, true) => true,
-            Locking::Rows => walks && facts.transaction.order.is_some() && source.writers().others,
+            Locking::Rows => {
+                walks && facts.transaction.order.is_some() && source.table().writers().others
+            }
             Locking::WholeTable => !walks && is_read_at_head && !facts.stock_batches,
         };
         if stays_with_server {

@@ -1,10 +1,12 @@
 //! Whether a table may start an index.
 //!
-//! A newcomer may evict any other index. A table that has been without one for lack of memory must
+//! A newcomer may evict any other index. A table that has been without one for lack of room must
 //! wait until the indexes in its way have gone unused for a few of its scans. So of two busy tables
 //! that do not fit together, one keeps its index, instead of each rebuilding in turn.
 
-use crate::accelerator::budget::{Budget, NoMemory, Tick};
+use crate::accelerator::budget::{Budget, Tick};
+use crate::accelerator::disk::Run;
+use crate::accelerator::room::NoRoom;
 use crate::accelerator::row::{Change, Entry};
 use crate::status;
 use crate::table_name::TableName;
@@ -28,10 +30,12 @@ pub struct Admission {
 }
 
 struct Waiting {
-    cause: NoMemory,
+    cause: NoRoom,
     /// Known after a build has run out of memory, and then trusted over the engine's estimate.
     counted_rows: Option<u64>,
     is_being_counted: bool,
+    /// The disk could not have taken the index when that was last asked.
+    has_lacked_disk: bool,
     /// When the current round of patience began, and how many scans it has cost.
     since: Tick,
     scans: u32,
@@ -40,9 +44,10 @@ struct Waiting {
 }
 
 impl Waiting {
-    fn new(cause: NoMemory) -> Self {
+    fn new(cause: NoRoom) -> Self {
         let (counted_rows, is_being_counted, since, scans, is_refused) = Default::default();
-        Self { cause, counted_rows, is_being_counted, since, scans, is_refused }
+        let has_lacked_disk = false;
+        Self { cause, counted_rows, is_being_counted, has_lacked_disk, since, scans, is_refused }
     }
 }
 
@@ -55,18 +60,23 @@ impl Drop for Waiting {
 impl Admission {
     /// If not, the caller is about to scan without an index.
     pub fn allows_index(&mut self, budget: &Budget) -> bool {
-        let (needed, now) = (self.needed_bytes(), budget.tick());
+        let (rows, needed, now) = (self.rows(), self.needed_bytes(), budget.tick());
         let Some(waiting) = &mut self.waiting else {
-            return self.estimated_rows.saturating_mul(LEAST_BYTES_PER_ROW) <= budget.limit();
+            return self.least_bytes() <= budget.limit() || budget.clear_disk_for(rows, now);
         };
+        let has_disk = budget.has_disk_for(rows, 0);
+        let has_gained_disk =
+            std::mem::replace(&mut waiting.has_lacked_disk, !has_disk) && has_disk;
         let patience = match waiting.cause {
             _ if waiting.is_being_counted => return false,
-            NoMemory::OverBudget if budget.free() >= needed => return true,
-            NoMemory::OverBudget => PATIENCE_SCANS,
-            NoMemory::AllocationFailed => PATIENCE_SCANS_WITHOUT_MEMORY,
+            NoRoom::AllocationFailed => PATIENCE_SCANS_WITHOUT_MEMORY,
+            _ if budget.free() >= needed || has_gained_disk => return true,
+            _ => PATIENCE_SCANS,
         };
         if waiting.scans == patience {
-            if budget.room_for(waiting.since) >= needed {
+            if budget.room_for(waiting.since) >= needed
+                || budget.clear_disk_for(rows, waiting.since)
+            {
                 return true;
             }
             waiting.scans = 0;
@@ -78,7 +88,7 @@ impl Admission {
         false
     }
 
-    pub fn start_waiting(&mut self, cause: NoMemory) {
+    pub fn start_waiting(&mut self, cause: NoRoom) {
         self.waiting = Some(Waiting::new(cause));
     }
 
@@ -115,25 +125,41 @@ impl Admission {
     }
 
     pub fn refuse(&mut self, name: &TableName, budget: &Budget) {
-        let waiting = self.waiting.get_or_insert_with(|| Waiting::new(NoMemory::OverBudget));
+        let rows = self.rows();
+        let waiting = self.waiting.get_or_insert_with(|| Waiting::new(NoRoom::OverBudget));
         if !std::mem::replace(&mut waiting.is_refused, true) {
             status::TABLES_OVER_BUDGET.increment();
         }
         let (cause, limit) = (waiting.cause, budget.limit());
+        let has_disk = budget.has_disk_for(rows, 0);
+        waiting.has_lacked_disk = !has_disk;
+        // A disk that has failed has said so itself.
+        if cause == NoRoom::DiskFailed || budget.disk.is_paused() {
+            return;
+        }
         if waiting.is_being_counted || self.reported_limit.replace(limit) == Some(limit) {
             return;
         }
         let cost = "so each row event costs a scan of the table";
-        if cause == NoMemory::AllocationFailed {
+        if cause == NoRoom::AllocationFailed {
             return log::warn!("the system had no memory for an index of {name}, {cost}");
         }
         // A quarter more, since the count may be an estimate and the table may grow.
         let enough = budget.used() + self.needed_bytes() / 4 * 5;
         let enough = enough.max(limit + 1).next_multiple_of(1 << 20);
+        let (allowed, left) = (budget.disk.limit(), budget.disk.room(0));
+        let on_disk = match allowed.saturating_sub(budget.disk.used()) {
+            unused if unused < Run::most_disk_bytes(rows) => {
+                format!(", nor in the {allowed} bytes of pk_guard_index_disk")
+            }
+            _ if left < Run::most_disk_bytes(rows) => {
+                format!(", nor in the {left} bytes that the disk of pk_guard_index_dir can spare")
+            }
+            _ => String::new(),
+        };
         log::warn!(
-            "an index of {name} (about {} rows) does not fit in {limit} bytes, {cost}. \
-             To make it fit: SET GLOBAL pk_guard_index_memory = {enough};",
-            self.rows()
+            "an index of {name} (about {rows} rows) does not fit in {limit} bytes{on_disk}, {cost}. \
+             To make it fit: SET GLOBAL pk_guard_index_memory = {enough};"
         );
     }
 
@@ -148,6 +174,10 @@ impl Admission {
     pub fn rows(&self) -> u64 {
         let counted = self.waiting.as_ref().and_then(|waiting| waiting.counted_rows);
         counted.unwrap_or(self.estimated_rows)
+    }
+
+    pub fn least_bytes(&self) -> u64 {
+        self.rows().saturating_mul(LEAST_BYTES_PER_ROW)
     }
 
     pub fn needed_bytes(&self) -> u64 {

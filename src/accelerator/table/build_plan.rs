@@ -8,13 +8,6 @@ use crate::faults;
 /// A range holds the table's metadata lock, and the applier may wait for it, for about a millisecond.
 pub const MOST_RANGE_ROWS: usize = 8192;
 
-/// Who has a lock on a table, and so may have changes in it that are not yet committed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Writers {
-    pub own: bool,
-    pub others: bool,
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pace {
     /// To the end of the table, with every thread.
@@ -24,6 +17,8 @@ pub enum Pace {
     OnDemand,
     /// At most an eighth further than a stock applier would read.
     Frugal,
+    /// By one thread that rests between ranges. It ends when an applier has to wait.
+    Background,
 }
 
 #[derive(Default)]
@@ -32,13 +27,19 @@ pub struct BuildPlan {
     /// When the index began, if transactions had changes in the table then. Their rollback would
     /// bring back rows of which no hook has heard, so each range is also read as it was committed.
     pub older_writers_before: Option<UnixTime>,
+    /// The index was begun in the background, and no event has used it yet.
+    pub is_unused: bool,
     /// Until then, no applier waits for the build.
     blocked_until: Option<Instant>,
 }
 
 impl BuildPlan {
-    pub fn new(pace: Pace, older_writers_before: Option<UnixTime>) -> Self {
-        Self { pace, older_writers_before, blocked_until: None }
+    pub fn new(pace: Pace) -> Self {
+        Self { pace, ..Self::default() }
+    }
+
+    pub fn in_background() -> Self {
+        Self { is_unused: true, ..Self::new(Pace::Background) }
     }
 
     /// Also picks up the pace.
@@ -48,7 +49,7 @@ impl BuildPlan {
             self.pace = Pace::Eager;
         }
         let rows = match self.pace {
-            Pace::Eager => (scanned_rows / 4).max(1024),
+            Pace::Eager | Pace::Background => (scanned_rows / 4).max(1024),
             Pace::OnDemand => scanned_rows.max(64),
             Pace::Frugal => (scanned_rows / 8).max(1),
         };

@@ -1,18 +1,23 @@
-//! A table under its lock: keeps the budget in step with whatever happens to the index.
+//! A table under its lock: starts its index, and keeps the budget in step with it.
 
-use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::SystemTime;
+use std::sync::{Arc, MutexGuard};
 
 use super::admission::Admission;
-use super::build_plan::{BuildPlan, Pace, Writers};
-use super::context::{Context, Locking};
+use super::build_plan::{BuildPlan, Pace};
+use super::context::Context;
+use super::description::{Description, Locking};
+use super::payment::Payer;
 use super::wasted_reads::WastedReads;
-use crate::accelerator::budget::{Need, NoMemory};
+use crate::accelerator::budget::{GiveWay, Need};
 use crate::accelerator::index::{Claim, Index, Loss};
+use crate::accelerator::open_table::Writers;
+use crate::accelerator::renumbering::Renumbering;
+use crate::accelerator::room::NoRoom;
 use crate::accelerator::row::{Entry, Position, RowHash};
-use crate::accelerator::transaction::{Transaction, TransactionId};
-use crate::status;
+use crate::accelerator::transaction::{Transaction, TransactionId, unix_time};
+use crate::sync::lock;
+use crate::{faults, status};
 
 #[derive(Default)]
 pub struct State {
@@ -37,17 +42,42 @@ pub struct State {
     pub fallback_scans: u64,
 }
 
-pub struct Locked<'a> {
-    pub(super) context: &'a Context,
-    pub state: MutexGuard<'a, State>,
+/// What a table's lock guards.
+pub struct Guarded {
+    /// The latest. Positions in the index are by its partitions.
+    pub description: Arc<Description>,
+    state: State,
 }
 
-impl Locked<'_> {
-    #[inline]
-    pub fn index(&mut self) -> Option<&mut Index> {
-        self.state.index.as_mut()
+impl Guarded {
+    pub fn new(description: Arc<Description>) -> Self {
+        Self { description, state: State::default() }
     }
+}
 
+impl std::ops::Deref for Guarded {
+    type Target = State;
+
+    #[inline]
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl std::ops::DerefMut for Guarded {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut State {
+        &mut self.state
+    }
+}
+
+pub struct Locked<'a> {
+    pub(super) context: &'a Context,
+    pub state: MutexGuard<'a, Guarded>,
+}
+
+/// Starting an index.
+impl Locked<'_> {
     /// Starts an index if there is room for one. `writers` is asked once writes reach the index.
     pub fn admit(
         &mut self,
@@ -55,37 +85,62 @@ impl Locked<'_> {
         server_walks: bool,
         writers: impl FnOnce() -> Writers,
     ) -> bool {
-        let Context { description, shared, .. } = self.context;
         if self.context.is_retired.load(Relaxed) {
             return false;
         }
-        if self.state.admission.allows_index(&shared.budget) {
-            let per_walk = server_walks.then(|| self.state.wasted_without_index.per_search());
-            self.state.index = Some(Index::new(self.state.admission.rows(), per_walk));
-            if self.settle(Ok(())).is_ok() {
-                status::INDEX_BUILDS.increment();
-                self.state.admission.stop_waiting();
-                self.state.wasted_without_index = WastedReads::default();
-                if description.locking == Locking::Rows {
-                    self.plan_build(by, writers());
-                }
-                return true;
-            }
+        self.note_served();
+        let per_walk = server_walks.then(|| self.state.wasted_without_index.per_search());
+        let budget = &self.context.shared.budget;
+        if !self.state.admission.allows_index(budget) || !self.start_index(per_walk) {
+            let Guarded { description, state } = &mut *self.state;
+            state.admission.refuse(&description.name, budget);
+            return false;
         }
-        self.state.admission.refuse(&description.name, &shared.budget);
-        false
+        if self.state.description.locking == Locking::Rows {
+            self.plan_build(by, writers());
+        }
+        true
+    }
+
+    /// Starts an index that no event has asked for, if that evicts no other.
+    pub fn admit_in_background(&mut self, writers: impl FnOnce() -> Writers) -> bool {
+        let (budget, admission) = (&self.context.shared.budget, &self.state.admission);
+        let fits =
+            budget.free() >= admission.needed_bytes() || budget.has_disk_for(admission.rows(), 0);
+        if !fits || self.state.is_unsupported || self.context.is_retired.load(Relaxed) {
+            return false;
+        }
+        self.state.plan = BuildPlan::in_background();
+        let is_started = self.start_index(None);
+        if is_started && writers().others {
+            self.expect_older_writers();
+        }
+        is_started
+    }
+
+    fn start_index(&mut self, reads_per_walk: Option<u64>) -> bool {
+        let (budget, admission) = (&self.context.shared.budget, &self.state.admission);
+        let mut index = Index::new(admission.rows(), reads_per_walk);
+        let room = if self.state.plan.is_unused { budget.free() } else { budget.limit() };
+        let outcome = match admission.least_bytes() > room || faults::strikes("tiny_runs") {
+            true => index.entries.move_to_disk(budget),
+            false => Ok(()),
+        };
+        self.state.index = Some(index);
+        let is_started = self.settle(outcome.map_err(Loss::from)).is_ok();
+        if is_started {
+            status::INDEX_BUILDS.increment();
+            self.state.admission.stop_waiting();
+            self.state.wasted_without_index = WastedReads::default();
+        }
+        is_started
     }
 
     fn plan_build(&mut self, by: &Transaction, writers: Writers) {
         let is_frugal = self.context.wasted_builds.are_too_many();
-        let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs());
-        let older_writers_before = writers.others.then_some(now);
-        self.state.plan = BuildPlan::new(
-            if is_frugal { Pace::Frugal } else { Pace::OnDemand },
-            older_writers_before,
-        );
+        self.state.plan = BuildPlan::new(if is_frugal { Pace::Frugal } else { Pace::OnDemand });
         if writers.others {
-            self.context.shared.older_writers_before.fetch_max(now, SeqCst);
+            self.expect_older_writers();
         } else if writers.own {
             // That saves reading each range twice, and costs the index if the transaction rolls back.
             self.follow(by);
@@ -95,90 +150,127 @@ impl Locked<'_> {
         }
     }
 
+    fn expect_older_writers(&mut self) {
+        let now = unix_time();
+        self.state.plan.older_writers_before = Some(now);
+        self.context.shared.older_writers_before.fetch_max(now, SeqCst);
+    }
+
+    pub fn note_served(&self) {
+        let Description { name, lacked_columns, locking, .. } = &*self.state.description;
+        let table = (*locking == Locking::Rows).then_some((name, &lacked_columns[..]));
+        lock(&self.context.shared.served).note_event(table);
+    }
+
+    /// Has the table opened by its name in the background, to see what has become of it.
+    pub fn doubt_definition(&self) {
+        lock(&self.context.shared.served).doubt(&self.state.description.name);
+    }
+}
+
+/// Changing it.
+impl Locked<'_> {
+    #[inline]
+    pub fn index(&mut self) -> Option<&mut Index> {
+        self.state.index.as_mut()
+    }
+
     /// Gives a transaction a journal in the index, and has its end reported to this table.
     #[inline]
     pub fn follow(&mut self, transaction: &Transaction) {
-        let Context { description, shared, .. } = self.context;
+        let Guarded { description, state } = &mut *self.state;
         if description.locking == Locking::Rows
-            && self.index().is_some_and(|index| index.follow(transaction))
+            && state.index.as_mut().is_some_and(|index| index.follow(transaction))
         {
-            shared.transactions.add(transaction.id, description.id);
+            self.context.shared.transactions.add(transaction.id, description.id);
         }
     }
 
-    /// Ends a claim. The error is how many rows had been read when the memory ran out.
+    /// Whether an applier that waits for this row has to go on waiting.
+    pub fn must_read_on_for(&mut self, hash: RowHash, from: Position) -> bool {
+        let answer = self.index().map_or(Ok(false), |index| index.must_read_on_for(hash, from));
+        answer.unwrap_or_else(|cause| self.settle(Err(cause.into())).is_ok())
+    }
+
+    /// Ends a claim. The error is how many rows had been read when the room ran out.
     pub fn learn(
         &mut self,
         claim: Claim,
         rows: &mut Vec<Entry>,
         reached: Position,
     ) -> Result<(), u64> {
-        let Context { shared, share, .. } = self.context;
+        let payer = Payer::new(self.context, &self.state.plan);
         let Some(index) = self.index() else { return Ok(()) };
-        shared.budget.touch(share);
-        let afford = |bytes, need| shared.budget.resize(share, bytes, need);
-        let outcome = index.learn(claim, rows, reached, afford);
+        let outcome = payer.learn(index, claim, rows, reached);
         let rows_read = index.scanned_rows() as u64;
         self.settle(outcome.map_err(Loss::from)).map_err(|_| rows_read)
     }
 
     pub fn finish_count(&mut self, rows: Option<u64>) {
-        let Context { description, shared, .. } = self.context;
-        self.state.admission.finish_count(rows, &description.name, &shared.budget);
+        let Guarded { description, state } = &mut *self.state;
+        state.admission.finish_count(rows, &description.name, &self.context.shared.budget);
+    }
+
+    /// Follows DDL on the partitions. Transactions may have written to new ones unseen.
+    pub(super) fn renumber(&mut self, change: &Renumbering, writers: impl FnOnce() -> Writers) {
+        let Some(index) = self.index() else { return };
+        let outcome = index.renumber(change);
+        if self.settle(outcome.map_err(Loss::from)).is_ok()
+            && change.adds_partitions()
+            && writers() != Writers::default()
+        {
+            self.expect_older_writers();
+        }
     }
 
     /// Follows every change to the index: resizes it, pays for it, or drops it.
     #[inline]
     pub fn settle(&mut self, outcome: Result<(), Loss>) -> Result<(), Loss> {
-        let outcome = outcome.and_then(|()| Ok(self.pay()?));
+        let payer = Payer::new(self.context, &self.state.plan);
+        let outcome = outcome.and_then(|()| Ok(self.index().map_or(Ok(()), |it| payer.pay(it))?));
         match outcome {
             Ok(()) => {}
             Err(Loss::Outdated) => self.drop_index(),
-            Err(Loss::NoMemory(cause)) => self.lose_index(cause),
+            Err(Loss::NoRoom(cause)) => self.lose_index(cause),
         }
         outcome
     }
+}
 
-    #[inline]
-    fn pay(&mut self) -> Result<(), NoMemory> {
-        let Context { shared, share, .. } = self.context;
-        let Some(index) = self.index() else { return Ok(()) };
-        let afford = |bytes, need| shared.budget.resize(share, bytes, need);
-        index.keep_in_shape(afford)?;
-        if afford(index.bytes(), Need::Speculative) {
-            return Ok(());
-        }
-        // Large journals are not worth another table's index, and none is worth this one.
-        let are_journals_small = index.journal_bytes() <= (64 << 10).max(index.bytes() / 8);
-        if are_journals_small && afford(index.bytes(), Need::Certain) {
-            return Ok(());
-        }
-        index.give_up_journals();
-        if afford(index.bytes(), Need::Certain) { Ok(()) } else { Err(NoMemory::OverBudget) }
-    }
-
+/// Ending it.
+impl Locked<'_> {
     /// For a reason that is likely to come again, such as DDL or a rollback.
     pub fn drop_index(&mut self) {
-        if let Some(index) = &self.state.index {
+        if let Some(index) = self.state.index.as_ref().filter(|_| !self.state.plan.is_unused) {
             self.context.wasted_builds.note(index.has_paid_off());
         }
         self.free_index();
     }
 
-    pub(super) fn evict(&mut self) {
-        if self.state.index.is_some() {
+    pub(super) fn give_way(&mut self, how: GiveWay) {
+        let payer = Payer::new(self.context, &self.state.plan);
+        let Some(index) = self.index() else { return };
+        let outcome = match how {
+            GiveWay::MoveToDisk => payer.move_to_disk(index).map(drop),
+            GiveWay::Evict => Err(NoRoom::OverBudget),
+        };
+        if let Err(cause) = outcome {
             status::INDEX_EVICTIONS.increment();
-            self.lose_index(NoMemory::OverBudget);
+            self.lose_index(cause);
         }
     }
 
-    fn lose_index(&mut self, cause: NoMemory) {
+    fn lose_index(&mut self, cause: NoRoom) {
+        let is_lasting = cause != NoRoom::DiskFailed || self.context.shared.budget.disk.is_paused();
+        if is_lasting && !self.state.plan.is_unused {
+            self.state.admission.start_waiting(cause);
+        }
         self.free_index();
-        self.state.admission.start_waiting(cause);
     }
 
     fn free_index(&mut self) {
         (self.state.index, self.state.plan) = (None, BuildPlan::default());
         self.context.shared.budget.resize(&self.context.share, 0, Need::Certain);
+        self.context.share.disk_bytes.store(0, Relaxed);
     }
 }

@@ -1,4 +1,4 @@
-//! A table that row events have searched, and the life of its index.
+//! A table that the accelerator knows, and the life of its index.
 //!
 //! Appliers, build threads and all writers share it. Its lock is never held while the engine reads
 //! or writes, so no thread waits for it while another waits for a row.
@@ -6,33 +6,48 @@
 mod admission;
 mod build_plan;
 mod context;
+mod description;
 mod locked;
+mod payment;
 mod wasted_reads;
 
 use std::ops::Deref;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
-pub use build_plan::{MOST_RANGE_ROWS, Pace, Writers};
+pub use build_plan::{MOST_RANGE_ROWS, Pace};
 use context::Context;
-pub use context::{Description, Locking, Shared, WastedBuilds};
+pub use context::{Shared, WastedBuilds};
+pub use description::{Description, Locking};
+use locked::Guarded;
 pub use locked::Locked;
-use locked::State;
+use payment::Payer;
 pub use wasted_reads::{ALLOWANCE, WastedReads};
 
-use super::budget::{Evictable, Share, Tick};
+use super::budget::{GiveWay, Owner, Share, Tick};
 use super::fallback::Fallback;
 use super::index::Loss;
 use super::layout::Cascades;
+use super::open_table::Writers;
+use super::renumbering::Renumbering;
 use super::row::{Change, Entry, Position, Row};
 use super::transaction::{Ending, Transaction, TransactionId, UnixTime};
 use crate::faults;
 use crate::sync::lock;
 
+/// A table under one of its definitions.
 pub struct Table {
+    description: Arc<Description>,
+    /// A later definition has taken over the contents.
+    is_superseded: AtomicBool,
+    contents: Arc<Contents>,
+}
+
+/// What passes from one definition to the next.
+struct Contents {
     context: Context,
-    state: Mutex<State>,
+    guarded: Mutex<Guarded>,
     build_moved: Condvar,
 }
 
@@ -41,7 +56,7 @@ impl Deref for Table {
 
     #[inline]
     fn deref(&self) -> &Description {
-        &self.context.description
+        &self.description
     }
 }
 
@@ -51,46 +66,84 @@ impl Table {
         shared: Arc<Shared>,
         wasted_builds: Arc<WastedBuilds>,
     ) -> Self {
-        let (share, is_retired, state, build_moved) = Default::default();
-        let context = Context { description, shared, share, wasted_builds, is_retired };
-        Self { context, state, build_moved }
+        let (share, is_retired, is_superseded, build_moved) = Default::default();
+        let (description, context) =
+            (Arc::new(description), Context { shared, share, wasted_builds, is_retired });
+        let guarded = Mutex::new(Guarded::new(Arc::clone(&description)));
+        Self {
+            description,
+            is_superseded,
+            contents: Arc::new(Contents { context, guarded, build_moved }),
+        }
+    }
+
+    /// Hands the index on to another description of the same rows.
+    pub(super) fn redefine(
+        &self,
+        description: Description,
+        change: Option<&Renumbering>,
+        writers: impl FnOnce() -> Writers,
+    ) -> Self {
+        let (description, mut locked) = (Arc::new(description), self.lock());
+        self.is_superseded.store(true, Relaxed);
+        locked.state.description = Arc::clone(&description);
+        locked.state.plan.unblock();
+        if let Some(change) = change {
+            locked.renumber(change, writers);
+        }
+        Self { description, is_superseded: false.into(), contents: Arc::clone(&self.contents) }
+    }
+
+    pub(super) fn owner(&self) -> Weak<dyn Owner> {
+        Arc::<Contents>::downgrade(&self.contents)
+    }
+
+    #[inline]
+    fn context(&self) -> &Context {
+        &self.contents.context
     }
 
     #[inline]
     pub fn lock(&self) -> Locked<'_> {
-        Locked { context: &self.context, state: lock(&self.state) }
+        Locked { context: self.context(), state: lock(&self.contents.guarded) }
     }
 
     /// Lets go of the lock until the build has moved, or for this long.
     pub fn wait<'a>(&'a self, locked: Locked<'a>, time: Duration) -> Locked<'a> {
-        let woken = self.build_moved.wait_timeout(locked.state, time);
-        Locked { context: &self.context, state: woken.unwrap_or_else(PoisonError::into_inner).0 }
+        let woken = self.contents.build_moved.wait_timeout(locked.state, time);
+        Locked { context: self.context(), state: woken.unwrap_or_else(PoisonError::into_inner).0 }
     }
 
     pub fn wake_appliers(&self) {
-        self.build_moved.notify_all();
+        self.contents.build_moved.notify_all();
     }
 
     pub fn last_used(&self) -> Tick {
-        self.context.share.last_used()
+        self.context().share.last_used()
     }
 
     pub fn touch(&self) {
-        self.context.shared.budget.touch(&self.context.share);
+        self.context().shared.budget.touch(&self.context().share);
     }
 
     pub fn bytes(&self) -> u64 {
-        self.context.share.bytes()
+        self.context().share.bytes()
     }
 
     #[inline]
-    pub fn is_retired(&self) -> bool {
-        self.context.is_retired.load(Relaxed)
+    pub fn disk_bytes(&self) -> u64 {
+        self.context().share.disk_bytes()
+    }
+
+    /// Whoever holds it has to ask the registry again.
+    #[inline]
+    pub fn is_outdated(&self) -> bool {
+        self.is_superseded.load(Relaxed)
     }
 
     /// Its indexes keep getting lost before they pay off.
     pub fn wastes_builds(&self) -> bool {
-        self.context.wasted_builds.are_too_many()
+        self.context().wasted_builds.are_too_many()
     }
 
     #[inline]
@@ -115,18 +168,20 @@ impl Table {
         table.follow(by);
         let index = table.index()?;
         let mut contested = None;
-        let outcome = index.apply(change, by.id).map_err(Loss::from).and_then(|was_known| {
-            if !was_known && (follows_miss || self.locking == Locking::WholeTable) {
-                match self.layout.cascades() {
-                    Cascades::Hashed if !self.is_versioned => index.note_cascade(),
-                    _ => return Err(Loss::Outdated),
+        let must_be_known = follows_miss || self.locking == Locking::WholeTable;
+        let outcome =
+            index.apply(change, by.id, must_be_known).map_err(Loss::from).and_then(|was_known| {
+                if !was_known && must_be_known {
+                    match self.layout.cascades() {
+                        Cascades::Hashed if !self.is_versioned => index.note_cascade(),
+                        _ => return Err(Loss::Outdated),
+                    }
                 }
-            }
-            if let (Some(_), Some(new), Some(_)) = (change.old, change.new, by.order) {
-                contested = index.contest(new, by)?;
-            }
-            Ok(())
-        });
+                if let (Some(_), Some(new), Some(_)) = (change.old, change.new, by.order) {
+                    contested = index.contest(new, by)?;
+                }
+                Ok(())
+            });
         // Nobody waits for the outcome: the next row event finds the index there or not.
         let _ = table.settle(outcome);
         contested
@@ -167,34 +222,44 @@ impl Table {
     pub fn trim(&self) {
         let mut table = self.lock();
         if let Some(index) = table.index().filter(|index| !index.is_being_read()) {
-            let outcome = index.trim();
+            let outcome = index.entries.trim();
             let _ = table.settle(outcome.map_err(Into::into));
         }
     }
 
+    /// One short step for an idle index on disk. Tells whether there may be more to do.
+    pub fn tidy(&self) -> bool {
+        let mut table = self.lock();
+        let payer = Payer::new(self.context(), &table.state.plan);
+        let Some(index) = table.index().filter(|it| it.entries.is_on_disk()) else { return false };
+        let outcome = payer.move_to_memory(index).and_then(|()| index.entries.tidy());
+        table.settle(outcome.map(drop).map_err(Into::into)).is_ok() && outcome == Ok(true)
+    }
+
     pub fn retire(&self) {
         let mut table = self.lock();
-        self.context.is_retired.store(true, Relaxed);
+        self.context().is_retired.store(true, Relaxed);
+        self.is_superseded.store(true, Relaxed);
         table.drop_index();
         table.state.admission.stop_waiting();
         self.wake_appliers();
     }
 }
 
-impl Evictable for Table {
+impl Owner for Contents {
     fn share(&self) -> &Share {
         &self.context.share
     }
 
-    fn evict(&self) {
-        self.lock().evict();
+    fn give_way(&self, how: GiveWay) {
+        Locked { context: &self.context, state: lock(&self.guarded) }.give_way(how);
     }
 
-    fn try_evict(&self) {
-        // Its holder is done in a moment, unless it is evicting too and waits for the caller.
+    fn try_give_way(&self, how: GiveWay) {
+        // Its holder is done in a moment, unless it is making room too and waits for the caller.
         for _ in 0..1000 {
-            match self.state.try_lock() {
-                Ok(state) => return Locked { context: &self.context, state }.evict(),
+            match self.guarded.try_lock() {
+                Ok(state) => return Locked { context: &self.context, state }.give_way(how),
                 Err(_) => std::thread::yield_now(),
             }
         }

@@ -1,16 +1,20 @@
 //! A build thread, and the shim's builder as its [`Session`].
 
+use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::thread;
 
+use super::open_table::ServerTable;
 use super::pausing::contain;
 use super::reader::Reader;
 use crate::accelerator::build::{Obstacle, Session, Visibility, read_range};
+use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::registry::REGISTRY;
 use crate::accelerator::row::{Entry, Position};
 use crate::accelerator::scan::Range;
 use crate::accelerator::table::Description;
 use crate::boundary::{panic, sys};
+use crate::table_name::TableName;
 
 /// Nobody joins it: the library is never unmapped, and a shutdown waits for its session.
 pub fn start() -> bool {
@@ -46,6 +50,27 @@ impl Drop for Closing<'_> {
     }
 }
 
+impl Builder {
+    fn open(
+        &mut self,
+        name: &TableName,
+        visibility: Visibility,
+    ) -> Result<(sys::pkg_opened_table, Closing<'_>), Obstacle> {
+        let (schema, table) = (name.schema.as_str().into(), name.table.as_str().into());
+        let (name, committed_only) =
+            (sys::pkg_table_name { schema, table }, visibility == Visibility::Committed);
+        // SAFETY: the builder is live and has no table open, and the name outlives the call.
+        let opened = unsafe { sys::pkg_builder_open(self.0.as_ptr(), name, committed_only) };
+        let closing = Closing(self);
+        match opened.outcome {
+            sys::PKG_OPEN_DONE => Ok((opened, closing)),
+            sys::PKG_OPEN_BUSY => Err(Obstacle::Busy),
+            sys::PKG_OPEN_NO_SUCH_TABLE => Err(Obstacle::Redefined),
+            _ => Err(Obstacle::Failed),
+        }
+    }
+}
+
 impl Session for Builder {
     fn is_killed(&self) -> bool {
         // SAFETY: the builder is live.
@@ -59,19 +84,38 @@ impl Session for Builder {
         range: Range,
         rows: &mut Vec<Entry>,
     ) -> Result<Position, Obstacle> {
-        let (schema, name) = (table.name.schema.as_str().into(), table.name.table.as_str().into());
-        let name = sys::pkg_table_name { schema, table: name };
-        let committed_only = visibility == Visibility::Committed;
-        // SAFETY: the builder is live and has no table open, and the name outlives the call.
-        let opened =
-            unsafe { sys::pkg_builder_open(self.0.as_ptr(), name, table.id, committed_only) };
-        let _closing = Closing(self);
-        if opened.reader.is_null() {
-            return Err(if opened.is_busy { Obstacle::Busy } else { Obstacle::Failed });
+        let (opened, _closing) = self.open(&table.name, visibility)?;
+        if opened.table.definition != table.definition {
+            return Err(Obstacle::Redefined);
         }
-        // SAFETY: the reader lives until the table is closed. The table has the id of this
+        // SAFETY: the reader lives until the table is closed. The table has the definition of this
         // description, so its records have this layout.
         let mut reader = unsafe { Reader::new(opened.reader, opened.row, opened.length) };
         read_range(&mut reader, &table.layout, range, rows)
+    }
+
+    fn visit(
+        &mut self,
+        name: &TableName,
+        visitor: &mut dyn FnMut(&mut dyn OpenTable),
+    ) -> Result<(), Obstacle> {
+        let (opened, _closing) = self.open(name, Visibility::Latest)?;
+        // SAFETY: the table stays open until this returns.
+        visitor(&mut unsafe { ServerTable::new(opened.table) });
+        Ok(())
+    }
+
+    fn list(&mut self, schema: Option<&str>) -> Vec<String> {
+        unsafe extern "C" fn add(names: *mut c_void, name: sys::pkg_text) {
+            // SAFETY: the shim passes the list back, and lends the name for the call.
+            let (names, name) = unsafe { (&mut *names.cast::<Vec<String>>(), name.read()) };
+            contain("list", || names.try_reserve(1).map(|()| names.push(name.into_owned())));
+        }
+        let (mut names, schema) = (Vec::<String>::new(), schema.unwrap_or_default().into());
+        // SAFETY: the builder is live and has no table open, and both arguments outlive the call.
+        unsafe {
+            sys::pkg_builder_list(self.0.as_ptr(), schema, Some(add), (&raw mut names).cast())
+        };
+        names
     }
 }

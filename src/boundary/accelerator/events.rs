@@ -36,7 +36,7 @@ pub unsafe extern "C" fn begin_event(facts: *const sys::pkg_event_facts) {
     let locking = if facts.locks_rows { Locking::Rows } else { Locking::WholeTable };
     let order = CommitOrder { stream: facts.commit_stream, sequence: facts.commit_sequence };
     let facts = EventFacts {
-        table: facts.table,
+        definition: facts.definition,
         locking: facts.addressable.then_some(locking),
         stock_search: match facts.stock_search {
             sys::PKG_STOCK_SCAN => StockSearch::Scan,
@@ -51,7 +51,6 @@ pub unsafe extern "C" fn begin_event(facts: *const sys::pkg_event_facts) {
             is_replicated_xa: facts.is_xa,
         },
         miss_is_retried: facts.miss_is_retried,
-        is_versioned: facts.is_versioned,
     };
     if contain("begin_event", || EVENT.set(Some(Event::new(&REGISTRY, facts)))).is_none() {
         drop_event();

@@ -5,7 +5,10 @@
 //! when the system runs out of memory.
 
 mod build_thread;
+mod ddl;
+pub mod directory;
 mod events;
+mod open_table;
 mod pausing;
 mod reader;
 mod record;
@@ -14,4 +17,4 @@ mod source;
 mod writes;
 
 pub use pausing::follow_switch as switch_changed;
-pub use service::{memory_changed, start, stop};
+pub use service::{disk_changed, memory_changed, start, stop};

@@ -51,11 +51,12 @@ pub fn follow_switch() {
     if *run != Run::Stopped {
         *run = Run::Running;
         shortage::forget();
-        REGISTRY.enter(if settings::ACCELERATE.load(Relaxed) {
-            Phase::Open
+        if settings::ACCELERATE.load(Relaxed) {
+            REGISTRY.enter(Phase::Open);
         } else {
-            Phase::Closed
-        });
+            REGISTRY.enter(Phase::Closed);
+            REGISTRY.served().forget_all();
+        }
     }
 }
 

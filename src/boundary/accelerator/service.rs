@@ -1,20 +1,16 @@
 //! Starting and stopping the accelerator, and its housekeeping thread.
 
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
 
 use super::pausing::{self, contain};
-use super::{build_thread, events, writes};
-use crate::accelerator::housekeeping::Housekeeper;
-use crate::accelerator::registry::{Phase, REGISTRY};
-use crate::accelerator::settings;
+use super::{build_thread, ddl, directory, events, writes};
+use crate::accelerator::housekeeping::{self, Housekeeper};
+use crate::accelerator::registry::REGISTRY;
+use crate::accelerator::warming::Role;
 use crate::boundary::sys;
 use crate::sync::lock;
-
-const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
 static CALLBACKS: sys::pkg_accelerator_callbacks = sys::pkg_accelerator_callbacks {
     begin_event: Some(events::begin_event),
@@ -25,10 +21,14 @@ static CALLBACKS: sys::pkg_accelerator_callbacks = sys::pkg_accelerator_callback
     end_event: Some(events::end_event),
     watches: Some(writes::watches),
     row_changed: Some(writes::row_changed),
-    table_changed: Some(writes::table_changed),
+    rows_moved: Some(writes::rows_moved),
     write_missed: Some(writes::write_missed),
     cascade_expected: Some(writes::cascade_expected),
     transaction_ends: Some(writes::transaction_ends),
+    table_redefined: Some(ddl::table_redefined),
+    columns_altered: Some(ddl::columns_altered),
+    table_renamed: Some(ddl::table_renamed),
+    table_dropped: Some(ddl::table_dropped),
 };
 
 /// Dropping the sender ends the thread.
@@ -49,29 +49,43 @@ pub fn start() -> Result<(), String> {
 }
 
 pub fn stop() {
-    // First, so that no index outlives the hooks that keep it current. This ends the builds too.
-    pausing::end_run();
-    // SAFETY: it removes only hooks that are installed.
-    unsafe { sys::pkg_accelerator_remove() };
+    // It would take a closed registry for one that was switched off, and forget the served tables.
     let housekeeper = lock(&HOUSEKEEPER).take();
     if let Some((running, thread)) = housekeeper {
         drop(running);
         // Its panics have been logged.
         let _ = thread.join();
     }
+    // No index may outlive the hooks that keep it current. This ends the builds too.
+    pausing::end_run();
+    // SAFETY: it removes only hooks that are installed.
+    unsafe { sys::pkg_accelerator_remove() };
 }
 
 pub fn memory_changed() {
     contain("enforce_budget", || REGISTRY.enforce_budget());
 }
 
+pub fn disk_changed() {
+    REGISTRY.disk().end_pause();
+    memory_changed();
+}
+
 fn keep_house(stopped: &Receiver<()>) {
-    let mut housekeeper = Housekeeper::default();
-    while stopped.recv_timeout(SWEEP_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+    let mut housekeeper = Housekeeper::new(&REGISTRY, &directory::data_directory());
+    while stopped.recv_timeout(housekeeping::INTERVAL) == Err(RecvTimeoutError::Timeout) {
         pausing::end_pause_when_due();
-        if REGISTRY.phase() == Phase::Open {
-            let idle_limit = Duration::from_secs(settings::INDEX_IDLE_SECONDS.load(Relaxed));
-            contain("sweep", || housekeeper.sweep(&REGISTRY, Instant::now(), idle_limit));
-        }
+        contain("sweep", || housekeeper.work(role()));
+    }
+    contain("finish", || housekeeper.finish(role()));
+}
+
+fn role() -> Role {
+    // SAFETY: it takes the server's lock on what it reads, and needs no session.
+    match unsafe { sys::pkg_server_role() } {
+        sys::PKG_ROLE_REPLICA => Role::Replica,
+        sys::PKG_ROLE_STANDALONE => Role::Standalone,
+        sys::PKG_ROLE_NOT_RUNNING => Role::NotRunning,
+        _ => Role::Unknown,
     }
 }

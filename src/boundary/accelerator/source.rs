@@ -1,19 +1,19 @@
 //! The shim's search as a [`Source`].
 
+use super::open_table::ServerTable;
 use super::reader::{Reader, outcome_of};
 use super::record::Record;
-use crate::accelerator::layout::{Bits, Column, Storage};
+use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::row::{Position, Row};
 use crate::accelerator::scan::{ReadError, Scanner};
 use crate::accelerator::search::{Activity, Source};
-use crate::accelerator::table::Writers;
 use crate::boundary::sys;
-use crate::table_name::TableName;
 
 pub struct Search {
     raw: *mut sys::pkg_search,
     records: sys::pkg_records,
     reader: Reader,
+    table: ServerTable,
 }
 
 impl Search {
@@ -25,52 +25,26 @@ impl Search {
         let records = unsafe { *records };
         // SAFETY: the reader and its record are the search's own.
         let reader = unsafe { Reader::new(records.reader, records.row, records.length) };
-        Self { raw, records, reader }
-    }
-
-    fn column_count(&self) -> usize {
-        // SAFETY: the search is live.
-        unsafe { sys::pkg_search_column_count(self.raw) as usize }
-    }
-
-    fn column(&self, number: usize) -> sys::pkg_column {
-        assert!(number < self.column_count());
-        // SAFETY: the search is live, and its table has this column.
-        unsafe { sys::pkg_search_column(self.raw, number as u32) }
+        // SAFETY: the event keeps its table open.
+        Self { raw, records, reader, table: unsafe { ServerTable::new(records.table) } }
     }
 }
 
 impl Source for Search {
-    fn name(&self) -> TableName {
-        // SAFETY: the search is live, and so is the name of its table.
-        unsafe { sys::pkg_search_table_name(self.raw).read() }
-    }
-
-    fn columns(&self) -> impl Iterator<Item = Column> {
-        let mut cascaded = vec![false; self.column_count()];
-        // SAFETY: the search is live, and there is a flag for each column.
-        unsafe { sys::pkg_search_mark_cascaded(self.raw, cascaded.as_mut_ptr()) };
-        cascaded.into_iter().enumerate().map(|(number, it)| column_of(self.column(number), it))
+    #[inline]
+    fn table(&mut self) -> &mut dyn OpenTable {
+        &mut self.table
     }
 
     fn compares(&self, column_number: usize) -> bool {
-        self.column(column_number).compared
-    }
-
-    fn estimate_rows(&mut self) -> u64 {
-        // SAFETY: the search is live.
-        unsafe { sys::pkg_search_estimate_rows(self.raw) }
+        assert!(column_number < self.table.column_count() as usize);
+        // SAFETY: the search is live, and its table has this column.
+        unsafe { sys::pkg_search_compares(self.raw, column_number as u32) }
     }
 
     fn estimate_walk(&mut self) -> u64 {
         // SAFETY: the search is live.
         unsafe { sys::pkg_search_estimate_walk(self.raw) }
-    }
-
-    fn writers(&self) -> Writers {
-        // SAFETY: the search is live.
-        let sys::pkg_writers { own, others } = unsafe { sys::pkg_search_writers(self.raw) };
-        Writers { own, others }
     }
 
     fn cascades_into_table(&self) -> bool {
@@ -140,23 +114,5 @@ impl Scanner for Search {
     #[inline]
     fn row(&self) -> impl Row {
         self.reader.row()
-    }
-}
-
-fn column_of(column: sys::pkg_column, cascaded: bool) -> Column {
-    let bits = |bits: sys::pkg_bits| Bits { offset: bits.offset as usize, mask: bits.mask };
-    let length = column.length as usize;
-    Column {
-        offset: column.offset as usize,
-        storage: match column.storage {
-            sys::PKG_VARYING => Storage::Varying { length_bytes: length },
-            sys::PKG_BLOB => Storage::Blob { length_bytes: length },
-            sys::PKG_DOCUMENT => Storage::Document { length_bytes: length },
-            _ => Storage::Fixed { length },
-        },
-        null: bits(column.null),
-        high_bits: bits(column.high_bits),
-        compared: column.compared,
-        cascaded,
     }
 }

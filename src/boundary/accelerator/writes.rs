@@ -1,6 +1,7 @@
 //! The callbacks that keep indexes current. After a panic, the write stands and the indexes go.
 
 use super::events::EVENT;
+use super::open_table::ServerTable;
 use super::pausing::contain;
 use super::record::Record;
 use crate::accelerator::registry::REGISTRY;
@@ -8,37 +9,45 @@ use crate::accelerator::row::Change;
 use crate::accelerator::transaction::Ending;
 use crate::boundary::sys;
 
-pub extern "C" fn watches(table: u64) -> bool {
-    contain("watches", || REGISTRY.watches(table)).unwrap_or(false)
+pub extern "C" fn watches(store: u64) -> bool {
+    contain("watches", || REGISTRY.watches(store)).unwrap_or(false)
 }
 
 pub unsafe extern "C" fn row_changed(change: *const sys::pkg_change) {
     // SAFETY: the shim lends the change for the call.
     let change = unsafe { &*change };
     let side = |row: sys::pkg_row| {
-        // SAFETY: the record is lent for the call too, and goes to the table of this id.
+        // SAFETY: the record is lent for the call too, and is hashed only by a layout of this definition.
         let record = || unsafe { Record::new(row.record, change.record_length) };
         (!row.record.is_null()).then(|| (record(), row.position))
     };
     let rows = Change { old: side(change.old_row), new: side(change.new_row) };
+    // SAFETY: the writer has its table open.
+    let table = unsafe { ServerTable::new(change.table) };
     contain("row_changed", || {
         EVENT.with_borrow_mut(|event| match event {
-            Some(event) => event.row_changed(change.table, rows, change.transaction),
-            None => REGISTRY.row_changed(change.table, rows, change.transaction),
+            Some(event) => event.row_changed(&table, rows, change.transaction),
+            None => REGISTRY.row_changed(&table, rows, change.transaction),
         });
     });
 }
 
-pub extern "C" fn table_changed(table: u64) {
-    contain("table_changed", || REGISTRY.forget(table));
+pub extern "C" fn rows_moved(store: u64) {
+    contain("rows_moved", || REGISTRY.edit().rows_moved(store));
 }
 
-pub extern "C" fn write_missed(table: u64) {
-    contain("write_missed", || REGISTRY.get(table).map(|it| it.lock().drop_index()));
+pub extern "C" fn write_missed(store: u64) {
+    contain("write_missed", || {
+        if let Some(table) = REGISTRY.holding(store) {
+            let mut locked = table.lock();
+            locked.drop_index();
+            locked.doubt_definition();
+        }
+    });
 }
 
-pub extern "C" fn cascade_expected(table: u64) {
-    contain("cascade_expected", || REGISTRY.get(table).map(|it| it.expect_cascade()));
+pub extern "C" fn cascade_expected(store: u64) {
+    contain("cascade_expected", || REGISTRY.holding(store).map(|it| it.expect_cascade()));
 }
 
 pub extern "C" fn transaction_ends(transaction: u64, how: sys::pkg_ending, began: u64) {

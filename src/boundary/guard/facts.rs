@@ -1,7 +1,8 @@
 //! Copies what the shim says about a statement into the guard's own types.
 
-use super::variables::{BYPASS, names_ignore_case};
+use super::variables::BYPASS;
 use crate::boundary::lent::{Lent, bytes_to_copy};
+use crate::boundary::lists::names_ignore_case;
 use crate::boundary::sys;
 use crate::guard::alteration::Alteration;
 use crate::guard::renames::{Occupant, Pair, Place};

@@ -1,10 +1,11 @@
 //! The guard's callbacks, and their installation.
 
-mod client;
 mod facts;
 mod names;
 mod statements;
 pub mod variables;
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::sys;
 use crate::guard::settings::Settings;
@@ -27,15 +28,12 @@ static CALLBACKS: sys::pkg_guard_callbacks = sys::pkg_guard_callbacks {
     taken_by_view: Some(names::taken_by_view),
 };
 
-/// Only the plugin's `init` calls this.
 pub(super) fn install() -> Result<(), String> {
     // A statement that was running at the last UNINSTALL may have added to either.
     forget_history();
-    // SAFETY: `init` is running, and the callbacks are static in a library that is never unmapped.
-    let installed = unsafe {
-        variables::read_options();
-        sys::pkg_guard_install(&CALLBACKS)
-    };
+    variables::RESET_IS_ASKED.store(false, Relaxed);
+    // SAFETY: the callbacks are static in a library that is never unmapped.
+    let installed = unsafe { sys::pkg_guard_install(&CALLBACKS) };
     if !installed {
         return Err("the guard's hooks could not be installed".into());
     }
@@ -47,7 +45,6 @@ pub(super) fn install() -> Result<(), String> {
 pub(super) fn remove() {
     // SAFETY: it restores whichever hooks are installed, and calls in flight stay valid.
     unsafe { sys::pkg_guard_remove() };
-    variables::clear_lists();
     forget_history();
 }
 

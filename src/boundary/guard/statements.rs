@@ -1,6 +1,7 @@
 //! The callbacks on statements: facts from the shim go to the policy, and its verdict goes back.
 
-use super::{client, facts};
+use super::facts;
+use crate::boundary::client;
 use crate::boundary::lent::{Lent, bytes_to_copy};
 use crate::boundary::panic;
 use crate::boundary::sys::{

@@ -3,6 +3,7 @@
 mod column;
 mod dice;
 pub mod independent;
+mod redefinitions;
 mod schema;
 mod statements;
 
@@ -16,10 +17,11 @@ use testkit::{Feature, scale};
 
 pub fn history(seed: u64) -> History {
     let rng = &mut Rng::with_seed(seed);
-    let mut history = History::new(match rng.u8(..12) {
+    let mut history = History::new(match rng.u8(..14) {
         0 => Delivery::Recovery,
         1 | 2 => Delivery::Parallel(pick(rng, PARALLEL_MODES)),
         3 | 4 => return independent::history(rng),
+        5 | 6 => return redefinitions::history(rng),
         _ => Delivery::Serial,
     });
     let schema = Schema::random(rng, history.is_serial());

@@ -13,7 +13,7 @@ mod spill;
 use bucket::Bucket;
 use shard::{Shard, Tally};
 
-use crate::accelerator::budget::{NoMemory, reserve};
+use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
 
 /// 64 KiB.
@@ -103,7 +103,12 @@ impl Entries {
     }
 
     #[inline]
-    pub fn insert(&mut self, entries: &[Entry]) -> Result<(), NoMemory> {
+    pub fn contains(&self, entry: Entry) -> bool {
+        self.first(entry.hash, entry.position) == Some(entry.position)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, entries: &[Entry]) -> Result<(), NoRoom> {
         self.changes_since_resize += entries.len();
         if self.buckets == 0 {
             self.resize(self.larger(0))?;
@@ -117,8 +122,12 @@ impl Entries {
     }
 
     #[inline]
-    fn enqueue(&mut self, entry: Entry) -> Result<(), NoMemory> {
-        let Some(due) = self.pending.push(entry) else { return Ok(()) };
+    fn enqueue(&mut self, entry: Entry) -> Result<(), NoRoom> {
+        self.pending.push(entry).map_or(Ok(()), |due| self.place(due))
+    }
+
+    #[inline]
+    fn place(&mut self, due: Entry) -> Result<(), NoRoom> {
         let (shard, home) = self.home_of(due.hash);
         let shard = &mut self.shards[shard];
         if shard.first(home, due.hash, due.position) == Some(due.position) {
@@ -143,26 +152,63 @@ impl Entries {
     }
 
     /// Like [`Self::insert`], for a set whose owner does not plan its size.
-    pub fn insert_and_grow(&mut self, entries: &[Entry]) -> Result<(), NoMemory> {
+    pub fn insert_and_grow(&mut self, entries: &[Entry]) -> Result<(), NoRoom> {
         if let Some(buckets) = self.enough_for(self.len() + entries.len()) {
             self.resize(buckets * 3 / 2)?;
         }
         self.insert(entries)
     }
 
-    /// After an error, entries are lost.
-    #[cold]
-    pub fn resize(&mut self, buckets: usize) -> Result<(), NoMemory> {
-        let pending = std::mem::take(&mut self.pending);
-        let old = std::mem::replace(self, Self { buckets, pending, ..Self::default() });
-        self.refill(old).inspect_err(|_| *self = Self::default())
+    pub fn make_room_for(&mut self, more: usize) -> Result<(), NoRoom> {
+        self.enough_for(self.len() + more).map_or(Ok(()), |buckets| self.resize(buckets))
     }
 
-    fn refill(&mut self, old: Self) -> Result<(), NoMemory> {
+    /// Keeps the buckets.
+    pub fn clear(&mut self) {
+        self.shards.iter_mut().for_each(Shard::clear);
+        (self.tally, self.pending) = Default::default();
+    }
+
+    pub fn sorted(&mut self) -> Result<impl Iterator<Item = Entry>, NoRoom> {
+        self.place_pending()?;
+        Ok(self.shards.iter().flat_map(Shard::sorted))
+    }
+
+    fn place_pending(&mut self) -> Result<(), NoRoom> {
+        let Pending { hashes, positions, used, .. } = std::mem::take(&mut self.pending);
+        let mut slots = (0..PENDING).filter(|slot| used >> slot & 1 != 0);
+        slots.try_for_each(|slot| {
+            self.place(Entry { hash: hashes[slot], position: positions[slot] })
+        })
+    }
+
+    /// After an error, entries are lost.
+    #[cold]
+    pub fn resize(&mut self, buckets: usize) -> Result<(), NoRoom> {
+        self.rebuild(buckets, Some)
+    }
+
+    /// Replaces or drops each entry, and keeps its hash.
+    pub fn rewrite(&mut self, change: impl Fn(Entry) -> Option<Entry>) -> Result<(), NoRoom> {
+        self.rebuild(self.buckets, change)
+    }
+
+    fn rebuild(
+        &mut self,
+        buckets: usize,
+        change: impl Fn(Entry) -> Option<Entry>,
+    ) -> Result<(), NoRoom> {
+        self.place_pending()?;
+        let old = std::mem::replace(self, Self { buckets, ..Self::default() });
+        self.refill(old, change).inspect_err(|_| *self = Self::default())
+    }
+
+    fn refill(&mut self, old: Self, change: impl Fn(Entry) -> Option<Entry>) -> Result<(), NoRoom> {
         reserve(&mut self.shards, self.buckets.div_ceil(SHARD_BUCKETS))?;
         for (number, shard) in old.shards.into_iter().enumerate() {
             self.allocate(((number + 1) * SHARD_BUCKETS * self.buckets).div_ceil(old.buckets))?;
             shard.drain(|entry| {
+                let Some(entry) = change(entry) else { return Ok(()) };
                 let (shard, home) = self.home_of(entry.hash);
                 self.shards[shard].insert(home, entry, &mut self.tally)
             })?;
@@ -171,7 +217,7 @@ impl Entries {
     }
 
     /// Adds shards until they hold the first `buckets` buckets.
-    fn allocate(&mut self, buckets: usize) -> Result<(), NoMemory> {
+    fn allocate(&mut self, buckets: usize) -> Result<(), NoRoom> {
         while self.shards.len() * SHARD_BUCKETS < buckets.min(self.buckets) {
             let missing = self.buckets - self.shards.len() * SHARD_BUCKETS;
             self.shards.push(Shard::new(missing.min(SHARD_BUCKETS))?);

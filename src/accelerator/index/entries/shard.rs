@@ -5,7 +5,7 @@ use prefetch_index::prefetch_index;
 
 use super::bucket::{Away, Bucket, Packed};
 use super::spill::Spill;
-use crate::accelerator::budget::{NoMemory, reserve};
+use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
 
 const NEIGHBOURS: usize = 3;
@@ -24,7 +24,7 @@ pub struct Tally {
 }
 
 impl Shard {
-    pub fn new(count: usize) -> Result<Self, NoMemory> {
+    pub fn new(count: usize) -> Result<Self, NoRoom> {
         let mut buckets = Vec::new();
         reserve(&mut buckets, count)?;
         buckets.resize(count, Bucket::default());
@@ -70,7 +70,7 @@ impl Shard {
 
     /// The entry must be absent.
     #[inline]
-    pub fn insert(&mut self, home: usize, entry: Entry, tally: &mut Tally) -> Result<(), NoMemory> {
+    pub fn insert(&mut self, home: usize, entry: Entry, tally: &mut Tally) -> Result<(), NoRoom> {
         let packed = Packed::new(entry.position);
         if packed.is_some_and(|packed| self.buckets[home].push(entry.hash, packed)) {
             tally.in_buckets += 1;
@@ -79,12 +79,7 @@ impl Shard {
         self.insert_away(home, entry, tally)
     }
 
-    fn insert_away(
-        &mut self,
-        home: usize,
-        entry: Entry,
-        tally: &mut Tally,
-    ) -> Result<(), NoMemory> {
+    fn insert_away(&mut self, home: usize, entry: Entry, tally: &mut Tally) -> Result<(), NoRoom> {
         let neighbours = self.neighbours(home);
         if let Some(packed) = Packed::new(entry.position)
             && self.buckets[neighbours].iter_mut().any(|bucket| bucket.push(entry.hash, packed))
@@ -122,10 +117,25 @@ impl Shard {
         true
     }
 
-    pub fn drain(
-        self,
-        mut take: impl FnMut(Entry) -> Result<(), NoMemory>,
-    ) -> Result<(), NoMemory> {
+    pub fn clear(&mut self) {
+        self.buckets.fill(Bucket::default());
+        self.spill = Spill::default();
+    }
+
+    pub fn sorted(&self) -> impl Iterator<Item = Entry> {
+        let mut entries: Vec<_> = self.buckets.iter().flat_map(Bucket::entries).collect();
+        // Buckets are in the order of their hashes, so no entry has far to go.
+        for next in 1..entries.len() {
+            let (entry, mut at) = (entries[next], next);
+            while at > 0 && entries[at - 1] > entry {
+                (entries[at], at) = (entries[at - 1], at - 1);
+            }
+            entries[at] = entry;
+        }
+        itertools::merge(entries, self.spill.entries())
+    }
+
+    pub fn drain(self, mut take: impl FnMut(Entry) -> Result<(), NoRoom>) -> Result<(), NoRoom> {
         for bucket in self.buckets {
             bucket.entries().try_for_each(&mut take)?;
         }

@@ -28,7 +28,7 @@ impl Entries {
     /// Whether enough has changed since the last resize to pay for another.
     #[inline]
     pub fn has_earned_resize(&self) -> bool {
-        self.changes_since_resize >= self.len() / 32
+        self.changes_since_resize >= self.tally.in_buckets / 32
     }
 
     pub fn postpone_resize(&mut self) {

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use crate::accelerator::budget::{NoMemory, reserve};
+use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::Entry;
 
 const CHUNK_ENTRIES: usize = 256;
@@ -32,7 +32,7 @@ impl Spill {
         Some(chunk[chunk.partition_point(|&other| other < entry)])
     }
 
-    pub fn insert(&mut self, entry: Entry) -> Result<(), NoMemory> {
+    pub fn insert(&mut self, entry: Entry) -> Result<(), NoRoom> {
         let mut at = self.chunk_for(entry);
         if at == self.chunks.len() {
             // Scans and resizes bring entries in order; appending leaves full chunks behind.
@@ -69,22 +69,26 @@ impl Spill {
         true
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.chunks.iter().flatten().copied()
+    }
+
     /// In order, freeing each chunk once it is read.
     pub fn into_entries(self) -> impl Iterator<Item = Entry> {
         self.chunks.into_iter().flatten()
     }
 
-    fn add_chunk(&mut self, at: usize, entries: &[Entry]) -> Result<(), NoMemory> {
+    fn add_chunk(&mut self, at: usize, entries: &[Entry]) -> Result<(), NoRoom> {
         let mut chunk = Vec::new();
         reserve(&mut chunk, entries.len().next_multiple_of(GROWTH))?;
         chunk.extend_from_slice(entries);
-        self.chunks.try_reserve(1).map_err(|_| NoMemory::AllocationFailed)?;
+        self.chunks.try_reserve(1).map_err(|_| NoRoom::AllocationFailed)?;
         self.capacity += chunk.capacity();
         self.chunks.insert(at, chunk);
         Ok(())
     }
 
-    fn split(&mut self, at: usize) -> Result<(), NoMemory> {
+    fn split(&mut self, at: usize) -> Result<(), NoRoom> {
         const HALF: usize = CHUNK_ENTRIES / 2;
         let upper: [Entry; HALF] = std::array::from_fn(|slot| self.chunks[at][HALF + slot]);
         self.add_chunk(at + 1, &upper)?;

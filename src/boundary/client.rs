@@ -3,6 +3,8 @@
 use crate::boundary::sys::{self, pkg_session};
 use crate::guard::report::{Message, REQUIRES_PRIMARY_KEY};
 
+pub const WRONG_VALUE_FOR_VARIABLE: u16 = 1231;
+
 /// # Safety
 /// The session is that of the current thread.
 pub unsafe fn tell(session: *mut pkg_session, message: Message) {
