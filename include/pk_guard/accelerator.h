@@ -210,6 +210,16 @@ bool pkg_search_checkpoint(pkg_search *search, bool is_waiting, bool is_long);
 pkg_read pkg_reader_read_at(pkg_reader *reader, pkg_position position);
 pkg_read pkg_reader_read_from(pkg_reader *reader, pkg_position position);
 pkg_read pkg_reader_read_next(pkg_reader *reader);
+/*
+  For a build thread: reads the next row that `takes` does not take. InnoDB offers it rows without
+  leaving its page, which is several times as fast. It may not offer any. `takes` must not wait.
+*/
+typedef struct pkg_row_taker
+{
+  bool (*takes)(void *context, pkg_position position);
+  void *context;
+} pkg_row_taker;
+pkg_read pkg_reader_read_past(pkg_reader *reader, pkg_row_taker taker);
 /* For InnoDB: a row that another transaction has locked counts as none, and no gap is locked. */
 pkg_read pkg_reader_try_read_at(pkg_reader *reader, pkg_position position);
 /* Gives back the lock that the call above has just taken, if it took a new one. */

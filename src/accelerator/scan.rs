@@ -19,6 +19,17 @@ pub trait Scanner {
     fn read_next(&mut self) -> Result<Option<Position>, ReadError>;
     /// The row that was read last.
     fn row(&self) -> impl Row;
+
+    /// Reads the next row that `taker` does not take. It is quicker than reading each row, where the
+    /// engine can offer them.
+    fn read_past(&mut self, _taker: &mut impl RowTaker) -> Result<Option<Position>, ReadError> {
+        self.read_next()
+    }
+}
+
+pub trait RowTaker {
+    /// It is called inside the engine, and must not wait.
+    fn takes(&mut self, position: Position, row: &impl Row) -> bool;
 }
 
 /// A part of a table, and how many of its rows to read at most.

@@ -11,6 +11,7 @@ const NAMES: &str = "SELECT TABLE_NAME FROM information_schema.PK_GUARD_INDEXES"
 #[track_caller]
 fn assert_ready(pair: &mut Pair, table: &str) {
     pair.wait_until_ready(table);
+    pair.wait_for_builds();
     let cost = pair.warm(&testkit::quote_name(table));
     assert!(cost.builds + cost.fallbacks == 0 && cost.reads < 100, "{table}: {cost:?}");
 }

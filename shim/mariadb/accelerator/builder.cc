@@ -189,6 +189,7 @@ void pkg_builder_close(pkg_builder *builder)
   trans_commit_stmt(thd);
   close_thread_tables(thd);
   thd->release_transactional_locks();
+  thd->free_items();
   lex_end(thd->lex);
   thd->get_stmt_da()->clear_warning_info(thd->query_id);
   free_root(thd->mem_root, MYF(MY_KEEP_PREALLOC));

@@ -6,11 +6,15 @@
 
 #include <univ.i>
 
+#include <btr0pcur.h>
 #include <dict0mem.h>
 #include <row0mysql.h>
 #include <trx0trx.h>
 
 #include <../handler/ha_innodb.h>
+#include <myisampack.h>
+
+#include "common/pushdown.h"
 
 namespace pkg::innodb
 {
@@ -33,7 +37,35 @@ bool is_recognized(const trx_t *transaction, const THD *thd)
   return transaction && transaction->magic_n == TRX_MAGIC_N && transaction->mysql_thd == thd;
 }
 
+struct Untaken_row : Item_int
+{
+  Offer &offer;
+
+  Untaken_row(THD *thd, Offer &offer) : Item_int(thd, 0), offer(offer) {}
+  bool val_bool() override { return !offer.is_taken(btr_pcur_get_rec(offer.state->pcur)); }
+  longlong val_int() override { return val_bool(); }
+};
+
 } // namespace
+
+int read_past(handler *file, uchar *record, uint partition, pkg_row_taker taker, uint64_t &taken)
+{
+  THD *thd= file->table->in_use;
+  Offer offer{state_of(file), partition, taker};
+  Item *condition= offer.state->clust_index_was_generated ? new (thd->mem_root)
+                                                                Untaken_row(thd, offer)
+                                                          : nullptr;
+  if (!condition)
+    return file->index_next(record);
+  const Pushed_condition pushed(file, offer.state, condition);
+  offer.state->idx_cond= static_cast<ha_innobase *>(file);
+  const int error= file->index_next(record);
+  offer.state->idx_cond= nullptr;
+  // They are for the conditions of users' queries.
+  thd->status_var.ha_icp_attempts= thd->status_var.ha_icp_match= 0;
+  taken+= offer.taken;
+  return error;
+}
 
 bool is_recognized(handler *file, THD *thd)
 {

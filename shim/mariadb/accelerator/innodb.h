@@ -22,6 +22,10 @@ void add_writers(handler *file, pkg_writers &writers);
 // When the session's transaction began, or 0 if it has changed no row.
 uint64_t writing_since(THD *thd, const handlerton *engine);
 
+// As index_next, for a read that takes no locks. It passes the rows that are taken, and counts
+// them.
+int read_past(handler *file, uchar *record, uint partition, pkg_row_taker taker, uint64_t &taken);
+
 // While it lives, a locking read passes over a row that is locked, takes no gap lock, and can be
 // undone by unlock_row.
 class Gentle_locking

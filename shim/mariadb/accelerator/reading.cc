@@ -133,6 +133,16 @@ pkg_read pkg_reader_read_next(pkg_reader *reader)
   return conclude_scan(reader, read_next(cursor.engine, cursor.open, reader->table->record[0]));
 }
 
+pkg_read pkg_reader_read_past(pkg_reader *reader, pkg_row_taker taker)
+{
+  const Cursor &at= reader->cursor;
+  if (!at.is_on_row || at.engine != Engine::INNODB)
+    return {PKG_READ_UNSUPPORTED, 0};
+  uchar *record= reader->table->record[0];
+  return conclude_scan(reader,
+                       innodb::read_past(at.open, record, at.partition, taker, reader->scanned));
+}
+
 void pkg_reader::count_reads(bool server_counts_one)
 {
   auto &status= table->in_use->status_var;

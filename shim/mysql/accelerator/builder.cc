@@ -191,6 +191,7 @@ void pkg_builder_close(pkg_builder *builder)
   close_thread_tables(thd);
   thd->mdl_context.release_transactional_locks();
   thd->lex->destroy();
+  thd->free_items();
   lex_end(thd->lex);
   thd->get_stmt_da()->reset_condition_info(thd);
   thd->mem_root->ClearForReuse();

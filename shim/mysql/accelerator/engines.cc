@@ -17,6 +17,8 @@
 #include <sess0sess.h>
 #include <trx0trx.h>
 
+#include "common/pushdown.h"
+
 namespace pkg
 {
 namespace
@@ -114,6 +116,14 @@ bool is_recognized(const trx_t *transaction, const THD *thd)
 {
   return transaction && transaction->magic_n == TRX_MAGIC_N && transaction->mysql_thd == thd;
 }
+
+struct Untaken_row : Item_int
+{
+  Offer &offer;
+
+  explicit Untaken_row(Offer &offer) : Item_int(0), offer(offer) {}
+  longlong val_int() override { return !offer.is_taken(offer.state->pcur->get_rec()); }
+};
 
 } // namespace
 
@@ -296,6 +306,23 @@ int read_next(Engine engine, handler *file, uchar *record, uint partition)
 {
   return engine == Engine::MYISAM ? file->rnd_next(record)
                                   : scan_innodb(engine, file, record, partition, false);
+}
+
+int read_past(Engine engine, handler *file, uchar *record, uint partition, pkg_row_taker taker,
+              uint64_t &taken)
+{
+  THD *thd= file->table->in_use;
+  Offer offer{innodb_of(file)->m_prebuilt, partition, taker};
+  Item *condition= clustering_key(file->table) ? nullptr : new (thd->mem_root) Untaken_row(offer);
+  if (!condition)
+    return read_next(engine, file, record, partition);
+  const Pushed_condition pushed(file, offer.state, condition);
+  offer.state->idx_cond= true;
+  const int error= read_next(engine, file, record, partition);
+  offer.state->idx_cond= false;
+  thd->status_var.ha_read_rnd_next_count+= offer.taken;
+  taken+= offer.taken;
+  return error;
 }
 
 } // namespace pkg

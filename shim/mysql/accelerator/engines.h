@@ -95,5 +95,8 @@ bool is_transaction_recognized(handler *file, const THD *thd);
 int read_at(Engine engine, handler *file, uchar *record, Location location);
 int read_from(Engine engine, handler *file, uchar *record, Location location);
 int read_next(Engine engine, handler *file, uchar *record, uint partition);
+// For InnoDB, and a read that takes no locks. It passes the rows that are taken, and counts them.
+int read_past(Engine engine, handler *file, uchar *record, uint partition, pkg_row_taker taker,
+              uint64_t &taken);
 
 } // namespace pkg

@@ -110,6 +110,16 @@ pkg_read pkg_reader_read_next(pkg_reader *reader)
                        read_next(at.engine, at.open, reader->table->record[0], at.partition));
 }
 
+pkg_read pkg_reader_read_past(pkg_reader *reader, pkg_row_taker taker)
+{
+  const Cursor &at= reader->cursor;
+  if (!at.is_on_row || at.engine == Engine::MYISAM)
+    return {PKG_READ_UNSUPPORTED, 0};
+  uchar *record= reader->table->record[0];
+  return conclude_scan(reader,
+                       read_past(at.engine, at.open, record, at.partition, taker, reader->reads));
+}
+
 void pkg_reader::count_reads(bool server_counts_one)
 {
   const uint64_t count= std::exchange(reads, 0);

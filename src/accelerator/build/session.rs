@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::accelerator::layout::Layout;
 use crate::accelerator::open_table::OpenTable;
-use crate::accelerator::row::{END, Entry, Position};
-use crate::accelerator::scan::{Range, ReadError, Scanner};
+use crate::accelerator::row::{END, Entry, Position, Row};
+use crate::accelerator::scan::{Range, ReadError, RowTaker, Scanner};
 use crate::accelerator::table::Description;
 use crate::faults;
 use crate::table_name::TableName;
@@ -67,7 +67,7 @@ pub fn read_range(
     if faults::strikes("slow_build") {
         std::thread::sleep(MOST_RANGE_TIME / 2);
     }
-    let (began, mut count) = (Instant::now(), 0);
+    let mut reading = Reading { layout, range, began: Instant::now(), count: 0, rows };
     let mut read = scanner.read_from(range.start);
     loop {
         let position = match read {
@@ -76,12 +76,40 @@ pub fn read_range(
             Err(ReadError::Failed) => return Err(Obstacle::Failed),
             Err(ReadError::Unsupported) => return Err(Obstacle::Unsupported),
         };
-        rows.push(Entry { hash: layout.hash(&scanner.row()), position });
-        count += 1;
-        let is_late = || (count < 32 || count % 32 == 0) && began.elapsed() > MOST_RANGE_TIME;
-        if position + 1 >= range.end || count >= range.most_rows || is_late() {
+        if !reading.takes(position, &scanner.row()) {
+            reading.add(position, &scanner.row());
             return Ok(position + 1);
         }
-        read = scanner.read_next();
+        read = scanner.read_past(&mut reading);
+    }
+}
+
+struct Reading<'a> {
+    layout: &'a Layout,
+    range: Range,
+    began: Instant,
+    count: usize,
+    rows: &'a mut Vec<Entry>,
+}
+
+impl Reading<'_> {
+    #[inline(always)]
+    fn add(&mut self, position: Position, row: &impl Row) {
+        self.rows.push(Entry { hash: self.layout.hash(row), position });
+        self.count += 1;
+    }
+}
+
+impl RowTaker for Reading<'_> {
+    /// All but the range's last row.
+    #[inline(always)]
+    fn takes(&mut self, position: Position, row: &impl Row) -> bool {
+        let (Range { end, most_rows, .. }, count) = (self.range, self.count + 1);
+        let is_late = || (count < 32 || count % 64 == 0) && self.began.elapsed() > MOST_RANGE_TIME;
+        let is_last = position + 1 >= end || count >= most_rows || is_late();
+        if !is_last {
+            self.add(position, row);
+        }
+        !is_last
     }
 }

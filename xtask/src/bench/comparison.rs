@@ -2,7 +2,7 @@
 
 use super::Bench;
 use super::ratio::Ratio;
-use super::recording::Recording;
+use super::recording::{self, Recording};
 use super::replay::{Profiler, Replay, Sample, Variant};
 use super::workload::Workload;
 use anyhow::{Context, Result};
@@ -29,6 +29,14 @@ impl Comparison {
 
     pub fn ratio(&self, variant: Variant, base: Variant) -> Option<Ratio> {
         Ratio::of(self.samples(variant), self.samples(base))
+    }
+
+    pub fn processor_ratio(&self, variant: Variant, base: Variant) -> Option<Ratio> {
+        let [samples, bases] = [variant, base].map(|variant| {
+            let by_processor = |it: &Sample| Sample { seconds: it.processor_seconds, ..it.clone() };
+            self.samples(variant).iter().map(by_processor).collect::<Vec<_>>()
+        });
+        Ratio::of(&samples, &bases)
     }
 
     /// Whether each variant that is still being run has a settled ratio to each of its bases.
@@ -60,7 +68,9 @@ impl Bench {
             let install = self.install_for(variant)?;
             let options = if variant == Variant::Peer { &[] } else { options };
             let recording = Recording::cached(&install, workload, variant == Variant::Keyed)?;
-            let replica = recording.replica(&install).options(options.iter().copied());
+            let workers = workload.writers.map(|count| recording::workers(&install, count));
+            let replica = recording.replica(&install).options(workers.into_iter().flatten());
+            let replica = replica.options(options.iter().copied());
             entrants.push((variant, recording, replica));
         }
 

@@ -7,6 +7,7 @@ mod galera;
 mod index;
 mod instructions;
 mod inventory;
+mod large;
 mod overhead;
 mod peer;
 pub mod ratio;
@@ -88,8 +89,10 @@ enum Measure {
     OneChange,
     /// Four optimistic workers
     Parallel,
-    /// A table too large for the budget, against MySQL
+    /// Memory for a sixteenth of the index
     Budget,
+    /// A hundred million rows against ten million. Name a real disk in --directory
+    Large,
     /// The time to interrupt a build
     Interrupt,
     /// Instructions added to keyed replication and to sysbench
@@ -104,7 +107,7 @@ enum Measure {
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(Measure, Section); 12] = [
+const SECTIONS: [(Measure, Section); 13] = [
     (Measure::Workloads, speed::workloads),
     (Measure::Scale, speed::scale),
     (Measure::Extremes, extremes::extremes),
@@ -113,6 +116,7 @@ const SECTIONS: [(Measure, Section); 12] = [
     (Measure::OneChange, speed::one_change),
     (Measure::Parallel, speed::parallel),
     (Measure::Budget, speed::budget),
+    (Measure::Large, large::large),
     (Measure::Interrupt, index::interrupt),
     (Measure::Galera, galera::reverse_delete),
     (Measure::Overhead, overhead::overhead),

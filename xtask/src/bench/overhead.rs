@@ -1,5 +1,5 @@
-//! What the loaded plugin costs work that does not need it. One percent is below the noise of a
-//! clock, so callgrind counts the instructions of the thread that does the work.
+//! What the plugin costs work that does not need it, while its write hooks keep another table's index
+//! current. One percent is below the noise of a clock, so callgrind counts the instructions of the thread that does the work.
 
 use super::Bench;
 use super::instructions::{self, HOLD_BACK_PURGE, SHRINK};
@@ -10,7 +10,7 @@ use crate::host;
 use crate::process::{Run, announce};
 use anyhow::Result;
 use std::process::Command;
-use testkit::{Builder, Plugin, Server};
+use testkit::{Builder, Plugin, Server, wait_until};
 
 pub fn overhead(bench: &Bench) -> Result<()> {
     host::install(&["sysbench"])?;
@@ -27,6 +27,7 @@ pub fn overhead(bench: &Bench) -> Result<()> {
                 |it| {
                     let mut replay = Replay::start(&recording, it, Variant::Keyed);
                     replay.warm_up()?;
+                    index_another_table(&replay.server);
                     let mut reader = replay.server.connect();
                     reader.run(HOLD_BACK_PURGE);
                     replay.time(f64::INFINITY, |_, _| ())?;
@@ -54,11 +55,22 @@ fn oltp(bench: &Bench) -> Result<Vec<String>> {
     let work = "Primary, sysbench oltp_read_write";
     compare(work, primary.data_from(&tables), "do_command(*", |primary| {
         let primary = primary.start();
+        index_another_table(&primary);
         let mut reader = primary.connect();
         reader.run("CHECK TABLE sbtest1").run(HOLD_BACK_PURGE);
         sysbench(&primary).args([&events, "--time=0", "run"]).read()?;
         Ok(primary)
     })
+}
+
+/// It asks seldom, since its queries are counted too.
+fn index_another_table(server: &Server) {
+    let mut session = server.connect();
+    session.run("CREATE TABLE keyless (a INT); INSERT keyless VALUES (1), (2)");
+    if session.try_run("SET GLOBAL pk_guard_warm_tables = 'test.keyless'").is_ok() {
+        let ready = "SELECT 1 FROM information_schema.PK_GUARD_INDEXES WHERE PROGRESS = 100";
+        wait_until("the index is live", || !session.run("DO SLEEP(3)").rows(ready).is_empty());
+    }
 }
 
 fn sysbench(server: &Server) -> Command {

@@ -35,6 +35,7 @@ impl Recording {
     pub fn cached(install: &Install, workload: &Workload, keyed: bool) -> Result<Self> {
         let mut hasher = DefaultHasher::new();
         (workload.rows, workload.setup_sql(keyed), workload.work_sql()).hash(&mut hasher);
+        workload.writers.inspect(|writers| writers.hash(&mut hasher));
         (fs::read(install.root.join("packages.txt"))?, options(install)).hash(&mut hasher);
         let parent = testkit::target_dir().join("bench").join(&install.name);
         let directory = parent.join(format!("{:016x}", hasher.finish()));
@@ -72,7 +73,17 @@ impl Recording {
         let warm_up_end = link.source_position();
 
         let before = changes(&mut session);
-        run_all(&mut session, &workload.work_sql());
+        match &workload.work_shares()[..] {
+            [all] => run_all(&mut session, all),
+            shares => std::thread::scope(|scope| {
+                for share in shares {
+                    let mut writer = primary.connect();
+                    // With gap locks, writers of different rows would meet.
+                    writer.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+                    scope.spawn(move || run_all(&mut writer, share));
+                }
+            }),
+        }
         let changes = changes(&mut session) - before;
         let end = link.source_position();
         link.wait_for_relay_log().stop();
@@ -91,6 +102,16 @@ impl Recording {
 
 pub fn server(install: &Install) -> Builder {
     Server::builder().install(install.clone()).plugin(Plugin::Absent).options(options(install))
+}
+
+pub fn workers(install: &Install, count: u64) -> Vec<String> {
+    match install.is_mariadb() {
+        true => vec![
+            format!("--slave-parallel-threads={count}"),
+            "--slave-parallel-mode=optimistic".into(),
+        ],
+        false => vec![format!("--replica-parallel-workers={count}")],
+    }
 }
 
 fn options(install: &Install) -> Vec<&'static str> {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use testkit::{Builder, Connection, Plugin, Server, wait_until};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -52,6 +52,8 @@ impl Variant {
 #[derive(Clone, Debug, Default)]
 pub struct Sample {
     pub seconds: f64,
+    /// Of all the server's threads.
+    pub processor_seconds: f64,
     /// The share of the changes applied, if the time limit ended the run.
     pub stopped_at: Option<f64>,
     pub rows_read: u64,
@@ -110,7 +112,7 @@ impl<'a> Replay<'a> {
         let changes = recording::changes(&mut self.session);
         let mut stopped_at = None;
 
-        let start = Instant::now();
+        let (processor_before, start) = (processor_seconds(&self.server)?, Instant::now());
         self.session.run("START REPLICA SQL_THREAD");
         while !self.reaches(&self.recording.end, limit.min(1.0))? {
             let done = recording::changes(&mut self.session) - changes;
@@ -122,10 +124,19 @@ impl<'a> Replay<'a> {
             }
         }
         let seconds = start.elapsed().as_secs_f64();
+        let processor_seconds = processor_seconds(&self.server)? - processor_before;
 
         let (rows_read, scans) = (self.rows_read() - rows_read, self.scans() - scans);
         let pool_bytes = self.session.number("SELECT @@innodb_buffer_pool_size");
-        Ok(Sample { seconds, stopped_at, rows_read, scans, index_bytes, pool_bytes })
+        Ok(Sample {
+            seconds,
+            processor_seconds,
+            stopped_at,
+            rows_read,
+            scans,
+            index_bytes,
+            pool_bytes,
+        })
     }
 
     pub fn ensure_rows_agree(&mut self) -> Result<()> {
@@ -178,6 +189,11 @@ impl<'a> Replay<'a> {
     fn source(&self) -> &'static str {
         if self.server.install().is_mariadb() { "MASTER" } else { "SOURCE" }
     }
+}
+
+pub fn processor_seconds(server: &Server) -> Result<f64> {
+    let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(server.pid() as i32))?;
+    Ok(Duration::from(clock.now()?).as_secs_f64())
 }
 
 /// `perf record` on a running process, until this is dropped.

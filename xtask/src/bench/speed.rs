@@ -2,14 +2,14 @@
 
 use super::comparison::Comparison;
 use super::ratio::Ratio;
-use super::recording::Recording;
+use super::recording::{self, Recording};
 use super::replay::Variant::{Cold, Keyed, OtherCold, OtherWarm, Peer, Stock, Warm};
 use super::report::{self, cell, count, duration, time};
 use super::workload::Workload;
 use super::{Bench, chart, instructions};
 use anyhow::Result;
 
-const WARM_TARGET: f64 = 1.1;
+const WARM_TARGET: f64 = 1.05;
 
 pub fn workloads(bench: &Bench) -> Result<()> {
     let mut results = Vec::new();
@@ -21,18 +21,20 @@ pub fn workloads(bench: &Bench) -> Result<()> {
         )?;
         results.push((workload, comparison));
     }
-    let (mut times, mut ratios, mut details) = (Vec::new(), Vec::new(), Vec::new());
+    let [mut times, mut ratios, mut processor, mut details]: [Vec<_>; 4] = Default::default();
     for (Workload { name, target, .. }, it) in &results {
         let medians = [Stock, Peer, Cold, Warm, Keyed].map(|variant| time(it.median(variant)));
-        let target = if bench.install.is_mariadb() { *target } else { mysql_target(name) };
         times.push([&[name.clone()][..], &medians].concat());
         ratios.push(vec![
             name.clone(),
-            cell(it.ratio(Cold, Keyed), |ratio| ratio.at_most(target)),
-            warm_ratio(it, if bench.install.is_mariadb() { WARM_TARGET } else { target }),
+            cell(it.ratio(Cold, Keyed), |ratio| ratio.at_most(*target)),
+            warm_ratio(it, WARM_TARGET),
             cell(it.ratio(Stock, Cold), |ratio| ratio.to_string()),
             cell(it.ratio(Peer, Cold), Ratio::above_one),
         ]);
+        let by_processor = |variant| cell(it.processor_ratio(variant, Keyed), |it| it.to_string());
+        let keyed = cell(it.median(Keyed), |sample| duration(sample.processor_seconds));
+        processor.push(vec![name.clone(), keyed, by_processor(Cold), by_processor(Warm)]);
         for (variant, samples) in it.0.iter().filter(|(variant, _)| **variant >= Cold) {
             let seconds = || samples.iter().map(|sample| sample.seconds);
             let (least, most) = (seconds().fold(f64::MAX, f64::min), seconds().fold(0.0, f64::max));
@@ -50,6 +52,15 @@ pub fn workloads(bench: &Bench) -> Result<()> {
     report::table("Time to catch up", &header, &times);
     let header = ["Workload", "Cold / keyed", "Warm / keyed", "Stock / cold", "MySQL / cold"];
     report::table("Ratios", &header, &ratios);
+    let warm = results.iter().map(|(_, it)| Some(it.ratio(Warm, Keyed)?.value.ln()));
+    if let Some(sum) = warm.sum::<Option<f64>>() {
+        println!(
+            "\nThe geometric mean of warm / keyed is {:.2}.",
+            (sum / results.len() as f64).exp()
+        );
+    }
+    let header = ["Workload", "Keyed", "Cold / keyed", "Warm / keyed"];
+    report::table("Processor time of all threads", &header, &processor);
     let header = ["Workload", "Variant", "Runs", "Range", "Rows read", "Builds and scans"];
     report::table("Spread and work done", &header, &details);
     if let Some(path) = &bench.args.chart {
@@ -97,10 +108,6 @@ fn unsettled_in_instructions(bench: &Bench, results: &[(Workload, Comparison)]) 
         );
     }
     Ok(())
-}
-
-fn mysql_target(workload: &str) -> f64 {
-    if workload.starts_with("blog") { 3.0 } else { 2.0 }
 }
 
 /// Ten times the rows, and ten times the changes.
@@ -153,7 +160,7 @@ pub fn one_change(bench: &Bench) -> Result<()> {
             ..bench.workload("blog-x20")?
         };
         let it = bench.compare(&workload, &[Stock, Cold], &[])?;
-        let cost = cell(it.ratio(Cold, Stock), |ratio| ratio.at_most(1.3));
+        let cost = cell(it.ratio(Cold, Stock), |ratio| ratio.at_most(1.0));
         rows.push(vec![place.into(), time(it.median(Stock)), time(it.median(Cold)), cost]);
     }
     let header = ["Row", "Stock", "Cold", "Cold / stock"];
@@ -162,12 +169,10 @@ pub fn one_change(bench: &Bench) -> Result<()> {
 }
 
 pub fn parallel(bench: &Bench) -> Result<()> {
-    let options: &[&str] = if bench.install.is_mariadb() {
-        &["--slave-parallel-threads=4", "--slave-parallel-mode=optimistic"]
-    } else {
-        &["--replica-parallel-workers=4"]
-    };
-    let it = bench.compare(&bench.workload("single-row-transactions")?, &[Cold, Keyed], options)?;
+    let options = recording::workers(&bench.install, 4);
+    let options: Vec<_> = options.iter().map(String::as_str).collect();
+    let it =
+        bench.compare(&bench.workload("single-row-transactions")?, &[Cold, Keyed], &options)?;
     let cost = cell(it.ratio(Cold, Keyed), |ratio| ratio.at_most(1.5));
     let row = vec![time(it.median(Cold)), time(it.median(Keyed)), cost];
     let title = "single-row-transactions on 4 optimistic workers";
@@ -175,17 +180,27 @@ pub fn parallel(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// An index in memory takes about 14 bytes a row.
 pub fn budget(bench: &Bench) -> Result<()> {
-    let option = "--loose-pk-guard-index-memory=1M";
-    let it = bench.compare(&bench.workload("blog-x20")?, &[Peer, Cold], &[option])?;
-    let row = vec![
-        time(it.median(Cold)),
-        cell(it.median(Cold), |sample| count(sample.rows_read)),
-        time(it.median(Peer)),
-        cell(it.ratio(Peer, Cold), Ratio::above_one),
-    ];
-    let header = ["Plugin", "Rows read", "MySQL 8.4", "MySQL / plugin"];
-    report::table("blog-x20 under a budget of 1 MiB", &header, &[row]);
+    let mut rows = Vec::new();
+    for name in ["blog-x20", "update-all-scattered", "single-row-transactions"] {
+        let workload = bench.workload(name)?;
+        let memory = workload.rows * 14 / 16;
+        let option = format!("--loose-pk-guard-index-memory={memory}");
+        let it = bench.compare(&workload, &[Cold, Keyed], &[&option])?;
+        rows.push(vec![
+            name.into(),
+            count(memory),
+            time(it.median(Cold)),
+            time(it.median(Keyed)),
+            cell(it.ratio(Cold, Keyed), |ratio| ratio.at_most(3.0)),
+            cell(it.median(Cold), |it| {
+                format!("{:.2}", it.rows_read as f64 / workload.rows as f64)
+            }),
+        ]);
+    }
+    let header = ["Workload", "Memory", "Cold", "Keyed", "Cold / keyed", "Reads for each row"];
+    report::table("With memory for a sixteenth of the index", &header, &rows);
     Ok(())
 }
 

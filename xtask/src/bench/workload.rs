@@ -11,6 +11,8 @@ pub struct Workload {
     pub target: f64,
     pub rows: u64,
     pub repeat: Option<u64>,
+    /// Connections that share the repetitions. The replica has as many workers.
+    pub writers: Option<u64>,
     pub setup: Vec<String>,
     pub work: Vec<String>,
 }
@@ -68,6 +70,14 @@ impl Workload {
             })
         };
         (1..=self.repeat.unwrap_or(1)).flat_map(round).collect()
+    }
+
+    /// For each connection.
+    pub fn work_shares(&self) -> Vec<Vec<String>> {
+        let (work, writers) = (self.work_sql(), self.writers.unwrap_or(1).max(1) as usize);
+        let rounds = || work.chunks(self.work.len().max(1));
+        let share = |first| rounds().skip(first).step_by(writers).flatten().cloned().collect();
+        (0..writers).map(share).collect()
     }
 
     fn with_rows(&self, sql: &str) -> String {
