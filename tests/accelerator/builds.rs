@@ -57,7 +57,7 @@ fn a_build_goes_on_behind_the_applier_and_gives_way_to_everything() {
         pair.replicate(format!("DROP TABLE {table}"));
     }
 
-    start_build(&mut pair, "t");
+    await_build(&mut pair, "t");
     wait_until("two threads work", || pair.threads(BUILDING).len() == 2);
     pair.on_replica.run("SET GLOBAL pk_guard_build_threads = 1");
     wait_until("one thread is left", || pair.threads(BUILDING).len() == 1);
@@ -71,6 +71,10 @@ fn a_build_goes_on_behind_the_applier_and_gives_way_to_everything() {
         "{cost:?} for {read} rows"
     );
 
+    pair.on_replica.run("SET GLOBAL pk_guard_build_threads = 0");
+    pair.link.sync();
+    pair.on_replica.run("SET GLOBAL pk_guard_build_threads = DEFAULT");
+    start_build(&mut pair, "left");
     pair.on_replica.run("UNINSTALL PLUGIN pk_guard");
     let cost = pair.cost_of(Pair::wait_for_builds);
     assert!(cost.reads < ROWS / 2, "{cost:?}");

@@ -101,8 +101,11 @@ fn a_background_build_takes_one_thread_until_an_applier_needs_it() {
     wait_until("the build has begun", || pair.on_replica.scalar(rows) == "1");
     assert_eq!(pair.threads("pk_guard: indexing").len(), 1);
     pair.on_replica.run("SET lock_wait_timeout = 1; ALTER TABLE t COMMENT 'meanwhile'");
-    let cost = pair.replicate("DELETE FROM t WHERE id = 400");
+    let cost = pair.cost_of(|pair| {
+        pair.on_source.run("DELETE FROM t WHERE id = 1000");
+        wait_until("both threads work", || pair.threads("pk_guard: indexing").len() == 2);
+        pair.link.sync();
+    });
     assert_eq!((cost.builds, cost.fallbacks), (0, 0));
-    wait_until("both threads work", || pair.threads("pk_guard: indexing").len() == 2);
     pair.assert_same("t");
 }

@@ -39,6 +39,8 @@ struct Queue {
 
 pub struct Builders {
     limit: &'static AtomicU64,
+    /// Beside the one that an applier takes.
+    spare_cores: usize,
     /// Tells whether it started a thread. That calls `work` if it can, and then `thread_ended`.
     start_thread: OnceLock<fn() -> bool>,
     queue: Mutex<Queue>,
@@ -48,7 +50,8 @@ pub struct Builders {
 impl Builders {
     pub fn new(limit: &'static AtomicU64) -> Self {
         let (start_thread, queue, job_added) = Default::default();
-        Self { limit, start_thread, queue, job_added }
+        let spare_cores = std::thread::available_parallelism().map_or(1, |it| it.get() - 1).max(1);
+        Self { limit, spare_cores, start_thread, queue, job_added }
     }
 
     pub fn start_threads_with(&self, start_thread: fn() -> bool) {
@@ -57,6 +60,11 @@ impl Builders {
 
     pub fn limit(&self) -> usize {
         self.limit.load(Relaxed) as usize
+    }
+
+    /// How many threads one build should have. More would slow down an applier that is not waiting.
+    pub(super) fn threads_for_a_build(&self, is_awaited: bool) -> usize {
+        self.limit().min(self.spare_cores + usize::from(is_awaited))
     }
 
     /// The caller holds no table's lock.

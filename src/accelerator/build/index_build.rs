@@ -1,5 +1,6 @@
 //! The job that reads a table into its index. Several can work on one table, each on its own range.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -69,13 +70,19 @@ fn read_claim<'a>(
     drop(locked);
     meanwhile();
 
-    let mut rows = Vec::new();
+    thread_local! {
+        /// If it were freed, the C library would give its pages back, which stops every core.
+        static ROWS: Cell<Vec<Entry>> = const { Cell::new(Vec::new()) };
+    }
+    let mut rows = ROWS.take();
+    rows.clear();
     let reached = read(session, &description, claim.range, reads_twice, &mut rows);
     if reached.is_err() {
         rows.clear();
     }
     let mut locked = table.lock();
     let learned = locked.learn(claim, &mut rows, reached.unwrap_or(claim.range.start));
+    ROWS.set(rows);
     if !locked.state.awaited.is_empty() {
         table.wake_appliers();
     }
@@ -103,12 +110,14 @@ impl Job for IndexBuild {
     fn take_turn(&self, session: &mut dyn Session, builders: &Builders) -> NextTurn {
         let table = &self.0;
         let mut locked = table.lock();
-        let is_ours = locked.state.plan.pace != Pace::Background;
-        let Some(claim) = is_ours.then(|| claim(&mut locked, builders.limit())).flatten() else {
+        let threads = builders.threads_for_a_build(is_awaited(&mut locked));
+        let is_ours =
+            locked.state.plan.pace != Pace::Background && locked.state.build_jobs <= threads.max(1);
+        let Some(claim) = is_ours.then(|| claim(&mut locked, threads)).flatten() else {
             return finish(locked);
         };
         let has_more_for_others = claim.range.end != END && locked.state.plan.pace == Pace::Eager;
-        let ask_others = || _ = has_more_for_others && add_job(builders, table, builders.limit());
+        let ask_others = || _ = has_more_for_others && add_job(builders, table, threads);
         let (mut locked, outcome) = read_claim(table, locked, claim, session, ask_others);
         match outcome {
             Outcome::Read => {

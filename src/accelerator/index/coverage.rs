@@ -31,6 +31,8 @@ pub struct Coverage {
     scans: Vec<OpenScan>,
     /// Positions for each row, in the latest range. Row ids can be sparse.
     spacing: u64,
+    /// The lowest position that got an entry before it was read.
+    first_stray: Option<Position>,
 }
 
 impl Coverage {
@@ -88,6 +90,18 @@ impl Coverage {
         claim
     }
 
+    #[inline]
+    pub fn note_entry(&mut self, position: Position) {
+        if !self.has_read(position) {
+            self.first_stray = Some(self.first_stray.map_or(position, |it| it.min(position)));
+        }
+    }
+
+    /// Whether a scan that reaches this far may meet a row that has an entry already.
+    pub fn has_strays_up_to(&self, position: Position) -> bool {
+        self.first_stray.is_some_and(|first| first <= position)
+    }
+
     /// A row has changed in a part that has not been read.
     pub fn note_outdated(&mut self, entry: Entry) -> Result<(), NoRoom> {
         for scan in self.scans.iter_mut().filter(|scan| scan.claim.range.start <= entry.position) {
@@ -120,6 +134,7 @@ impl Coverage {
     /// New partitions count as unread, and no claim from before is accepted.
     pub fn renumber(&mut self, change: &Renumbering) {
         let old = std::mem::take(self);
+        self.first_stray = old.first_stray.map(|_| 0);
         let read = [(0, old.frontier)].into_iter().chain(old.islands);
         let spans = read.flat_map(|span| change.spans(span)).chain([(change.new_end(), END)]);
         spans.for_each(|(start, end)| self.add_island(start, end));

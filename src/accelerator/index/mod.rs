@@ -238,11 +238,15 @@ impl Index {
         self.scanned_rows += rows.len();
         let mut to_come = rows.len();
         for batch in rows.chunks(512) {
-            self.entries.insert(batch)?;
+            match self.coverage.has_strays_up_to(batch[batch.len() - 1].position) {
+                true => self.entries.insert(batch)?,
+                false => self.entries.insert_new(batch)?,
+            }
             to_come -= batch.len();
             self.keep_in_shape_for(to_come, &mut afford)?;
         }
-        if self.is_complete() { self.entries.fit() } else { Ok(()) }
+        // The buckets were sized by an estimate.
+        if self.is_complete() { self.entries.trim() } else { Ok(()) }
     }
 
     /// Follows DDL on the table's partitions.
@@ -322,6 +326,7 @@ impl Index {
         if let Some(new) = change.new
             && (self.coverage.has_read(new.position) || self.coverage.is_being_read())
         {
+            self.coverage.note_entry(new.position);
             self.entries.append(new)?;
         }
         Ok(was_known)
@@ -355,6 +360,7 @@ impl Index {
             return Err(Loss::Outdated);
         }
         // Also where no scan has been: one may pass before the engine has undone the changes.
+        journal.removed.iter().for_each(|entry| self.coverage.note_entry(entry.position));
         self.entries.insert(&journal.removed)?;
         if how == Ending::PartialRollback {
             self.journals.push(journal);
@@ -383,10 +389,10 @@ impl Index {
         mut afford: impl FnMut(usize, Need) -> bool,
     ) -> Result<(), NoRoom> {
         let Self { entries, coverage, journals, expected_rows, scanned_rows, .. } = self;
-        let more_rows = |entries: &Store| match expected_rows.saturating_sub(*scanned_rows) {
+        let more_rows = || match expected_rows.saturating_sub(*scanned_rows) {
             _ if coverage.is_complete() => (rows_in_hand > 0).then_some(rows_in_hand),
-            // The estimate was too low.
-            0 => Some(entries.len() + 2 * rows_in_hand),
+            // The estimate was too low, and may be so by as much again.
+            0 => Some(rows_in_hand + *scanned_rows - *expected_rows),
             unread => Some(rows_in_hand + unread),
         };
         let others = || size_of::<Self>() + journals.iter().map(Journal::bytes).sum::<usize>();

@@ -148,7 +148,7 @@ impl<'a> Engine<'a> {
             let change = self.write(by, position, value);
             self.written.extend(value);
             if self.registry.watches(STORE) {
-                self.registry.row_changed(&self.definition, change, by);
+                self.registry.row_changed(&self.definition, change, by, &mut None);
             }
         }
     }

@@ -162,15 +162,21 @@ impl Registry {
         self.watched.has(store).unwrap_or_else(|| read(&self.tables).by_store.contains_key(&store))
     }
 
-    /// Follows a write by a thread that is applying no row event to this table.
+    /// Follows a write by a thread that is applying no row event to this table. `latest` is the table
+    /// of that thread's last write.
+    #[inline]
     pub fn row_changed<R: Row>(
         &self,
         open: &impl OpenTable,
         change: Change<(R, Position)>,
         by: TransactionId,
+        latest: &mut Option<Arc<Table>>,
     ) {
-        let known = self.get(open.definition());
-        if let Some(table) = known.or_else(|| self.recognize(open, || UNKNOWN_WRITERS)) {
+        if latest.as_ref().is_none_or(|it| it.definition != open.definition() || it.is_outdated()) {
+            *latest =
+                self.get(open.definition()).or_else(|| self.recognize(open, || UNKNOWN_WRITERS));
+        }
+        if let Some(table) = latest {
             table.apply(table.entries_of(change), &Transaction::with_id(by), false);
         }
     }

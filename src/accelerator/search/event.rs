@@ -117,7 +117,7 @@ impl<'a> Event<'a> {
     #[inline]
     pub fn next_candidate(&mut self, source: &mut impl Source, row: RowFacts) -> Answer {
         let Some(table) = &self.table else { return Answer::UseStock };
-        let (is_new, mut next_hash) = (!self.is_searching, None);
+        let (is_new, mut next_hashes) = (!self.is_searching, &[][..]);
         if is_new {
             if row.has_unique_key {
                 return Answer::UseStock;
@@ -127,7 +127,7 @@ impl<'a> Event<'a> {
             }
             status::LOOKUPS.increment();
             let hash = table.layout.hash(&source.wanted());
-            next_hash = self.lookahead.next_hash(hash, source, &table.layout);
+            next_hashes = self.lookahead.next_hashes(hash, source, &table.layout);
             self.lookup.start(hash);
             self.is_searching = true;
         }
@@ -137,7 +137,7 @@ impl<'a> Event<'a> {
                 self.lookup.next(source, &mut EventScan { index, builders, table, facts }, table)
             }
             _ => {
-                let mut index = LastingIndex { builders, table, facts, is_new, next_hash };
+                let mut index = LastingIndex { builders, table, facts, is_new, next_hashes };
                 self.lookup.next(source, &mut index, table)
             }
         };
@@ -230,7 +230,7 @@ impl<'a> Event<'a> {
     ) {
         let is_ours = |it: &&Arc<Table>| it.definition == open.definition() && !it.is_outdated();
         let Some(table) = self.table.as_ref().filter(is_ours) else {
-            return self.registry.row_changed(open, change, by);
+            return self.registry.row_changed(open, change, by, &mut None);
         };
         let own = self.facts.transaction;
         let by = if by == own.id { own } else { Transaction::with_id(by) };

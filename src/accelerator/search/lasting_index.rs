@@ -24,8 +24,8 @@ pub struct LastingIndex<'a> {
     pub facts: &'a EventFacts,
     /// The lookup has asked nothing yet.
     pub is_new: bool,
-    /// What the next lookup will probably ask for.
-    pub next_hash: Option<RowHash>,
+    /// What the next lookups and writes will probably ask for.
+    pub next_hashes: &'a [RowHash],
 }
 
 impl Candidates for LastingIndex<'_> {
@@ -101,9 +101,7 @@ impl LastingIndex<'_> {
             Err(loss) => return Err(lose(locked, loss)),
         };
         let position = planted_last_duplicate(index, hash, position, self.facts);
-        if let Some(next) = self.next_hash.take() {
-            index.entries.prefetch(next);
-        }
+        index.entries.prefetch(std::mem::take(&mut self.next_hashes));
         if from == 0 {
             index.note_lookup(position);
         }

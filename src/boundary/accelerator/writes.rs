@@ -1,13 +1,21 @@
 //! The callbacks that keep indexes current. After a panic, the write stands and the indexes go.
 
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use super::events::EVENT;
 use super::open_table::ServerTable;
 use super::pausing::contain;
 use super::record::Record;
 use crate::accelerator::registry::REGISTRY;
 use crate::accelerator::row::Change;
+use crate::accelerator::table::Table;
 use crate::accelerator::transaction::Ending;
 use crate::boundary::sys;
+
+thread_local! {
+    static LATEST_TABLE: RefCell<Option<Arc<Table>>> = const { RefCell::new(None) };
+}
 
 pub extern "C" fn watches(store: u64) -> bool {
     contain("watches", || REGISTRY.watches(store)).unwrap_or(false)
@@ -27,7 +35,8 @@ pub unsafe extern "C" fn row_changed(change: *const sys::pkg_change) {
     contain("row_changed", || {
         EVENT.with_borrow_mut(|event| match event {
             Some(event) => event.row_changed(&table, rows, change.transaction),
-            None => REGISTRY.row_changed(&table, rows, change.transaction),
+            None => LATEST_TABLE
+                .with_borrow_mut(|it| REGISTRY.row_changed(&table, rows, change.transaction, it)),
         });
     });
 }

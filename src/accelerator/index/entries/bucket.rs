@@ -34,8 +34,10 @@ impl Packed {
 /// Where an entry went that its own bucket could not take.
 #[derive(Clone, Copy)]
 pub enum Away {
-    Neighbour,
-    Spill,
+    /// The next bucket, which is fetched along with this one.
+    Next,
+    /// Another neighbour, or the spill.
+    Further,
 }
 
 #[derive(Clone, Default)]

@@ -121,6 +121,21 @@ impl Entries {
         Ok(())
     }
 
+    /// For many entries that are known to be absent, which takes a third of the instructions.
+    pub fn insert_new(&mut self, entries: &[Entry]) -> Result<(), NoRoom> {
+        self.insert(&[])?;
+        self.changes_since_resize += entries.len();
+        let mut groups = entries.chunks(PENDING).peekable();
+        while let Some(group) = groups.next() {
+            groups.peek().into_iter().copied().flatten().for_each(|next| self.prefetch(next.hash));
+            for &entry in group {
+                let (shard, home) = self.home_of(entry.hash);
+                self.shards[shard].insert(home, entry, &mut self.tally)?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
     fn enqueue(&mut self, entry: Entry) -> Result<(), NoRoom> {
         self.pending.push(entry).map_or(Ok(()), |due| self.place(due))
@@ -153,10 +168,14 @@ impl Entries {
 
     /// Like [`Self::insert`], for a set whose owner does not plan its size.
     pub fn insert_and_grow(&mut self, entries: &[Entry]) -> Result<(), NoRoom> {
-        if let Some(buckets) = self.enough_for(self.len() + entries.len()) {
-            self.resize(buckets * 3 / 2)?;
-        }
+        self.grow_for(entries.len())?;
         self.insert(entries)
+    }
+
+    /// With room for half as many again.
+    #[inline]
+    pub fn grow_for(&mut self, more: usize) -> Result<(), NoRoom> {
+        self.enough_for(self.len() + more).map_or(Ok(()), |buckets| self.resize(buckets * 3 / 2))
     }
 
     pub fn make_room_for(&mut self, more: usize) -> Result<(), NoRoom> {

@@ -54,12 +54,15 @@ impl Shard {
         };
         let bucket = &self.buckets[home];
         bucket.positions_of(hash).for_each(&mut consider);
-        if bucket.may_have(hash, Away::Neighbour) {
+        if bucket.may_have(hash, Away::Next) {
+            self.buckets[home + 1].positions_of(hash).for_each(&mut consider);
+        }
+        if bucket.may_have(hash, Away::Further) {
             for neighbour in &self.buckets[self.neighbours(home)] {
                 neighbour.positions_of(hash).for_each(&mut consider);
             }
         }
-        if bucket.may_have(hash, Away::Spill)
+        if bucket.may_have(hash, Away::Further)
             && let Some(entry) = self.spill.first_from(Entry { hash, position: from })
             && entry.hash == hash
         {
@@ -69,7 +72,7 @@ impl Shard {
     }
 
     /// The entry must be absent.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, home: usize, entry: Entry, tally: &mut Tally) -> Result<(), NoRoom> {
         let packed = Packed::new(entry.position);
         if packed.is_some_and(|packed| self.buckets[home].push(entry.hash, packed)) {
@@ -79,18 +82,22 @@ impl Shard {
         self.insert_away(home, entry, tally)
     }
 
+    #[inline(never)]
     fn insert_away(&mut self, home: usize, entry: Entry, tally: &mut Tally) -> Result<(), NoRoom> {
         let neighbours = self.neighbours(home);
         if let Some(packed) = Packed::new(entry.position)
-            && self.buckets[neighbours].iter_mut().any(|bucket| bucket.push(entry.hash, packed))
+            && let Some(distance) = self.buckets[neighbours]
+                .iter_mut()
+                .position(|bucket| bucket.push(entry.hash, packed))
         {
-            self.buckets[home].note_away(entry.hash, Away::Neighbour);
+            let place = if distance == 0 { Away::Next } else { Away::Further };
+            self.buckets[home].note_away(entry.hash, place);
             tally.in_buckets += 1;
             return Ok(());
         }
         let before = self.spill.bytes();
         self.spill.insert(entry)?;
-        self.buckets[home].note_away(entry.hash, Away::Spill);
+        self.buckets[home].note_away(entry.hash, Away::Further);
         tally.in_spills += 1;
         tally.spill_bytes = tally.spill_bytes + self.spill.bytes() - before;
         Ok(())
@@ -103,11 +110,13 @@ impl Shard {
             return true;
         }
         let (neighbours, before) = (self.neighbours(home), self.spill.bytes());
-        if self.buckets[home].may_have(entry.hash, Away::Neighbour)
+        let may_have = |place| self.buckets[home].may_have(entry.hash, place);
+        let (is_next, is_further) = (may_have(Away::Next), may_have(Away::Further));
+        if (is_next || is_further)
             && self.buckets[neighbours].iter_mut().any(|bucket| bucket.remove(entry))
         {
             tally.in_buckets -= 1;
-        } else if self.buckets[home].may_have(entry.hash, Away::Spill) && self.spill.remove(entry) {
+        } else if is_further && self.spill.remove(entry) {
             tally.in_spills -= 1;
             tally.spill_bytes -= before - self.spill.bytes();
         } else {

@@ -25,6 +25,11 @@ impl Entries {
         self.buckets > 64 && self.tally.in_buckets * 100 < self.buckets * SLOTS * SHRINK_BELOW
     }
 
+    #[inline]
+    pub fn is_half_empty(&self) -> bool {
+        self.buckets > 64 && self.tally.in_buckets * 2 < self.buckets * SLOTS
+    }
+
     /// Whether enough has changed since the last resize to pay for another.
     #[inline]
     pub fn has_earned_resize(&self) -> bool {
@@ -50,12 +55,6 @@ impl Entries {
     pub fn enough_for(&self, entries: usize) -> Option<usize> {
         let is_too_few = entries * 100 > self.buckets * SLOTS * GROW_ABOVE;
         is_too_few.then(|| buckets_for(entries).max(self.larger(0)))
-    }
-
-    /// The number of buckets for the entries that there are, if a few deletes would make these sparse.
-    pub fn snug(&self) -> Option<usize> {
-        let is_roomy = self.tally.in_buckets * 100 < self.buckets * SLOTS * (AIM - 2);
-        (self.buckets > 64 && is_roomy).then(|| buckets_for(self.tally.in_buckets))
     }
 
     pub fn smaller(&self) -> usize {

@@ -55,8 +55,8 @@ impl Store {
     }
 
     #[inline]
-    pub fn prefetch(&self, hash: RowHash) {
-        self.memory.prefetch(hash);
+    pub fn prefetch(&self, hashes: &[RowHash]) {
+        hashes.iter().for_each(|&hash| self.memory.prefetch(hash));
     }
 
     /// The lowest position at or after `from` that has this hash.
@@ -70,9 +70,21 @@ impl Store {
 
     #[inline]
     pub fn insert(&mut self, entries: &[Entry]) -> Result<(), NoRoom> {
-        let Some(on_disk) = &mut self.on_disk else { return self.memory.insert(entries) };
-        on_disk.note_inserts(entries.len());
-        self.memory.insert_and_grow(entries)
+        self.expect(entries.len())?;
+        self.memory.insert(entries)
+    }
+
+    /// For many entries that are known to be absent.
+    pub fn insert_new(&mut self, entries: &[Entry]) -> Result<(), NoRoom> {
+        self.expect(entries.len())?;
+        self.memory.insert_new(entries)
+    }
+
+    #[inline]
+    fn expect(&mut self, inserts: usize) -> Result<(), NoRoom> {
+        let Some(on_disk) = &mut self.on_disk else { return Ok(()) };
+        on_disk.note_inserts(inserts);
+        self.memory.grow_for(inserts)
     }
 
     /// For a row that is new to the table.
@@ -133,17 +145,18 @@ impl Store {
     #[inline]
     pub fn keep_in_shape(
         &mut self,
-        more_rows: impl FnOnce(&Self) -> Option<usize>,
+        more_rows: impl FnOnce() -> Option<usize>,
         afford: impl FnMut(usize, Need) -> bool,
     ) -> Result<(), NoRoom> {
         if let Some(on_disk) = &mut self.on_disk {
             return on_disk.keep_in_shape(&mut self.memory);
         }
         if self.memory.is_crowded() && self.memory.has_earned_resize() {
-            return self.grow(more_rows(self).unwrap_or(0), afford);
+            return self.grow(more_rows().unwrap_or(0), afford);
         }
-        let shrinks = self.memory.is_sparse() && self.memory.has_earned_resize();
-        if shrinks && more_rows(self).is_none() { self.trim() } else { Ok(()) }
+        // A lesser surplus is given back once the table is idle.
+        let shrinks = self.memory.is_half_empty() && self.memory.has_earned_resize();
+        if shrinks && more_rows().is_none() { self.trim() } else { Ok(()) }
     }
 
     /// Without the memory to grow, new entries spill, which takes no more room but more time.
@@ -165,13 +178,7 @@ impl Store {
         }
     }
 
-    /// The scan is over. The buckets were sized by an estimate.
-    pub fn fit(&mut self) -> Result<(), NoRoom> {
-        let size = self.memory.snug().filter(|_| !self.is_on_disk());
-        size.map_or(Ok(()), |size| self.memory.resize(size))
-    }
-
-    /// Gives back the room that was kept for rows not yet read.
+    /// Gives back the room of rows that are gone, or were expected in vain.
     pub fn trim(&mut self) -> Result<(), NoRoom> {
         self.end_row_of_inserts()?;
         let is_due = self.memory.is_sparse() && !self.is_on_disk();

@@ -52,7 +52,7 @@ fn agrees_with_an_ordered_set_wherever_the_entries_lie() {
                 ..2600 if model.insert(entry) => store.insert(&[entry]).unwrap(),
                 _ => assert_eq!(store.remove(near, true).unwrap(), model.remove(&near)),
             }
-            store.keep_in_shape(|_| None, |_, _| true).unwrap();
+            store.keep_in_shape(|| None, |_, _| true).unwrap();
             for position in [0, entry.position] {
                 let expected = first_of(&model, Entry { position, ..near });
                 assert_eq!(store.first(near.hash, position), Ok(expected), "{seed}, {step}");
@@ -77,7 +77,7 @@ fn on_disk_it_stays_within_a_sixteenth_of_its_size() {
             None => store.insert(&[entry(row)]).unwrap(),
             Some(row) => assert_eq!(store.remove(entry(row), true), Ok(true)),
         }
-        store.keep_in_shape(|_| None, |_, _| true).unwrap();
+        store.keep_in_shape(|| None, |_, _| true).unwrap();
         assert!(store.bytes() as u64 <= budget.limit(), "{} at {row}", store.bytes());
         assert!(budget.disk.used() <= ROWS * 64);
     }
