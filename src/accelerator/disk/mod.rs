@@ -7,5 +7,5 @@ mod file;
 mod run;
 mod space;
 
-pub use run::{Record, Run, RunReader, RunWriter};
+pub use run::{Record, Run, RunReader, RunWriter, Span};
 pub use space::Disk;

@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::file::EXTENT;
 use super::space::{Disk, Space};
 use crate::accelerator::room::{NoRoom, reserve};
-use crate::accelerator::row::{Entry, Position, RowHash};
+use crate::accelerator::row::{END, Entry, Position, RowHash};
 
 const RECORD: usize = 12;
 const CHECKSUM: usize = 4;
+const WRITE_BYTES: usize = EXTENT / 2;
 const SMALLEST_PAGE: usize = 1 << 10;
 /// No partition has so high a number.
 const REMOVAL: Position = 1 << 63;
@@ -45,12 +46,25 @@ impl Record {
     }
 }
 
+/// The lowest and highest of some positions.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub first: Position,
+    pub last: Position,
+}
+
+impl Span {
+    const EMPTY: Self = Self { first: END, last: 0 };
+}
+
 pub struct Run {
     space: Space,
     page_bytes: usize,
     first_entries: Vec<Entry>,
     pub records: usize,
     pub removals: usize,
+    /// Of its entries, and of its removals.
+    pub spans: [Span; 2],
     /// It is part of each checksum, so a page that an earlier run left behind is not accepted.
     serial: u32,
 }
@@ -116,7 +130,8 @@ impl RunWriter {
         reserve(&mut first_entries, pages(page_bytes))?;
         let space = disk.take(pages(page_bytes) * page_bytes)?;
         let serial = RUNS.fetch_add(1, Relaxed).wrapping_mul(0x9e37_79b9);
-        let run = Run { space, page_bytes, first_entries, records: 0, removals: 0, serial };
+        let spans = [Span::EMPTY; 2];
+        let run = Run { space, page_bytes, first_entries, records: 0, removals: 0, spans, serial };
         Ok(Self { run, buffer: Vec::new(), at: 0, free_records: 0, written_pages: 0 })
     }
 
@@ -133,6 +148,9 @@ impl RunWriter {
         (self.at, self.free_records) = (self.at + RECORD, self.free_records - 1);
         self.run.records += 1;
         self.run.removals += usize::from(record.is_removal);
+        let (span, position) =
+            (&mut self.run.spans[usize::from(record.is_removal)], record.entry.position);
+        *span = Span { first: span.first.min(position), last: span.last.max(position) };
         Ok(())
     }
 
@@ -157,11 +175,11 @@ impl RunWriter {
 
     fn begin_page(&mut self, first: Entry) -> Result<(), NoRoom> {
         let page_bytes = self.run.page_bytes;
-        if (self.run.first_entries.len() * page_bytes).is_multiple_of(EXTENT) {
+        if (self.run.first_entries.len() * page_bytes).is_multiple_of(WRITE_BYTES) {
             self.write_out()?;
         }
         if self.buffer.capacity() == 0 {
-            reserve(&mut self.buffer, EXTENT)?;
+            reserve(&mut self.buffer, WRITE_BYTES.max(page_bytes))?;
         }
         (self.at, self.free_records) = (self.buffer.len() + CHECKSUM, records_in(page_bytes));
         self.buffer.resize(self.buffer.len() + page_bytes, 0);

@@ -3,7 +3,7 @@
 
 use prefetch_index::prefetch_index;
 
-use super::bucket::{Away, Bucket, Packed};
+use super::bucket::{Away, Bucket, Packed, SLOTS};
 use super::spill::Spill;
 use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
@@ -132,7 +132,8 @@ impl Shard {
     }
 
     pub fn sorted(&self) -> impl Iterator<Item = Entry> {
-        let mut entries: Vec<_> = self.buckets.iter().flat_map(Bucket::entries).collect();
+        let mut entries = Vec::with_capacity(self.buckets.len() * SLOTS);
+        self.buckets.iter().for_each(|bucket| entries.extend(bucket.entries()));
         // Buckets are in the order of their hashes, so no entry has far to go.
         for next in 1..entries.len() {
             let (entry, mut at) = (entries[next], next);

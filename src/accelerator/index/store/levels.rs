@@ -15,7 +15,8 @@ use crate::accelerator::row::Entry;
 /// A run is merged with the newer ones once they are this many times its size.
 const GROWTH: usize = 3;
 /// Reading a page takes about as long as merging so many records.
-const RECORDS_PER_READ: usize = 64;
+const RECORDS_PER_READ: usize = 32;
+const READ: usize = 64;
 /// The records that are merged for each one written, and at most in a step of about a millisecond.
 const RECORDS_PER_WRITE: usize = 8;
 const STEP: Range<usize> = 4096..32 << 10;
@@ -33,15 +34,15 @@ pub struct Levels {
     pub all: Vec<Level>,
     /// Each is of newer levels than the one before.
     merges: Vec<Merge>,
-    /// Searches of all levels so far.
-    searches: usize,
+    /// The reads so far that one more level has cost, in parts of [`READ`].
+    reads: usize,
     /// Records to be merged.
     work_due: usize,
 }
 
 impl Levels {
     pub fn new(disk: Arc<Disk>) -> Self {
-        Self { disk, all: Vec::new(), merges: Vec::new(), searches: 0, work_due: 0 }
+        Self { disk, all: Vec::new(), merges: Vec::new(), reads: 0, work_due: 0 }
     }
 
     pub fn entries(&self) -> usize {
@@ -63,6 +64,7 @@ impl Levels {
         if self.all.len() == MOST_LEVELS {
             return Err(NoRoom::OverBudget);
         }
+        let memory = part_of(memory, most_records, records_of(&self.all) + most_records);
         let mut writer = RunWriter::new(&self.disk, most_records, memory).or_else(|_| {
             self.merges.clear();
             RunWriter::new(&self.disk, most_records, memory)
@@ -70,7 +72,7 @@ impl Levels {
         for record in records {
             writer.push(record)?;
         }
-        self.all.push(Level::new(writer.finish()?, self.searches));
+        self.all.push(Level::new(writer.finish()?, self.reads));
         Ok(())
     }
 
@@ -88,9 +90,9 @@ impl Levels {
         self.work_due += count * RECORDS_PER_WRITE;
     }
 
-    pub fn note_searches(&mut self, count: usize) {
-        self.searches += count;
-        self.work_due += count * self.all.len().saturating_sub(1) * 4 * RECORDS_PER_READ;
+    pub fn note_extra_reads(&mut self, count: usize) {
+        self.reads += count * READ / self.all.len().saturating_sub(1).max(1);
+        self.work_due += count * 4 * RECORDS_PER_READ;
     }
 
     /// Takes a step if one is due, and tells whether it did.
@@ -99,9 +101,9 @@ impl Levels {
         if self.work_due < STEP.start {
             return Ok(false);
         }
-        let searches = self.searches;
+        let reads = self.reads;
         self.start_merge(memory, |oldest, newer| {
-            let saved_reads: usize = newer.iter().map(|it| searches - it.searches_before).sum();
+            let saved_reads = newer.iter().map(|it| reads - it.reads_before).sum::<usize>() / READ;
             let (old, new) = (oldest.run.records, records_of(newer));
             old * GROWTH <= new || saved_reads * RECORDS_PER_READ >= old + new
         })?;
@@ -131,7 +133,12 @@ impl Levels {
             if !pays(&self.all[first], &self.all[first + 1..]) {
                 continue;
             }
-            match RunWriter::new(&self.disk, records_of(&self.all[first..]), memory) {
+            let records = records_of(&self.all[first..]);
+            match RunWriter::new(
+                &self.disk,
+                records,
+                part_of(memory, records, records_of(&self.all)),
+            ) {
                 Ok(writer) => {
                     let next = Entry { hash: 0, position: 0 };
                     self.merges.push(Merge { levels: first..self.all.len(), writer, next });
@@ -161,11 +168,16 @@ impl Levels {
             done += 1;
         }
         let run = Some(merge.writer.finish()?).filter(|run| run.records > 0);
-        self.all.splice(merge.levels, run.map(|run| Level::new(run, self.searches)));
+        self.all.splice(merge.levels, run.map(|run| Level::new(run, self.reads)));
         Ok(())
     }
 }
 
 fn records_of(levels: &[Level]) -> usize {
     levels.iter().map(|level| level.run.records).sum()
+}
+
+/// The runs share the memory by their sizes.
+fn part_of(memory: usize, records: usize, all_records: usize) -> usize {
+    (memory as f64 * records as f64 / all_records.max(1) as f64) as usize + size_of::<Entry>()
 }

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use itertools::{EitherOrBoth, Itertools};
 
 use super::levels::Levels;
-use super::merged::Merged;
+use super::merged::{Known, Merged};
 use super::read_ahead::ReadAhead;
 use crate::accelerator::budget::Budget;
 use crate::accelerator::disk::{Record, Run};
@@ -23,7 +23,7 @@ use crate::faults;
 /// Writing more at once would hold the table's lock for too long.
 const MOST_GATHERED: usize = 1 << 20;
 const MOST_KNOWN: usize = 7 << 10;
-const BYTES_PER_KNOWN: usize = 28;
+const BYTES_PER_KNOWN: usize = 38;
 
 pub struct OnDisk {
     /// `pk_guard_index_memory`, of which the parts below take fixed shares.
@@ -31,9 +31,9 @@ pub struct OnDisk {
     levels: Levels,
     /// Entries in the runs whose rows have changed since.
     removed: Entries,
-    /// For the latest hashes, their two lowest positions in the runs. Without this, each of many
+    /// For the latest hashes, their lowest positions in the runs. Without this, each of many
     /// identical rows would have to pass all that were removed before it.
-    known: HashMap<RowHash, [Position; 2]>,
+    known: HashMap<RowHash, Known>,
     version: u64,
     run_memory: usize,
 }
@@ -64,13 +64,13 @@ impl OnDisk {
         self.memory_limit.load(Relaxed) as usize / divisor
     }
 
-    fn memory_for_a_run(&self) -> usize {
+    fn memory_for_runs(&self) -> usize {
         self.share(6)
     }
 
     fn most_known(&self) -> usize {
         // What a table of a power of two holds, since any other size would be rounded up.
-        ((self.share(16) / BYTES_PER_KNOWN + 1).next_power_of_two() / 16 * 7).clamp(1, MOST_KNOWN)
+        ((self.share(8) / BYTES_PER_KNOWN + 1).next_power_of_two() / 16 * 7).clamp(1, MOST_KNOWN)
     }
 
     /// The lowest position at or after `from` that has this hash.
@@ -78,30 +78,30 @@ impl OnDisk {
         if self.levels.all.is_empty() {
             return Ok(None);
         }
-        let is_removed = |this: &Self, position| this.removed.contains(Entry { hash, position });
         let cached = self.known.get(&hash).copied();
-        let known = match cached {
-            Some(known @ [first, _]) if first == END || !is_removed(self, first) => known,
-            Some([_, END]) => [END; 2],
-            Some([_, second]) => self.search(hash, second)?,
-            None => self.search(hash, 0)?,
+        let known = match cached.map(|it| still_known(it, hash, &self.removed)) {
+            Some(known @ Known { first: Some(_), .. }) => known,
+            known => self.search(hash, known.map_or(0, |it| it.rest_from))?,
         };
         if cached != Some(known) {
             self.make_room_to_know(usize::from(cached.is_none()))?;
             self.known.insert(hash, known);
         }
-        let position = match known {
-            [first, _] if first >= from => first,
-            [_, second] if second == END || second >= from && !is_removed(self, second) => second,
-            _ => self.search(hash, from)?[0],
-        };
-        Ok((position != END).then_some(position))
+        match known.first {
+            Some(first) if first < from => Ok(self.search(hash, from.max(known.rest_from))?.first),
+            first => Ok(first),
+        }
     }
 
-    fn search(&mut self, hash: RowHash, position: Position) -> Result<[Position; 2], NoRoom> {
-        self.levels.note_searches(1);
-        Merged::for_searches(&self.levels.all)?
-            .first_two(Entry { hash, position }, |entry| self.removed.contains(entry))
+    fn search(&mut self, hash: RowHash, position: Position) -> Result<Known, NoRoom> {
+        if position == END {
+            return Ok(Known { first: None, rest_from: END });
+        }
+        let mut merged = Merged::for_searches(&self.levels.all)?;
+        let known = merged.search(Entry { hash, position }, |entry| self.removed.contains(entry));
+        let extra_reads = merged.extra_reads;
+        self.levels.note_extra_reads(extra_reads);
+        known
     }
 
     fn make_room_to_know(&mut self, more: usize) -> Result<(), NoRoom> {
@@ -113,7 +113,7 @@ impl OnDisk {
 
     pub fn plan_read_ahead(&self) -> ReadAhead {
         let (levels, most_rows) = (self.levels.all.clone(), self.most_known());
-        ReadAhead { levels, version: self.version, most_rows, found: Vec::new() }
+        ReadAhead { levels, version: self.version, most_rows, found: Vec::new(), extra_reads: 0 }
     }
 
     pub fn knows(&self, hash: RowHash) -> bool {
@@ -121,7 +121,7 @@ impl OnDisk {
     }
 
     pub fn take_in(&mut self, read: ReadAhead) -> Result<(), NoRoom> {
-        self.levels.note_searches(read.found.len());
+        self.levels.note_extra_reads(read.extra_reads);
         if read.version == self.version {
             self.make_room_to_know(read.found.len())?;
             self.known.extend(read.found);
@@ -147,13 +147,14 @@ impl OnDisk {
         let is_full = recent.len().max(self.removed.len()) >= most;
         if is_full {
             self.write(recent)?;
-            self.known.retain(|&hash, _| {
-                recent.first(hash, 0).is_none() && self.removed.first(hash, 0).is_none()
+            self.known.retain(|&hash, known| {
+                *known = still_known(*known, hash, &self.removed);
+                recent.first(hash, 0).is_none()
             });
             recent.clear();
             self.removed.clear();
         }
-        if self.levels.keep_few(self.memory_for_a_run())? || is_full {
+        if self.levels.keep_few(self.memory_for_runs())? || is_full {
             self.count_memory();
         }
         Ok(())
@@ -168,7 +169,7 @@ impl OnDisk {
     }
 
     fn write(&mut self, recent: &mut Entries) -> Result<(), NoRoom> {
-        let (most_records, memory) = (recent.len() + self.removed.len(), self.memory_for_a_run());
+        let (most_records, memory) = (recent.len() + self.removed.len(), self.memory_for_runs());
         if most_records == 0 {
             return Ok(());
         }
@@ -183,7 +184,7 @@ impl OnDisk {
     }
 
     pub fn tidy(&mut self) -> Result<bool, NoRoom> {
-        let has_worked = self.levels.tidy(self.memory_for_a_run())?;
+        let has_worked = self.levels.tidy(self.memory_for_runs())?;
         self.count_memory();
         Ok(has_worked)
     }
@@ -209,6 +210,11 @@ impl OnDisk {
     fn count_memory(&mut self) {
         self.run_memory = self.levels.runs().map(Run::memory).sum();
     }
+}
+
+fn still_known(known: Known, hash: RowHash, removed: &Entries) -> Known {
+    let first = known.first.filter(|&position| !removed.contains(Entry { hash, position }));
+    Known { first, ..known }
 }
 
 /// No two indexes share one.

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::merged::{Level, Merged};
+use super::merged::{Known, Level, Merged};
 use crate::accelerator::room::{NoRoom, reserve};
-use crate::accelerator::row::{Entry, Position, RowHash};
+use crate::accelerator::row::{Entry, RowHash};
 
 /// A search that takes longer has waited for the disk.
 const CACHED: Duration = Duration::from_micros(60);
@@ -14,7 +14,8 @@ pub struct ReadAhead {
     /// The results hold as long as the index has this version.
     pub(super) version: u64,
     pub most_rows: usize,
-    pub(super) found: Vec<(RowHash, [Position; 2])>,
+    pub(super) found: Vec<(RowHash, Known)>,
+    pub(super) extra_reads: usize,
 }
 
 impl ReadAhead {
@@ -31,8 +32,9 @@ impl ReadAhead {
                 }
                 is_announced = true;
             }
-            self.found.push((hash, merged.first_two(Entry { hash, position: 0 }, |_| false)?));
+            self.found.push((hash, merged.search(Entry { hash, position: 0 }, |_| false)?));
         }
+        self.extra_reads = merged.extra_reads;
         Ok(())
     }
 }
