@@ -74,7 +74,7 @@ fn a_build_goes_on_behind_the_applier_and_gives_way_to_everything() {
     pair.on_replica.run("SET GLOBAL pk_guard_build_threads = 0");
     pair.link.sync();
     pair.on_replica.run("SET GLOBAL pk_guard_build_threads = DEFAULT");
-    start_build(&mut pair, "left");
+    start_build(&mut pair, "behind");
     pair.on_replica.run("UNINSTALL PLUGIN pk_guard");
     let cost = pair.cost_of(Pair::wait_for_builds);
     assert!(cost.reads < ROWS / 2, "{cost:?}");

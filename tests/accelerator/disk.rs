@@ -75,7 +75,7 @@ fn the_file_is_private_has_no_name_and_holds_no_value() {
     let elsewhere = pair.replica.directory().join("index's home");
     let set_directory =
         |it: &Path| format!("SET GLOBAL pk_guard_index_dir = {}", quote_text(it.to_str().unwrap()));
-    assert!(pair.on_replica.fails(set_directory(&elsewhere), 1231).contains("not found"));
+    assert!(pair.on_replica.fails(set_directory(&elsewhere), 1231).contains("No such file"));
     pair.on_replica.fails("SET GLOBAL pk_guard_index_dir = NULL", 1231);
     assert_eq!(pair.on_replica.scalar("SELECT @@pk_guard_index_dir"), "");
     fs::create_dir(&elsewhere).unwrap();
@@ -152,11 +152,13 @@ fn assert_unharmed(pair: &mut Pair, cause: &str) {
     for _ in 0..2 {
         pair.replicate(format!("UPDATE t SET value = value + 1 {FROM_THE_END}"));
     }
+    pair.wait_for_builds();
     pair.assert_same("t");
     let mut lines = pair.replica.log_lines_with("pk_guard:");
     lines.retain(|line| !["starting with", "tmpfs", "injected"].iter().any(|it| line.contains(it)));
     assert!(lines.len() == 1 && lines[0].contains(cause), "{lines:?}");
-    assert!(pair.on_replica.status("Pk_guard_index_disk_errors") > 0);
+    let has_failed = pair.on_replica.status("Pk_guard_index_disk_errors") > 0;
+    assert_eq!(has_failed, lines[0].contains("failed"));
     assert_eq!(pair.link.retries(), 0);
 }
 
@@ -180,6 +182,23 @@ fn a_disk_that_is_full_failing_or_closed_to_us_costs_speed_and_one_line() {
     }
     pair.on_replica.run("SET GLOBAL pk_guard_index_dir = ''");
     assert_eq!(pair.replicate(format!("DELETE FROM t {FROM_THE_END}")).fallbacks, 0);
+}
+
+/// The server gets a file system of its own, in a namespace that ends with it.
+#[test]
+fn a_file_system_that_is_read_only_or_nearly_full_is_left_alone() {
+    for (options, cause) in [("ro", "Read-only file system"), ("size=400k", "can spare")] {
+        let mount = format!("mount -t tmpfs -o {options} none /mnt && exec \"$@\"");
+        let mut pair = Pair::with(|replica| {
+            replica
+                .wrapper(["unshare", "--map-root-user", "--mount", "sh", "-c", &mount, "sh"])
+                .option(format!("--loose-pk-guard-index-memory={MEMORY}"))
+                .option("--loose-pk-guard-index-dir=/mnt")
+        });
+        pair.fill("t", ROWS, "");
+        assert_unharmed(&mut pair, cause);
+        assert_eq!(disk_bytes(&mut pair), 0);
+    }
 }
 
 #[test]

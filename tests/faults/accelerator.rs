@@ -13,13 +13,21 @@ pub const ENTRY_POINTS: &[&str] = &[
     "drop_event",
     "watches",
     "row_changed",
-    "table_changed",
+    "rows_moved",
+    "table_redefined",
+    "columns_altered",
+    "table_renamed",
+    "table_dropped",
     "cascade_expected",
     "transaction_ends",
     "enforce_budget",
     "sweep",
     "build",
+    "take_row",
+    "list",
     "end_build_thread",
+    "check_directory",
+    "finish",
     "pause",
 ];
 
@@ -42,6 +50,9 @@ fn source() -> Server {
         "UPDATE parent SET id = 7 WHERE id = 1",
         "BEGIN; DELETE FROM bare LIMIT 2; SAVEPOINT s; DELETE FROM bare; ROLLBACK TO s; COMMIT",
         "ALTER TABLE bare FORCE",
+        "ALTER TABLE bare RENAME COLUMN a TO c; ALTER TABLE bare RENAME COLUMN c TO a",
+        "CREATE TABLE other SELECT * FROM bare; DELETE FROM other LIMIT 1; TRUNCATE other;
+         RENAME TABLE other TO gone; DROP TABLE gone",
         "INSERT INTO bare SELECT * FROM weak LIMIT 20",
     ] {
         let mut session = source.connect();
@@ -60,7 +71,10 @@ fn replay(source: &Server, replica: Builder) -> (Server, Connection) {
     let replica = replica.options(parallel).start();
     let mut session = replica.connect();
     replica.replicate_from(source).sync();
-    session.run("SET GLOBAL pk_guard_index_memory = DEFAULT");
+    session
+        .run("SET GLOBAL pk_guard_index_memory = DEFAULT, GLOBAL pk_guard_warm_tables = 'test.%'");
+    // It is refused after a panic in its check.
+    let _ = session.try_run("SET GLOBAL pk_guard_index_dir = 'test'");
     (replica, session)
 }
 
@@ -83,8 +97,12 @@ fn after_a_panic_the_server_finds_the_rows_on_mariadb() {
         let faults = if entry_point == "pause" { "find_row=9,pause" } else { entry_point };
         let (mut replica, mut session) = replay(&source, with_faults(faults));
         assert_eq!(rows(&mut session), expected, "{entry_point}");
-        wait_until(entry_point, || session.status("Pk_guard_panics") > 0);
-        if !["pause", "end_build_thread"].contains(&entry_point) {
+        wait_until(entry_point, || {
+            entry_point == "finish" || session.status("Pk_guard_panics") > 0
+        });
+        if !["pause", "take_row", "end_build_thread", "check_directory", "finish"]
+            .contains(&entry_point)
+        {
             wait_until("the indexes are freed", || session.status("Pk_guard_index_bytes") == 0);
         }
         replica.stop();
@@ -100,6 +118,9 @@ fn without_memory_the_server_finds_the_rows_on_mariadb() {
     for entry_points in ENTRY_POINTS.chunks(1).chain([ENTRY_POINTS]) {
         let (mut replica, mut session) = replay(&source, starving(entry_points));
         assert_eq!(rows(&mut session), expected, "{entry_points:?}");
+        if entry_points.contains(&"list") {
+            wait_until("memory runs out", || !replica.log_lines_with("out of memory").is_empty());
+        }
         assert_eq!(session.status("Pk_guard_panics"), 0, "{entry_points:?}");
         if entry_points.contains(&"route") {
             assert!(!replica.log_lines_with("the system is out of memory").is_empty());

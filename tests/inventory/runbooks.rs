@@ -109,7 +109,15 @@ fn each_alert_is_silent_until_its_trouble_comes() {
     let mut link = replica.replicate_from(&source);
     let (mut page, mut root) = (Page::read("monitoring.md"), replica.session());
     root.run(page.take::<1>("PK_GUARD_VERDICTS").concat());
-    let headings = ["absent", "switched off", "internal error", "over budget", "scans", "appeared"];
+    let headings = [
+        "absent",
+        "switched off",
+        "internal error",
+        "over budget",
+        "has failed",
+        "scans",
+        "appeared",
+    ];
     let alerts = headings.map(|heading| (heading, page.take::<1>(heading).concat()));
     let firing = || -> Vec<_> {
         let fires = |sql| !replica.session().rows(sql).is_empty();
@@ -126,12 +134,19 @@ fn each_alert_is_silent_until_its_trouble_comes() {
     link.sync();
     assert_eq!(firing(), ["over budget", "scans"]);
 
+    let directory = replica.datadir().join("gone");
+    std::fs::create_dir(&directory).unwrap();
+    root.run("SET GLOBAL pk_guard_index_dir = 'gone'");
+    std::fs::remove_dir(directory).unwrap();
+    root.run("SET GLOBAL pk_guard_index_disk = DEFAULT");
+    source.session().run("DELETE FROM t ORDER BY a DESC LIMIT 10");
+    link.sync();
     root.run("SET GLOBAL pk_guard_accelerate = OFF");
-    assert_eq!(firing(), ["switched off", "scans"]);
+    assert_eq!(firing(), ["switched off", "has failed", "scans"]);
 
     let list = "SELECT * FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'test'";
     assert!((0..1000).any(|_| root.try_run(list).is_err()));
-    assert_eq!(firing(), ["switched off", "internal error", "scans"]);
+    assert_eq!(firing(), ["switched off", "internal error", "has failed", "scans"]);
 
     root.run("UNINSTALL SONAME 'pk_guard'");
     assert_eq!(root.column(&alerts[0].1), ["pk_guard is not loaded"]);

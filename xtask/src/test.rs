@@ -58,7 +58,7 @@ pub fn run(args: &Args) -> Result<()> {
 /// which is for MariaDB. The other ignored tests need a faulty build.
 fn vendor_selection(vendor: &str) -> &'static [&'static str] {
     match vendor {
-        "mysql" => &["--include-ignored", "--skip", "on_mariadb", "--skip", "planted"],
+        "mysql" => &["--include-ignored", "--skip", "on_mariadb", "--skip", "planted_in_the_shim"],
         _ => &[],
     }
 }

@@ -11,9 +11,11 @@ use crate::accelerator::build::{Builders, Job, NextTurn, Obstacle, Session, buil
 use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::registry::{Phase, Registry};
 use crate::accelerator::row::TableId;
+use crate::accelerator::served::MOST_NAMES;
 use crate::accelerator::settings::WARM_TABLES;
 use crate::accelerator::table::{Description, Locking, Pace, Table};
 use crate::patterns::PatternList;
+use crate::shortage;
 use crate::sync::lock;
 use crate::table_name::TableName;
 
@@ -172,6 +174,7 @@ impl Warmer {
         let (began, mut names) = (Instant::now(), BTreeSet::new());
         for schema in session.list(None).iter().filter(|it| list.may_cover_tables_in(it)) {
             let tables = session.list(Some(schema)).into_iter();
+            let tables = tables.take_while(|_| !shortage::is_noted());
             names.extend(tables.map(|it| TableName::new(schema, it)).filter(|it| list.covers(it)));
         }
         let is_complete =
@@ -181,7 +184,7 @@ impl Warmer {
         agenda.unsuitable.retain(|name| names.remove(name));
         agenda.to_build.iter().for_each(|name| _ = names.remove(name));
         names.retain(|name| !self.registry.named(name).is_some_and(is_complete));
-        agenda.to_build.extend(names);
+        agenda.to_build.extend(names.into_iter().take(MOST_NAMES));
     }
 
     fn read_on(&self, table: Arc<Table>, session: &mut dyn Session) {

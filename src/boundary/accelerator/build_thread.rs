@@ -9,7 +9,7 @@ use super::pausing::contain;
 use super::reader::Reader;
 use crate::accelerator::build::{Obstacle, Session, Visibility, read_range};
 use crate::accelerator::open_table::OpenTable;
-use crate::accelerator::registry::REGISTRY;
+use crate::accelerator::registry::{Phase, REGISTRY};
 use crate::accelerator::row::{Entry, Position};
 use crate::accelerator::scan::Range;
 use crate::accelerator::table::Description;
@@ -109,7 +109,10 @@ impl Session for Builder {
         unsafe extern "C" fn add(names: *mut c_void, name: sys::pkg_text) {
             // SAFETY: the shim passes the list back, and lends the name for the call.
             let (names, name) = unsafe { (&mut *names.cast::<Vec<String>>(), name.read()) };
-            contain("list", || names.try_reserve(1).map(|()| names.push(name.into_owned())));
+            // It is closed once the system is out of memory.
+            if REGISTRY.phase() == Phase::Open {
+                contain("list", || names.try_reserve(1).map(|()| names.push(name.into_owned())));
+            }
         }
         let (mut names, schema) = (Vec::<String>::new(), schema.unwrap_or_default().into());
         // SAFETY: the builder is live and has no table open, and both arguments outlive the call.

@@ -58,7 +58,7 @@ unsafe extern "C" fn check(
             // SAFETY: the shim has just lent the text.
             let path = path_of(&unsafe { text.read() });
             let Err(error) = Disk::check_directory(&path) else { return true };
-            format!("no file can be made in {path:?}: {}", error.kind())
+            format!("no file can be made in {path:?}: {error}")
         };
         let message = format!("pk_guard_index_dir is unchanged: {cause}");
         // SAFETY: the session is the caller's.

@@ -172,10 +172,9 @@ impl Entries {
         self.insert(entries)
     }
 
-    /// With room for half as many again.
     #[inline]
     pub fn grow_for(&mut self, more: usize) -> Result<(), NoRoom> {
-        self.enough_for(self.len() + more).map_or(Ok(()), |buckets| self.resize(buckets * 3 / 2))
+        self.ample_for(self.len() + more).map_or(Ok(()), |buckets| self.resize(buckets))
     }
 
     pub fn make_room_for(&mut self, more: usize) -> Result<(), NoRoom> {

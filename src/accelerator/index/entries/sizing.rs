@@ -53,8 +53,18 @@ impl Entries {
 
     /// The number of buckets for this many entries, unless there are enough.
     pub fn enough_for(&self, entries: usize) -> Option<usize> {
-        let is_too_few = entries * 100 > self.buckets * SLOTS * GROW_ABOVE;
-        is_too_few.then(|| buckets_for(entries).max(self.larger(0)))
+        self.are_too_few_for(entries).then(|| buckets_for(entries).max(self.larger(0)))
+    }
+
+    /// The same, with room for half as many again.
+    #[inline]
+    pub fn ample_for(&self, entries: usize) -> Option<usize> {
+        self.are_too_few_for(entries).then(|| buckets_for(entries) * 3 / 2)
+    }
+
+    #[inline]
+    fn are_too_few_for(&self, entries: usize) -> bool {
+        entries * 100 > self.buckets * SLOTS * GROW_ABOVE
     }
 
     pub fn smaller(&self) -> usize {
