@@ -15,8 +15,8 @@ use testkit::{Connection, Link, Plugin, Server, wait_until};
 
 const ROWS: u64 = 100_000_000;
 const SINGLE_ROWS: u64 = 10_000;
-/// A table is loaded in so many statements.
-const LOADS: u64 = 100;
+/// A table is so many copies of a short list of numbers.
+const COPIES: u64 = 1000;
 /// A row takes about 36 bytes.
 const POOL_BYTES_PER_ROW: u64 = 10;
 
@@ -32,7 +32,7 @@ type Times = [f64; 2];
 pub fn large(bench: &Bench) -> Result<()> {
     let (mut times, mut sizes) = (Vec::new(), Vec::new());
     for rows in
-        [ROWS / 10, ROWS].map(|rows| (rows / bench.args.shrink).next_multiple_of(100 * LOADS))
+        [ROWS / 10, ROWS].map(|rows| (rows / bench.args.shrink).next_multiple_of(100 * COPIES))
     {
         announce(format!("Loading {rows} rows, with a key and without"));
         let primary = recording::server(&bench.install).binlog().option("--server-id=1").start();
@@ -41,7 +41,7 @@ pub fn large(bench: &Bench) -> Result<()> {
             let primary = &primary;
             let replicas =
                 [false, true].map(|it| scope.spawn(move || replica(bench, primary, rows, it)));
-            load(bench, &mut source, rows, true, "WHERE id % 100 IN (0, 50)");
+            load(bench, &mut source, rows, true, "id % 50 = 0");
             replicas.map(|thread| thread.join().expect("a replica loads"))
         });
         let singles = SINGLE_ROWS.min(rows / 100);
@@ -65,6 +65,7 @@ pub fn large(bench: &Bench) -> Result<()> {
             let [wall, processor] = ours.catch_up(&mut most_disk)?;
             ours.wait_for_build();
             let [keyed_wall, keyed_processor] = keyed.catch_up(&mut 0)?;
+            eprintln!("    {name}: {} against {}", duration(wall), duration(keyed_wall));
             times.push(vec![
                 count(rows),
                 name.into(),
@@ -113,13 +114,20 @@ pub fn large(bench: &Bench) -> Result<()> {
 
 fn load(bench: &Bench, session: &mut Connection, rows: u64, keyed: bool, selection: &str) {
     let blog = bench.workload("blog").expect("it is built in");
-    let workload = Workload { rows: rows / LOADS, ..blog };
+    let workload = Workload { rows: rows / COPIES, ..blog };
     recording::run_all(session, &workload.numbers());
     session.run("SET sql_log_bin = 0").run(&workload.setup_sql(keyed)[0]);
-    for first in (0..LOADS).map(|load| load * workload.rows) {
-        session
-            .run(format!("INSERT INTO t SELECT id + {first}, CRC32(id) % 10 FROM n {selection}"));
-    }
+    let firsts: Vec<_> = (0..COPIES).map(|copy| format!("({})", copy * workload.rows)).collect();
+    // Without the checks, MariaDB loads an empty table in bulk. Without a join buffer, ids ascend.
+    session.run(format!(
+        "DELETE FROM n WHERE NOT ({selection});
+         CREATE TABLE copies (first INT PRIMARY KEY); INSERT INTO copies VALUES {};
+         SET unique_checks = 0, foreign_key_checks = 0, {};
+         INSERT INTO t SELECT first + id, CRC32(id) % 10 FROM copies STRAIGHT_JOIN n;
+         SET unique_checks = 1, foreign_key_checks = 1",
+        firsts.join(", "),
+        if bench.install.is_mariadb() { "join_cache_level = 0" } else { "optimizer_switch = 'block_nested_loop=off'" },
+    ));
     session.run("ANALYZE TABLE t; SET sql_log_bin = 1");
 }
 
@@ -128,9 +136,10 @@ fn replica(bench: &Bench, primary: &Server, rows: u64, keyed: bool) -> Replica {
     let pool =
         format!("--innodb-buffer-pool-size={}M", ((rows * POOL_BYTES_PER_ROW) >> 20).max(32));
     let plugin = if keyed { Plugin::Absent } else { Plugin::Loaded };
-    let options = [&pool, "--innodb-buffer-pool-load-at-startup=OFF", "--loose-pk-guard-mode=OFF"];
+    let id = format!("--server-id={}", 2 + u8::from(keyed));
+    let options = [&pool, &id, "--innodb-buffer-pool-load-at-startup=OFF", "--loose-pk-guard-mode=OFF"];
     let mut server = recording::server(&bench.install).plugin(plugin).options(options).start();
-    load(bench, &mut server.connect(), rows, keyed, "");
+    load(bench, &mut server.connect(), rows, keyed, "TRUE");
     server.restart();
     let mut link = server.link(primary, "");
     link.configure("").start_io();
@@ -142,7 +151,7 @@ impl Replica {
         let end = self.link.wait_for_relay_log().source_position();
         let (processor, start) = (processor_seconds(&self.server)?, Instant::now());
         self.link.start_sql();
-        while !self.link.try_reach(&end, 0.2).map_err(|error| anyhow::anyhow!("{error}"))? {
+        while !self.link.try_reach(&end, 1.0).map_err(|error| anyhow::anyhow!("{error}"))? {
             let disk = self.session.rows("SHOW GLOBAL STATUS LIKE 'Pk_guard_index_disk_bytes'");
             *most_disk = disk.first().map_or(Ok(0), |row| row[1].parse())?.max(*most_disk);
         }
