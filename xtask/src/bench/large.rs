@@ -126,7 +126,11 @@ fn load(bench: &Bench, session: &mut Connection, rows: u64, keyed: bool, selecti
          INSERT INTO t SELECT first + id, CRC32(id) % 10 FROM copies STRAIGHT_JOIN n;
          SET unique_checks = 1, foreign_key_checks = 1",
         firsts.join(", "),
-        if bench.install.is_mariadb() { "join_cache_level = 0" } else { "optimizer_switch = 'block_nested_loop=off'" },
+        if bench.install.is_mariadb() {
+            "join_cache_level = 0"
+        } else {
+            "optimizer_switch = 'block_nested_loop=off'"
+        },
     ));
     session.run("ANALYZE TABLE t; SET sql_log_bin = 1");
 }
@@ -137,7 +141,8 @@ fn replica(bench: &Bench, primary: &Server, rows: u64, keyed: bool) -> Replica {
         format!("--innodb-buffer-pool-size={}M", ((rows * POOL_BYTES_PER_ROW) >> 20).max(32));
     let plugin = if keyed { Plugin::Absent } else { Plugin::Loaded };
     let id = format!("--server-id={}", 2 + u8::from(keyed));
-    let options = [&pool, &id, "--innodb-buffer-pool-load-at-startup=OFF", "--loose-pk-guard-mode=OFF"];
+    let options =
+        [&pool, &id, "--innodb-buffer-pool-load-at-startup=OFF", "--loose-pk-guard-mode=OFF"];
     let mut server = recording::server(&bench.install).plugin(plugin).options(options).start();
     load(bench, &mut server.connect(), rows, keyed, "TRUE");
     server.restart();
