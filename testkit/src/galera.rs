@@ -1,6 +1,9 @@
 //! A Galera cluster of real nodes on loopback.
 
 use crate::{Builder, Server, project_dir, wait_until};
+use mysql::prelude::Queryable;
+
+const STATE: &str = "SHOW STATUS LIKE 'wsrep_local_state_comment'";
 
 /// Starts one node from each of `settings`, and waits until all are in sync. Every new session sees
 /// what any node has committed.
@@ -27,11 +30,13 @@ pub fn start_cluster<const N: usize>(settings: [Builder; N]) -> [Server; N] {
             ])
             .start();
         first.get_or_insert(own);
-        let mut session = node.connect_as("root", None);
+        // A node closes its clients' connections while it joins.
         wait_until("the node is in sync", || {
-            session.rows("SHOW STATUS LIKE 'wsrep_local_state_comment'")[0][1] == "Synced"
+            let session = node.try_connect_as("root", None).ok();
+            let state = session.and_then(|mut it| it.driver().query_first(STATE).ok()?);
+            state.is_some_and(|(_, state): (String, String)| state == "Synced")
         });
-        session.run("SET GLOBAL wsrep_sync_wait = 15");
+        node.connect_as("root", None).run("SET GLOBAL wsrep_sync_wait = 15");
         node
     })
 }
