@@ -109,9 +109,11 @@ fn build_shim(vendor: &str, includes: &str, shim: &Path) -> Result {
         build.flag("-isystem").flag(directory);
     }
     build.flag("-isystem").flag(env::var("OUT_DIR")?);
-    let own = sources_in(vendor)?;
-    build.files(sources_in("common")?);
-    build.files(if vendor == "mysql" { join_by_folder(&own, shim)? } else { own });
+    // The private headers of these engines clash with those of the others.
+    let (apart, joined): (Vec<_>, Vec<_>) = sources_in(vendor)?
+        .into_iter()
+        .partition(|path| path.ends_with("aria.cc") || path.ends_with("innodb.cc"));
+    build.files(join_by_folder(&joined, shim)?).files(apart).files(sources_in("common")?);
 
     // One object whose server symbols are all weak: the library then opens in any server, and can
     // say that it is the wrong one instead of failing on the first symbol that is missing.
@@ -131,7 +133,7 @@ fn sources_in(folder: &str) -> Result<Vec<PathBuf>> {
     Ok(sources)
 }
 
-/// MySQL's headers take far longer to compile than our code, so each folder is one unit.
+/// The server's headers take far longer to compile than our code, so each folder is one unit.
 fn join_by_folder(sources: &[PathBuf], shim: &Path) -> Result<Vec<PathBuf>> {
     let mut units = BTreeMap::<PathBuf, String>::new();
     for source in sources {
