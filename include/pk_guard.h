@@ -25,6 +25,8 @@ extern "C"
 #include "pk_guard/background.h"
 #include "pk_guard/inventory.h"
 
+#include "pk_guard/brake.h"
+
 #include "pk_guard/loader.h"
 
 #ifdef __cplusplus

@@ -44,6 +44,9 @@ counters! {
     UNJUDGED = c"Pk_guard_unjudged",
     VERDICTS_DROPPED = c"Pk_guard_verdicts_dropped",
 
+    WRITES_REFUSED = c"Pk_guard_writes_refused",
+    WRITES_WARNED = c"Pk_guard_writes_warned",
+
     PANICS = c"Pk_guard_panics",
 
     LOOKUPS = c"Pk_guard_lookups",

@@ -47,7 +47,7 @@ typedef enum pkg_value_kind
   PKG_VALUE_GENERATED
 } pkg_value_kind;
 
-/* How an applier without the accelerator finds a row. */
+/* How an applier without the accelerator finds a row, from the best way to the worst. */
 typedef enum pkg_stock_lookup
 {
   PKG_BY_UNIQUE_INDEX,

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{accelerator, guard, lists, logger, panic};
+use super::{accelerator, brake, guard, lists, logger, panic};
 use crate::{faults, status};
 
 /// After a panic: no hook is left, and the server reports that the plugin failed to start.
@@ -33,12 +33,14 @@ fn start() -> Result<(), String> {
         accelerator::directory::read_option();
     }
     guard::install()?;
+    brake::follow_setting();
     accelerator::start()?;
     Ok(())
 }
 
 /// Also runs after a `start` that failed half-way, or never ran.
 fn stop() {
+    brake::remove();
     guard::remove();
     accelerator::stop();
     lists::clear();

@@ -3,6 +3,7 @@
 
 mod accelerator;
 mod allocator;
+mod brake;
 mod client;
 mod declaration;
 mod guard;

@@ -4,9 +4,9 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::guard::variables as guard;
-use super::lists;
 use super::plugin_api::variable::{Number, Switch};
 use super::plugin_api::{ServerOwned, StatusVariable};
+use super::{brake, lists};
 use crate::accelerator::settings as accelerator;
 use crate::status;
 
@@ -68,6 +68,8 @@ system_variables! {
     guard::RESET_VERDICTS,
     guard::BYPASS,
     guard::ACCEPT_UNIQUE,
+    brake::WRITES,
+    brake::WRITE_LIMIT,
     ACCELERATE,
     INDEX_MEMORY,
     INDEX_DISK,

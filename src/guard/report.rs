@@ -16,6 +16,7 @@ const MULTIPLE_PRIMARY_KEYS: u16 = 1068;
 const UNKNOWN_VARIABLE: u16 = 1193;
 const UNSAFE_FOR_BINLOG: u16 = 1592;
 
+#[derive(Clone)]
 pub enum Message {
     Note(String),
     Warning(u16, String),
@@ -51,6 +52,8 @@ pub fn count(actor: &Actor, table: &TableName, outcome: Outcome) {
         Outcome::Refused => status::REFUSED.increment(),
         Outcome::Generated => status::GENERATED.increment(),
         Outcome::Bypassed => status::BYPASSED.increment(),
+        Outcome::WriteWarned => status::WRITES_WARNED.increment(),
+        Outcome::WriteRefused => status::WRITES_REFUSED.increment(),
     }
     let account = match actor.origin {
         Origin::Client => verdicts::account(&actor.user, &actor.host),
@@ -62,7 +65,7 @@ pub fn count(actor: &Actor, table: &TableName, outcome: Outcome) {
 }
 
 /// A handler for warnings would make a stored program take another course than on a stock server.
-fn warn(actor: &Actor, code: u16, text: String) -> Option<Message> {
+pub fn warn(actor: &Actor, code: u16, text: String) -> Option<Message> {
     (actor.origin == Origin::Client && !actor.may_have_handler)
         .then_some(Message::Warning(code, text))
 }
@@ -132,9 +135,14 @@ fn ways_out(actor: &Actor, remedy: &str, list: &str) -> String {
             "To let the applier go on, set pk_guard_replicated_ddl to WARN, or {listing}"
         );
     }
+    ways_out_for_client(actor, remedy, &listing)
+}
+
+/// `setting` is what an administrator can do.
+pub fn ways_out_for_client(actor: &Actor, remedy: &str, setting: &str) -> String {
     let bypass = if actor.may_bypass { ", SET pk_guard_bypass = ON" } else { "" };
     let asking = if actor.may_configure { "" } else { "ask an administrator to " };
-    format!("{remedy}{bypass}, or {asking}{listing}")
+    format!("{remedy}{bypass}, or {asking}{setting}")
 }
 
 pub fn unsafe_numbering(statement: &Statement, column: &Column) -> Option<Message> {
@@ -177,7 +185,7 @@ pub fn pass_unjudged(actor: &Actor, cause: &str) {
     log::warn!("a statement from {} runs unjudged: {cause}", who(actor));
 }
 
-fn who(actor: &Actor) -> String {
+pub fn who(actor: &Actor) -> String {
     match actor.origin {
         Origin::Client => format!("user {}@{}", Identifier(&actor.user), Identifier(&actor.host)),
         Origin::Replication => "replicated DDL".into(),

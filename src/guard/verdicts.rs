@@ -18,6 +18,8 @@ pub enum Outcome {
     Generated,
     Recreated,
     Bypassed,
+    WriteWarned,
+    WriteRefused,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

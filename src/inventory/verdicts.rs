@@ -46,5 +46,7 @@ fn verdict(row: &Row) -> &str {
         Outcome::Generated => "GENERATED",
         Outcome::Recreated => "RECREATED",
         Outcome::Bypassed => "BYPASSED",
+        Outcome::WriteWarned => "WRITE WARNED",
+        Outcome::WriteRefused => "WRITE REFUSED",
     }
 }

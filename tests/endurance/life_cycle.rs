@@ -109,7 +109,7 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
             "bypass" => continue,
             "mode" => rng.u8(..4).to_string(),
             // ENFORCE is no obstacle: the source only rebuilds tables that are keyless already.
-            "replicated_ddl" => rng.u8(..3).to_string(),
+            "replicated_ddl" | "writes" => rng.u8(..3).to_string(),
             "build_threads" => rng.u8(..4).to_string(),
             "index_dir" => ["''", "'test'"][rng.usize(..2)].into(),
             _ if ["ON", "OFF"].contains(&current.as_str()) => rng.u8(..2).to_string(),

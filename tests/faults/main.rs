@@ -1,6 +1,7 @@
 //! A panic, and a system that refuses every allocation, at each entry point of the library.
 
 mod accelerator;
+mod brake;
 mod guard;
 mod inventory;
 mod loading;
@@ -30,6 +31,7 @@ fn no_entry_point_is_left_out() {
     let mut tested = BTreeSet::from(["read_faults", "deinit_again", accelerator::RACE_ENTRY_POINT]);
     let areas = [
         accelerator::ENTRY_POINTS,
+        brake::ENTRY_POINTS,
         guard::ENTRY_POINTS,
         inventory::ENTRY_POINTS,
         loading::ENTRY_POINTS,

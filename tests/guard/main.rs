@@ -1,5 +1,6 @@
 //! The guard, on real servers.
 
+mod brake;
 mod cases;
 mod compatibility;
 mod crashes;

@@ -11,11 +11,7 @@
 #include "mariadb/accelerator/innodb.h"
 #include "mariadb/accelerator/tracking.h"
 #include "mariadb/accelerator/transactions.h"
-
-extern void *UPDATE_VTABLE[] asm("_ZTV21Update_rows_log_event");
-extern void *DELETE_VTABLE[] asm("_ZTV21Delete_rows_log_event");
-extern void *COMPRESSED_UPDATE_VTABLE[] asm("_ZTV32Update_rows_compressed_log_event");
-extern void *COMPRESSED_DELETE_VTABLE[] asm("_ZTV32Delete_rows_compressed_log_event");
+#include "mariadb/row_events.h"
 
 const pkg_accelerator_callbacks *pkg::accelerator;
 
@@ -298,14 +294,7 @@ template <void **vtable> struct EventHooks
   }
 };
 
-template <void **...vtables> struct AllEventHooks
-{
-  static bool install() { return (EventHooks<vtables>::install() && ...); }
-  static void remove() { (EventHooks<vtables>::remove(), ...); }
-};
-
-using Hooks=
-    AllEventHooks<UPDATE_VTABLE, DELETE_VTABLE, COMPRESSED_UPDATE_VTABLE, COMPRESSED_DELETE_VTABLE>;
+using Hooks= ForRowEvents<EventHooks>;
 
 } // namespace
 

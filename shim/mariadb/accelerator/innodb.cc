@@ -14,6 +14,7 @@
 #include <../handler/ha_innodb.h>
 #include <myisampack.h>
 
+#include "common/index_probe.h"
 #include "common/pushdown.h"
 
 namespace pkg::innodb
@@ -101,6 +102,18 @@ uint64_t writing_since(THD *thd, const handlerton *engine)
 {
   const auto *transaction= static_cast<const trx_t *>(thd_get_ha_data(thd, engine));
   return is_recognized(transaction, thd) && transaction->id ? transaction->start_time : 0;
+}
+
+uint64_t count_equal(handler *file, uint index, const key_range &value)
+{
+  if (!is_recognized(file, current_thd))
+    return 0;
+  const Spare_search_keys spare(file, state_of(file));
+  key_range end= value;
+  end.flag= HA_READ_AFTER_KEY;
+  page_range pages= unused_page_range;
+  const ha_rows rows= spare ? file->records_in_range(index, &value, &end, &pages) : HA_POS_ERROR;
+  return rows == HA_POS_ERROR ? 0 : rows;
 }
 
 Gentle_locking::Gentle_locking(handler *file)

@@ -26,6 +26,10 @@ uint64_t writing_since(THD *thd, const handlerton *engine);
 // them.
 int read_past(handler *file, uchar *record, uint partition, pkg_row_taker taker, uint64_t &taken);
 
+// About how many rows have this value in the index, or 0 if InnoDB cannot tell. It reads no row,
+// and leaves the handler's own search as it is.
+uint64_t count_equal(handler *file, uint index, const key_range &value);
+
 // While it lives, a locking read passes over a row that is locked, takes no gap lock, and can be
 // undone by unlock_row.
 class Gentle_locking

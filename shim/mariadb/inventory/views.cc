@@ -11,6 +11,7 @@
 
 #include "mariadb/accelerator/engines.h"
 #include "mariadb/guard/facts.h"
+#include "mariadb/stock_lookup.h"
 
 const int pkg_view_interface_version= MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION;
 
@@ -55,23 +56,6 @@ pkg_value_kind kind_of(const Field &field)
     return PKG_VALUE_EXACT;
   return field.real_type() == MYSQL_TYPE_STRING && field.has_charset() ? PKG_VALUE_PADDED
                                                                        : PKG_VALUE_BYTES;
-}
-
-// As Rows_log_event::find_key chooses.
-pkg_stock_lookup lookup_of(const TABLE *table)
-{
-  pkg_stock_lookup lookup= PKG_BY_SCAN;
-  for (uint i= 0; i < table->s->keys; i++)
-  {
-    const KEY &key= table->key_info[i];
-    if (!table->s->keys_in_use.is_set(i))
-      continue;
-    if ((key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME)
-      return PKG_BY_UNIQUE_INDEX;
-    if (table->file->index_flags(i, key.user_defined_key_parts - 1, true) & HA_READ_NEXT)
-      lookup= PKG_BY_WEAK_INDEX;
-  }
-  return lookup;
 }
 
 // The server's rule for the index that stands in for a primary key. An ALTER applies it afresh, and

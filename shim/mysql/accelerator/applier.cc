@@ -11,9 +11,7 @@
 #include "common/vtable.h"
 #include "common/vtable_copy.h"
 #include "mysql/accelerator/tracking.h"
-
-extern void *UPDATE_VTABLE[] asm("_ZTV21Update_rows_log_event");
-extern void *DELETE_VTABLE[] asm("_ZTV21Delete_rows_log_event");
+#include "mysql/row_events.h"
 
 const pkg_accelerator_callbacks *pkg::accelerator;
 
@@ -321,13 +319,10 @@ template <typename Event, void **vtable> struct EventHook
     return error;
   }
 
-  // With virtual bases the header is longer, but it always ends with the type information.
   static bool install()
   {
-    void **const limit= vtable + 2 * VTABLE_HEADER;
-    void **type= std::find(vtable, limit, &typeid(Event));
-    return type != limit &&
-           hook.install(type + 1 + slot_of(&Rows_log_event::do_before_row_operations), begin_event);
+    void **slot= slot_in<Event>(vtable, &Rows_log_event::do_before_row_operations);
+    return slot && hook.install(slot, begin_event);
   }
 };
 

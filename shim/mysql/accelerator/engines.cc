@@ -17,6 +17,7 @@
 #include <sess0sess.h>
 #include <trx0trx.h>
 
+#include "common/index_probe.h"
 #include "common/pushdown.h"
 
 namespace pkg
@@ -231,6 +232,49 @@ Location Insertion::location(const uchar *record) const
 bool is_transaction_recognized(handler *file, const THD *thd)
 {
   return is_recognized(innodb_of(file)->m_prebuilt->trx, thd);
+}
+
+uint64_t rows_in_all_partitions(handler *file)
+{
+  uint64_t rows= 0;
+  for (uint partition= 0; partition < partitions_of(file)->m_tot_parts; partition++)
+    rows+= partitions_of(file)->m_part_share->get_table_part(partition)->stat_n_rows;
+  return rows;
+}
+
+// InnoDB too changes this number without a latch. Of partitions, only the sum matters.
+void add_to_row_estimate(Engine engine, handler *file, uint64_t rows)
+{
+  const uint partition= std::min(last_partition(engine, file), partition_count(engine, file) - 1);
+  dict_table_t *table= engine == Engine::INNODB
+                           ? innodb_of(file)->m_prebuilt->table
+                           : partitions_of(file)->m_part_share->get_table_part(partition);
+  table->stat_n_rows+= rows;
+}
+
+uint64_t count_equal(Engine engine, handler *file, uint index, key_range value)
+{
+  if (!is_transaction_recognized(file, current_thd))
+    return 0;
+  const Spare_search_keys spare(file, innodb_of(file)->m_prebuilt);
+  key_range end= value;
+  end.flag= HA_READ_AFTER_KEY;
+  const auto count= [&]
+  {
+    const ha_rows rows=
+        spare ? innodb_of(file)->ha_innobase::records_in_range(index, &value, &end) : HA_POS_ERROR;
+    return rows == HA_POS_ERROR ? 0 : rows;
+  };
+  if (engine == Engine::INNODB)
+    return count();
+  // ha_innopart's own method would move its cursor. This one asks it only for the current index.
+  uint &partition= partitions_of(file)->m_last_part;
+  const uint current= partition;
+  uint64_t rows= 0;
+  for (partition= 0; partition < partitions_of(file)->m_tot_parts; partition++)
+    rows+= count();
+  partition= current;
+  return rows;
 }
 
 pkg_writers writers_of(Engine engine, handler *file)

@@ -72,6 +72,13 @@ pkg_writers writers_of(Engine engine, handler *file);
 // When the session's InnoDB transaction began, or 0 if it has changed no row.
 uint64_t writing_since(THD *thd, const handlerton *innodb);
 
+// InnoDB's estimates, with the partitions that the statement has pruned.
+uint64_t rows_in_all_partitions(handler *file);
+void add_to_row_estimate(Engine engine, handler *file, uint64_t rows);
+// The rows that have this value in the index, or 0 if it cannot tell. It reads no row, and leaves
+// the handler's own search as it is.
+uint64_t count_equal(Engine engine, handler *file, uint index, key_range value);
+
 // While it lives, InnoDB's locking read passes over a row that is locked, takes no gap lock, and
 // can be undone by unlock_row.
 class Gentle_locking

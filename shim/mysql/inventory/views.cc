@@ -14,6 +14,7 @@
 #include "common/vtable.h"
 #include "mysql/accelerator/engines.h"
 #include "mysql/guard/facts.h"
+#include "mysql/stock_lookup.h"
 
 extern int (*plugin_type_deinitialize[])(st_plugin_int *);
 
@@ -63,23 +64,6 @@ pkg_value_kind kind_of(const Field *field)
     return PKG_VALUE_EXACT;
   return field->real_type() == MYSQL_TYPE_STRING && field->has_charset() ? PKG_VALUE_PADDED
                                                                          : PKG_VALUE_BYTES;
-}
-
-// As the applier's search_key_in_table chooses.
-pkg_stock_lookup lookup_of(const TABLE *table)
-{
-  pkg_stock_lookup lookup= PKG_BY_SCAN;
-  for (uint i= 0; i < table->s->keys; i++)
-  {
-    const KEY &key= table->key_info[i];
-    if (!key.is_visible || !table->s->keys_in_use.is_set(i) || key.is_functional_index())
-      continue;
-    if ((key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME)
-      return PKG_BY_UNIQUE_INDEX;
-    if (table->file->index_flags(i, 0, true) & HA_READ_NEXT)
-      lookup= PKG_BY_WEAK_INDEX;
-  }
-  return lookup;
 }
 
 bool add_open_table(pkg_view_result &result, TABLE *table)

@@ -52,7 +52,8 @@ fn oltp(bench: &Bench) -> Result<Vec<String>> {
     loader.stop();
     let tables = loader.snapshot();
     let events = format!("--events={}", 1000u64.div_ceil(bench.args.shrink));
-    let work = "Primary, sysbench oltp_read_write";
+    let work = "Primary with the brake on, sysbench oltp_read_write";
+    let primary = primary.option("--loose-pk-guard-writes=ENFORCE");
     compare(work, primary.data_from(&tables), "do_command(*", |primary| {
         let primary = primary.start();
         index_another_table(&primary);

@@ -1,0 +1,10 @@
+// The row that the brake is asked about.
+#pragma once
+
+#include "mysql/server.h"
+
+struct pkg_write
+{
+  TABLE *table;
+  const uchar *old_row;
+};
