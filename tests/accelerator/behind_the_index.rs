@@ -237,7 +237,9 @@ fn a_missing_row_stops_the_replica_with_the_stock_error() {
         let accelerated = pair.link.try_sync().unwrap_err();
         pair.on_replica.run("SET GLOBAL pk_guard_accelerate = OFF");
         let stock = pair.link.stop_sql().start_sql().try_sync().unwrap_err();
-        assert_eq!(stock, accelerated);
+        // A worker of MySQL's knows the name of the log only after its first checkpoint.
+        let text = |error: &testkit::SqlError| error.message.replace("binlog.000001", "");
+        assert_eq!((stock.code, text(&stock)), (accelerated.code, text(&accelerated)));
         assert_eq!(accelerated.code, 1032);
         pair.on_replica
             .run("SET GLOBAL pk_guard_accelerate = ON; UPDATE t SET id = 7 WHERE id = -7");
