@@ -31,6 +31,16 @@ const CASES: &[(&str, u64, &str)] = &[
          DELETE FROM t WHERE v IN ('3', 't')",
     ),
     (
+        "a cascade changes identical rows on both sides of what has been read into the index",
+        0,
+        "CREATE TABLE parent (id INT PRIMARY KEY) SELECT seq AS id FROM seq_0_to_3
+         CREATE TABLE t (p INT, v INT, FOREIGN KEY (p) REFERENCES parent (id) ON UPDATE CASCADE)
+         INSERT INTO t SELECT CRC32(seq) % 4, IF(seq <= 400, seq % 20, seq % 200) FROM seq_1_to_3000
+         UPDATE t FORCE INDEX (p) SET v = v + 1000 WHERE p = 3 LIMIT 100
+         UPDATE parent SET id = 9 WHERE id = 1
+         DELETE FROM t WHERE p = 9 LIMIT 300",
+    ),
+    (
         "REPLACE hits one value twice",
         0,
         "CREATE TABLE t (k INT, v INT, UNIQUE (k), UNIQUE (v)) ENGINE={engine}

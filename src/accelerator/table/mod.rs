@@ -208,7 +208,8 @@ impl Table {
         if self.layout.cascades() == Cascades::Hashed {
             let mut table = self.lock();
             match table.index() {
-                Some(index) if !self.is_versioned => index.note_cascade(),
+                // A row that is read afterwards would hide an identical one that was read before.
+                Some(index) if !self.is_versioned && index.is_complete() => index.note_cascade(),
                 _ => table.drop_index(),
             }
         }
