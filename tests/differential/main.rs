@@ -90,6 +90,7 @@ fn main_run_on_replicas_with_unusual_settings() {
     if Feature::SystemVersioning.is_present() {
         named::check_virtual_columns_on_partitions(rig);
         named::check_that_a_flush_changes_a_stock_servers_error(rig);
+        named::check_that_a_restart_changes_a_stock_replicas_history(rig);
     }
 }
 

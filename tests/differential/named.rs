@@ -247,3 +247,24 @@ pub fn check_that_a_flush_changes_a_stock_servers_error(rig: &mut Rig) {
     stock.fails("UPDATE t SET k = 2 WHERE k = 1", 1062);
     stock.run("FLUSH LOCAL TABLES").fails("UPDATE t SET k = 2 WHERE k = 1", 1022);
 }
+
+/// An applier counts microseconds from zero when it starts, so an update may seem no later than its row.
+pub fn check_that_a_restart_changes_a_stock_replicas_history(rig: &mut Rig) {
+    for (restart, versions) in [("", 2), ("replica: DO 0\n", 1)] {
+        let script = format!(
+            "CREATE TABLE t (a INT)
+             replica: ALTER TABLE t ADD SYSTEM VERSIONING
+             INSERT INTO t VALUES (1), (2)
+             INSERT INTO t VALUES (3)
+             INSERT INTO t VALUES (4)
+             INSERT INTO t VALUES (5)
+             {restart}UPDATE t SET a = 6 WHERE a = 5"
+        );
+        play(rig, &history(&script, "InnoDB")).unwrap_or_else(|difference| panic!("{difference}"));
+        let stock = &mut rig.replicas.last_mut().unwrap().session;
+        assert_eq!(
+            stock.number("SELECT COUNT(*) FROM t FOR SYSTEM_TIME ALL WHERE a >= 5"),
+            versions
+        );
+    }
+}

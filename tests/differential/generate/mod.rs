@@ -190,6 +190,11 @@ impl Author<'_> {
         if may_differ && self.sql.rng.u8(..3) == 0 {
             let (name, change) = schema.replica_change(self.sql.rng);
             self.history.traits.push(format!("replica with {name}"));
+            // Each start of a stock applier changes the periods that it gives to such rows.
+            if name == "versioning" && self.history.disturbance == Disturbance::Stops {
+                self.history.disturbance = Disturbance::None;
+                self.history.traits.retain(|it| it != "disturbed by Stops");
+            }
             self.history
                 .push(Replicas, ["t", "u"].map(|table| format!("ALTER TABLE {table} {change}")));
         }
