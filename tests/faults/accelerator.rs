@@ -44,7 +44,9 @@ fn source() -> Server {
          CREATE TABLE bare (a INT, b INT) SELECT seq % 7 AS a, seq % 5 AS b FROM seq_1_to_200;
          CREATE TABLE weak (KEY (a)) SELECT * FROM bare;
          CREATE TABLE child (FOREIGN KEY (a) REFERENCES parent (id) ON UPDATE CASCADE)
-           SELECT * FROM bare",
+           SELECT * FROM bare;
+         CREATE TABLE selective (a INT, KEY (a)) SELECT id AS a FROM parent;
+         DELETE FROM selective WHERE a = 3",
     );
     for between in [
         "UPDATE parent SET id = 7 WHERE id = 1",
