@@ -17,6 +17,7 @@ const MOST_ERRORS: u64 = 6;
 /// When a row moves to another partition and meets a duplicate there, MariaDB asks the old partition's
 /// handler for the key. So it gives the second code if FLUSH TABLES has replaced that handler.
 const DUPLICATE_KEY: [u16; 2] = [1062, 1022];
+const LOCK_WAIT_TIMEOUT: u16 = 1205;
 const PARSE_ERROR: u16 = 1064;
 /// The scans that we may make beyond a stock replica's reads, each time an index may be lost.
 const SPARE_SCANS: u64 = 3;
@@ -145,7 +146,13 @@ impl Play<'_> {
         let outcomes: Vec<_> = on_each(self.replicas(), |replica| {
             let run = |sql| {
                 let outcome = replica.session.try_run(sql).map(|()| 0);
-                let warnings = replica.session.warnings().into_iter();
+                // A copying ALTER gives up on dropping the old table if purge is slow to let go of it.
+                let is_chance = |it: &Warning| {
+                    it.code == LOCK_WAIT_TIMEOUT
+                        && it.level == "Warning"
+                        && sql.starts_with("ALTER")
+                };
+                let warnings = replica.session.warnings().into_iter().filter(|it| !is_chance(it));
                 (
                     outcome,
                     warnings.map(|Warning { level, code, .. }| (level, code)).collect::<Vec<_>>(),
