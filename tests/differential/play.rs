@@ -144,7 +144,7 @@ impl Play<'_> {
             self.compared = 2;
         }
         let outcomes: Vec<_> = on_each(self.replicas(), |replica| {
-            let run = |sql| {
+            let run = |sql: &String| {
                 let outcome = replica.session.try_run(sql).map(|()| 0);
                 // A copying ALTER gives up on dropping the old table if purge is slow to let go of it.
                 let is_chance = |it: &Warning| {
