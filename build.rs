@@ -51,7 +51,7 @@ fn link_shim(vendor: &str, includes: &str, out: &Path) -> Result {
     let cache = setting("PK_GUARD_SHIM_CACHE").map_or(out.into(), PathBuf::from);
     fs::create_dir_all(&cache)?;
     let shim = cache.join(format!("shim-{:016x}.o", server.finish()));
-    let (stamp, inputs) = (shim.with_extension("inputs"), fingerprint_inputs(includes)?);
+    let (stamp, inputs) = (shim.with_extension("inputs"), fingerprint_inputs(vendor, includes)?);
     if fs::read_to_string(&stamp).ok().as_ref() != Some(&inputs) {
         fs::write(&stamp, "")?;
         build_shim(vendor, includes, &out.join("shim.o"))?;
@@ -63,10 +63,10 @@ fn link_shim(vendor: &str, includes: &str, out: &Path) -> Result {
     Ok(())
 }
 
-fn fingerprint_inputs(includes: &str) -> Result<String> {
+fn fingerprint_inputs(vendor: &str, includes: &str) -> Result<String> {
     let mut inputs = DefaultHasher::new();
     ["PK_GUARD_DENY_WARNINGS", "CXX", "CXXFLAGS"].map(setting).hash(&mut inputs);
-    let ours = ["build.rs", "include", "shim"].map(PathBuf::from);
+    let ours = ["build.rs", "include", "shim/common", &format!("shim/{vendor}")].map(PathBuf::from);
     for path in ours.into_iter().chain(env::split_paths(includes)).filter(|path| path.exists()) {
         println!("cargo::rerun-if-changed={}", path.display());
         for entry in walkdir::WalkDir::new(path).sort_by_file_name() {

@@ -19,6 +19,7 @@ extern "C"
 #include "pk_guard/server.h"
 #include "pk_guard/definition.h"
 #include "pk_guard/guard.h"
+#include "pk_guard/key.h"
 #include "pk_guard/table.h"
 
 #include "pk_guard/accelerator.h"

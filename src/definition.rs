@@ -1,8 +1,21 @@
 //! A table's columns and indexes, and what counts as its key.
 
+use std::fmt::{self, Display, Formatter};
+
 use crate::names::same_name;
+use crate::table_name::Identifier;
 
 pub const PRIMARY: &str = "PRIMARY";
+
+/// Where an ALTER puts a column.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Place {
+    /// Where it is, or last if it is new.
+    #[default]
+    Default,
+    First,
+    After(String),
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Column {
@@ -20,6 +33,18 @@ pub struct Column {
     /// In an ALTER, its default is the next value of a sequence.
     pub from_sequence: bool,
     pub invisible: bool,
+    /// Its default is an expression.
+    pub computed_default: bool,
+    /// It has `ON UPDATE CURRENT_TIMESTAMP`.
+    pub on_update: bool,
+    pub place: Place,
+}
+
+impl Column {
+    /// Whether each new row gets a value of its own.
+    pub fn fills_itself(&self) -> bool {
+        self.auto_increment || self.computed_default
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -30,12 +55,23 @@ pub struct IndexPart {
     pub descending: bool,
 }
 
+/// As SQL.
+impl Display for IndexPart {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let prefix = self.prefix.map(|length| format!("({length})")).unwrap_or_default();
+        let direction = if self.descending { " DESC" } else { "" };
+        write!(out, "{}{prefix}{direction}", Identifier(&self.column))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Index {
     pub name: String,
     pub parts: Vec<IndexPart>,
     pub unique: bool,
     pub long_hash: bool,
+    /// Full-text, spatial or vector.
+    pub special: bool,
     pub if_not_exists: bool,
 }
 
@@ -58,6 +94,8 @@ pub struct Definition {
     pub foreign_key_columns: Vec<String>,
     pub sequence: bool,
     pub partitioned: bool,
+    /// In an ALTER, only those of a new `PARTITION BY`.
+    pub partition_columns: Vec<String>,
     pub versioned: bool,
 }
 
@@ -68,6 +106,10 @@ impl Definition {
 
     pub fn primary_key(&self) -> Option<&Index> {
         self.indexes.iter().find(|index| index.is_primary())
+    }
+
+    pub fn runs_on(&self, engines: &[&str]) -> bool {
+        engines.iter().any(|engine| same_name(engine, &self.engine))
     }
 
     /// A sequence holds one row, so it needs no key.

@@ -6,10 +6,12 @@
 pub mod accelerator;
 pub mod brake;
 pub mod definition;
+pub mod dialect;
 pub mod faults;
 pub mod guard;
 pub mod headroom;
 pub mod inventory;
+pub mod key;
 pub mod logging;
 pub mod names;
 pub mod patterns;

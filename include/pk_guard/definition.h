@@ -6,6 +6,8 @@ typedef struct pkg_ddl_column
   pkg_text name;
   pkg_text comment;
   pkg_text replaces; /* in an alteration, the column that this redefines; empty for a new one */
+  pkg_text after;    /* in an alteration, the column that it is to follow */
+  bool first;        /* in an alteration, it is to stand first */
   uint32_t length;   /* in characters */
   bool nullable;
   bool stored;
@@ -13,6 +15,8 @@ typedef struct pkg_ddl_column
   bool auto_increment;
   bool from_sequence; /* in an alteration, its default is the next value of a sequence */
   bool invisible;
+  bool computed_default; /* its default is an expression */
+  bool on_update;        /* it has ON UPDATE CURRENT_TIMESTAMP */
 } pkg_ddl_column;
 
 typedef struct pkg_ddl_index_part
@@ -30,6 +34,7 @@ typedef struct pkg_ddl_index
   size_t part_count;
   bool unique;
   bool long_hash;
+  bool special; /* full-text, spatial or vector */
   bool if_not_exists;
 } pkg_ddl_index;
 
@@ -42,6 +47,9 @@ typedef struct pkg_ddl_definition
   size_t index_count;
   const pkg_text *foreign_key_columns; /* at either end of a foreign key */
   size_t foreign_key_column_count;
+  /* Only for an open table, and for a statement with PARTITION BY. */
+  const pkg_text *partition_columns;
+  size_t partition_column_count;
   bool sequence;
   bool partitioned;
   bool versioned;

@@ -18,6 +18,8 @@ typedef struct pkg_ddl_alteration
   size_t dropped_index_count;
   const pkg_ddl_rename *renamed_columns;
   size_t renamed_column_count;
+  const pkg_text *changed_defaults; /* the columns in SET DEFAULT and DROP DEFAULT */
+  size_t changed_default_count;
   bool sorts_rows;
   bool sets_auto_increment;
   bool forbids_copy;       /* it names an ALGORITHM other than COPY and DEFAULT */
@@ -86,17 +88,16 @@ typedef enum pkg_ddl_action
   PKG_ALLOW,
   PKG_TOLERATE, /* allow; it has been reported, so do not ask again */
   PKG_REFUSE,   /* the error has been raised */
-  PKG_GENERATE, /* run and log the statement with clauses that generate a key */
-  PKG_REPLACE   /* run and log the statement with clauses that replace a generated key */
+  PKG_GENERATE, /* run and log the statement, rewritten to generate a key */
+  PKG_REWRITE   /* the same, to replace a generated key or to keep it sound */
 } pkg_ddl_action;
 
-/* Its texts live as long as the statement. */
+/* Its texts live as long as the statement, and may be empty. */
 typedef struct pkg_ddl_verdict
 {
   pkg_ddl_action action;
-  pkg_text first_clause; /* goes before the statement's own columns or clauses */
-  pkg_text last_clause;  /* goes after those of an ALTER; may be empty */
-  pkg_text note;         /* for the client */
+  pkg_text note;      /* for the client */
+  pkg_text follow_up; /* the clauses of a second ALTER of the resulting table */
 } pkg_ddl_verdict;
 
 /* One token of a statement, by its offsets in bytes. */
@@ -105,6 +106,13 @@ typedef struct pkg_ddl_token
   size_t start;
   size_t end;
 } pkg_ddl_token;
+
+/* The shim's copy of a statement's text, while it is being rewritten. */
+typedef struct pkg_ddl_editor pkg_ddl_editor;
+
+/* Puts UTF-8 text in the place of some bytes. Edits come in the order of the text. False on error.
+ */
+bool pkg_guard_edit(pkg_ddl_editor *editor, pkg_ddl_token replaced, pkg_text text);
 
 /* What has a name. */
 typedef enum pkg_occupant
@@ -139,9 +147,12 @@ typedef struct pkg_guard_callbacks
   /* `statement` has the actor and the stage. Pairs that move temporary tables are left out. */
   pkg_ddl_action (*judge_renames)(const pkg_ddl *statement, const pkg_table_rename *pairs,
                                   size_t count, bool if_exists);
-  /* Where the clauses of a verdict go in a CREATE TABLE or ALTER TABLE. False if nowhere. */
-  bool (*place_clauses)(pkg_text statement, const pkg_ddl_token *tokens, size_t token_count,
-                        size_t *first, size_t *last);
+  /* Whether `judge` would have it rewritten. Nothing is reported. */
+  bool (*would_rewrite)(const pkg_ddl *statement);
+  /* Makes the edits of PKG_GENERATE or PKG_REWRITE to a CREATE TABLE or ALTER TABLE. False if it
+   * cannot. */
+  bool (*rewrite)(const pkg_ddl *statement, pkg_text text, const pkg_ddl_token *tokens,
+                  size_t token_count, pkg_ddl_editor *editor);
   /* The outcome of PKG_GENERATE. The second raises the refusal. */
   void (*generated)(const pkg_ddl *statement);
   void (*cannot_generate)(const pkg_ddl *statement, pkg_text reason);

@@ -35,15 +35,15 @@ typedef struct pkg_view_cell
 /* The result that a query is collecting. */
 typedef struct pkg_view_result pkg_view_result;
 
-/* How the values of a column can be told apart in SQL. */
+/* How a column can be indexed or hashed. */
 typedef enum pkg_value_kind
 {
-  PKG_VALUE_EXACT, /* integers, decimals, dates and times */
+  PKG_VALUE_NUMBER, /* dates and times too */
   PKG_VALUE_TIMESTAMP,
-  PKG_VALUE_FLOATING,
   PKG_VALUE_CODED,  /* ENUM, SET and BIT */
   PKG_VALUE_PADDED, /* CHAR */
   PKG_VALUE_BYTES,
+  PKG_VALUE_OPAQUE, /* no ordinary index can hold it */
   PKG_VALUE_GENERATED
 } pkg_value_kind;
 
@@ -66,6 +66,7 @@ typedef struct pkg_listed_table
   bool has_rows;
   uint64_t rows;
   bool addressable;      /* the accelerator can address its rows */
+  bool clustered;        /* DDL stops the writes of a whole cluster */
   bool has_period_key;   /* a unique index is WITHOUT OVERLAPS */
   bool shows_definition; /* the user may see all of its columns */
 } pkg_listed_table;

@@ -25,6 +25,12 @@ template <typename Member> size_t slot_of(Member member)
   return parts.offset / sizeof(void *);
 }
 
+// In the exported `_ZTV` symbol of a class without virtual bases.
+template <typename Member> void **slot_in(void **exported_vtable, Member member)
+{
+  return exported_vtable + VTABLE_HEADER + slot_of(member);
+}
+
 inline void **&vtable_of(void *object) { return *static_cast<void ***>(object); }
 
 // Stores a pointer atomically, also into memory that the loader has made read-only.
@@ -57,6 +63,13 @@ public:
 private:
   void **m_slot= nullptr;
   void *m_replacement= nullptr;
+};
+
+// The same hooks in each of several classes.
+template <template <void **> typename Hooks, void **...vtables> struct ForClasses
+{
+  static bool install() { return (Hooks<vtables>::install() && ...); }
+  static void remove() { (Hooks<vtables>::remove(), ...); }
 };
 
 } // namespace pkg

@@ -10,7 +10,7 @@
 namespace
 {
 
-constexpr size_t MOST_CLASSES= 8, MOST_SLOTS= 512;
+constexpr size_t MOST_CLASSES= 48, MOST_SLOTS= 512;
 // With room for the offsets of virtual bases, which stand before the usual header.
 constexpr size_t HEADER= pkg::VTABLE_HEADER + 2;
 

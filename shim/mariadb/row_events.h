@@ -1,6 +1,8 @@
 // The classes of the events that update and delete rows.
 #pragma once
 
+#include "common/vtable.h"
+
 extern void *UPDATE_VTABLE[] asm("_ZTV21Update_rows_log_event");
 extern void *DELETE_VTABLE[] asm("_ZTV21Delete_rows_log_event");
 extern void *COMPRESSED_UPDATE_VTABLE[] asm("_ZTV32Update_rows_compressed_log_event");
@@ -8,12 +10,6 @@ extern void *COMPRESSED_DELETE_VTABLE[] asm("_ZTV32Delete_rows_compressed_log_ev
 
 namespace pkg
 {
-
-template <template <void **> typename Hooks, void **...vtables> struct ForClasses
-{
-  static bool install() { return (Hooks<vtables>::install() && ...); }
-  static void remove() { (Hooks<vtables>::remove(), ...); }
-};
 
 template <template <void **> typename Hooks>
 using ForRowEvents= ForClasses<Hooks, UPDATE_VTABLE, DELETE_VTABLE, COMPRESSED_UPDATE_VTABLE,

@@ -14,7 +14,7 @@ namespace pkg
 
 // With virtual bases a vtable's header is longer, but it always ends with the type information.
 // Null if that is not found.
-template <typename Event, typename Member> void **slot_in(void **vtable, Member member)
+template <typename Event, typename Member> void **slot_of_event(void **vtable, Member member)
 {
   void **const limit= vtable + 2 * VTABLE_HEADER;
   void **type= std::find(vtable, limit, &typeid(Event));

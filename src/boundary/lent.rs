@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::sys::{self, pkg_text};
-use crate::definition::{Column, Definition, Index, IndexPart};
+use crate::definition::{Column, Definition, Index, IndexPart, Place};
 
 /// Proof that the structures being read came from the shim during the current call.
 #[derive(Clone, Copy)]
@@ -23,6 +23,7 @@ impl Lent {
             indexes: self.list(table.indexes, table.index_count, |it| self.index(it)),
             foreign_key_columns: self
                 .texts(table.foreign_key_columns, table.foreign_key_column_count),
+            partition_columns: self.texts(table.partition_columns, table.partition_column_count),
             sequence: table.sequence,
             partitioned: table.partitioned,
             versioned: table.versioned,
@@ -41,6 +42,13 @@ impl Lent {
             auto_increment: column.auto_increment,
             from_sequence: column.from_sequence,
             invisible: column.invisible,
+            computed_default: column.computed_default,
+            on_update: column.on_update,
+            place: match column.after.length {
+                _ if column.first => Place::First,
+                0 => Place::Default,
+                _ => Place::After(self.text(&column.after)),
+            },
         }
     }
 
@@ -54,6 +62,7 @@ impl Lent {
             }),
             unique: index.unique,
             long_hash: index.long_hash,
+            special: index.special,
             if_not_exists: index.if_not_exists,
         }
     }
@@ -85,7 +94,7 @@ impl Lent {
         let indexes = self.items(table.indexes, table.index_count).iter();
         let parts = indexes.clone().flat_map(|index| self.items(index.parts, index.part_count));
         let foreign = self.items(table.foreign_key_columns, table.foreign_key_column_count);
-        let texts = columns.flat_map(|it| [&it.name, &it.comment, &it.replaces]);
+        let texts = columns.flat_map(|it| [&it.name, &it.comment, &it.replaces, &it.after]);
         let names = indexes.map(|it| &it.name).chain(parts.map(|it| &it.column)).chain(foreign);
         bytes_to_copy(texts.chain(names))
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{accelerator, brake, guard, lists, logger, panic};
+use super::{accelerator, brake, guard, key, lists, logger, panic};
 use crate::{faults, status};
 
 /// After a panic: no hook is left, and the server reports that the plugin failed to start.
@@ -33,6 +33,7 @@ fn start() -> Result<(), String> {
         accelerator::directory::read_option();
     }
     guard::install()?;
+    key::install()?;
     brake::follow_setting();
     accelerator::start()?;
     Ok(())
@@ -43,5 +44,6 @@ fn stop() {
     brake::remove();
     guard::remove();
     accelerator::stop();
+    key::remove();
     lists::clear();
 }

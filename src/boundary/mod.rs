@@ -8,6 +8,7 @@ mod client;
 mod declaration;
 mod guard;
 mod inventory;
+mod key;
 mod lent;
 mod lifecycle;
 mod lists;
@@ -18,6 +19,10 @@ mod plugin_api;
 mod reserve;
 mod text;
 mod variables;
+
+use crate::dialect::Dialect;
+
+const DIALECT: Dialect = if cfg!(vendor = "mysql") { Dialect::MySql } else { Dialect::MariaDb };
 
 /// `include/pk_guard.h`, as bindgen reads it.
 #[allow(dead_code, non_camel_case_types, non_upper_case_globals)]

@@ -13,6 +13,8 @@ pub struct Alteration {
     pub dropped_columns: Vec<String>,
     pub dropped_indexes: Vec<String>,
     pub renamed_columns: Vec<(String, String)>,
+    /// The columns in `SET DEFAULT` and `DROP DEFAULT`.
+    pub changed_defaults: Vec<String>,
     pub sorts_rows: bool,
     pub sets_auto_increment: bool,
     /// It names an ALGORITHM other than COPY and DEFAULT.
@@ -45,15 +47,18 @@ impl Alteration {
         self.dropped_indexes.iter().any(|dropped| same_name(dropped, name))
     }
 
-    /// Whether any clause names this column of the old table.
-    pub fn mentions(&self, column: &str) -> bool {
-        self.drops_column(column)
-            || self.redefinition(column).is_some()
-            || self.new_name(column).is_some()
-            || self.defined.indexes.iter().any(|index| index.covers(column))
+    pub fn changes_column(&self, name: &str) -> bool {
+        self.drops_column(name)
+            || self.redefinition(name).is_some()
+            || self.new_name(name).is_some()
     }
 
-    fn redefinition(&self, column: &str) -> Option<&Column> {
+    /// Whether any clause names this column of the old table.
+    pub fn mentions(&self, column: &str) -> bool {
+        self.changes_column(column) || self.defined.indexes.iter().any(|index| index.covers(column))
+    }
+
+    pub fn redefinition(&self, column: &str) -> Option<&Column> {
         let redefines =
             |new: &&Column| new.replaces.as_ref().is_some_and(|it| same_name(it, column));
         self.defined.columns.iter().find(redefines)
@@ -63,7 +68,7 @@ impl Alteration {
         self.renamed_columns.iter().find(|(from, _)| same_name(from, column)).map(|(_, to)| to)
     }
 
-    fn column_after(&self, old: &Column) -> Option<Column> {
+    pub fn column_after(&self, old: &Column) -> Option<Column> {
         if self.drops_column(&old.name) {
             return None;
         }

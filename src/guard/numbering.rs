@@ -1,8 +1,8 @@
 //! ALTERs that make each server number the rows of a table in the order in which it stores them.
 
-use super::generated_key::{DIGEST_MARKER, runs_on};
 use super::statement::{Kind, Origin, Stage, Statement};
 use crate::definition::{Column, Definition};
+use crate::key::format::is_marked;
 
 /// The column that a replica could fill with other numbers than the source.
 pub fn unsafely_numbered_column(statement: &Statement) -> Option<&Column> {
@@ -11,17 +11,16 @@ pub fn unsafely_numbered_column(statement: &Statement) -> Option<&Column> {
     // A cluster's node shows a statement twice, and the second time it is committed.
     let replicates =
         if actor.clustered { statement.stage == Stage::Committed } else { actor.writes_binlog };
-    let is_our_fix =
-        clauses.sorts_rows && before.columns.iter().any(|it| it.comment == DIGEST_MARKER);
     if actor.origin != Origin::Client
         || !replicates
         || statement.temporary
-        || is_our_fix
         || !has_accidental_order(before)
     {
         return None;
     }
     clauses.defined.columns.iter().find(|new| match &new.replaces {
+        // The fix has given each row its value.
+        Some(_) if is_marked(new) => false,
         // The server numbers the rows that hold NULL or 0.
         Some(old) => new.auto_increment && before.column(old).is_some_and(|it| !it.auto_increment),
         // IF NOT EXISTS skips a column that the table keeps.
@@ -34,7 +33,7 @@ pub fn unsafely_numbered_column(statement: &Statement) -> Option<&Column> {
 
 /// InnoDB stores rows in the order of a sound unique index, if there is no primary key.
 fn has_accidental_order(table: &Definition) -> bool {
-    table.is_keyless(runs_on(table, &["InnoDB"]))
+    table.is_keyless(table.runs_on(&["InnoDB"]))
 }
 
 #[cfg(test)]

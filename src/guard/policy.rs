@@ -1,8 +1,12 @@
 //! The rules: which statements the guard objects to, and what it does about them.
 
-use super::generated_key::{self, Obstacle, Rewrite};
+use super::generate::{generate, has_damaged_key};
+use super::keep::keep;
+use super::replace::replace;
+use super::rewrite::Rewrite;
 use super::settings::{Mode, Settings};
 use super::statement::{Actor, Kind, Stage, Statement};
+use crate::key::obstacle::Obstacle;
 use crate::table_name::TableName;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +21,17 @@ pub enum Verdict {
     Replace(Rewrite),
     /// Its own key would take the place of a generated one, which has to stay.
     CannotReplace(Obstacle),
+    /// It would damage a generated key, or needs it in another shape.
+    Keep(Rewrite),
+}
+
+impl Verdict {
+    pub fn rewrite(&self) -> Option<&Rewrite> {
+        match self {
+            Self::Generate(rewrite) | Self::Replace(rewrite) | Self::Keep(rewrite) => Some(rewrite),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,13 +53,26 @@ pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> V
     if settings.base_mode(statement.actor.origin) == Mode::Off {
         return Verdict::Allow;
     }
-    match generated_key::replace(statement) {
+    match replace(statement) {
         Some(Ok(rewrite)) => return Verdict::Replace(rewrite),
         Some(Err(obstacle)) => return Verdict::CannotReplace(obstacle),
         None => {}
     }
     let mode = settings.mode_for(statement.actor.origin, &statement.name);
-    if statement.temporary || !makes_keyless_table(statement, mode, settings) {
+    let is_violation = !statement.temporary && makes_keyless_table(statement, mode, settings);
+    let must_generate = mode == Mode::Generate && !statement.actor.bypasses;
+    // Without its column, a key over partitioning columns too would be none that the user chose.
+    let is_droppable =
+        !must_generate || statement.temporary || !is_violation && settings.accept_unique;
+    match keep(statement, is_droppable) {
+        Ok(rewrite) if !rewrite.is_empty() => return Verdict::Keep(rewrite),
+        Err(obstacle) if requires_key(&statement.actor, &statement.name, settings) => {
+            return Verdict::Refuse(Some(obstacle));
+        }
+        _ => {}
+    }
+    let is_due = is_violation || must_generate && has_damaged_key(statement);
+    if !is_due {
         return Verdict::Allow;
     }
     let tolerate = |reason| match statement.stage {
@@ -59,7 +87,7 @@ pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> V
     }
     let is_committed = statement.stage == Stage::Committed;
     let generates = mode == Mode::Generate && !is_committed;
-    match generates.then(|| generated_key::generate(statement)).transpose() {
+    match generates.then(|| generate(statement)).transpose() {
         Ok(Some(rewrite)) => Verdict::Generate(rewrite),
         _ if was_vacated && puts_table_back(statement, settings) => {
             tolerate(ToleranceReason::Recreated)

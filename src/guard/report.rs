@@ -2,11 +2,13 @@
 
 use std::time::UNIX_EPOCH;
 
-use super::generated_key::{self, NAME, Obstacle};
+use super::generate::generate;
 use super::policy::{ToleranceReason, Verdict};
 use super::statement::{Actor, Kind, Origin, Statement};
 use super::verdicts::{self, Outcome, Subject};
 use crate::definition::Column;
+use crate::key::format::NAME;
+use crate::key::obstacle::Obstacle;
 use crate::table_name::{Identifier, TableName};
 use crate::{logging, status};
 
@@ -36,6 +38,11 @@ pub fn announce(statement: &Statement, verdict: &Verdict) -> Option<Message> {
         Verdict::Replace(_) => Some(Message::Note(format!(
             "pk_guard drops the generated key {NAME} from {name}, in favour of the new primary key"
         ))),
+        Verdict::Keep(rewrite) => (!rewrite.omitted.is_empty()).then(|| {
+            Message::Note(format!(
+                "pk_guard leaves the generated key {NAME} of {name} as it is. A primary key of your own replaces it"
+            ))
+        }),
         Verdict::CannotReplace(obstacle) => Some(Message::Error(
             MULTIPLE_PRIMARY_KEYS,
             format!(
@@ -106,7 +113,7 @@ fn refuse(statement: &Statement, obstacle: Option<&Obstacle>) -> Message {
     };
     let could_generate = obstacle.is_none()
         && statement.actor.origin == Origin::Client
-        && generated_key::generate(statement).is_ok();
+        && generate(statement).is_ok();
     let lists = if could_generate { "pk_guard_generate" } else { "pk_guard_warn" };
     Message::Error(
         REQUIRES_PRIMARY_KEY,

@@ -9,6 +9,7 @@ use super::settings::{Mode, Settings};
 use super::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
 use super::{numbering, vacated};
 use crate::definition::Definition;
+use crate::dialect::Dialect;
 use crate::table_name::TableName;
 
 /// The longest statement that is judged, in bytes.
@@ -34,7 +35,8 @@ pub fn note_leaving(name: &TableName, occupant: Occupant, settings: &Settings) {
     vacated::names().note_leaving(name, occupant, settings, Instant::now());
 }
 
-fn judge(statement: &Statement, settings: &Settings) -> Verdict {
+/// Nothing is logged, counted or remembered.
+pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
     let was_vacated = vacated::names().include(&statement.name, settings, Instant::now());
     policy::judge(statement, settings, was_vacated)
 }
@@ -64,6 +66,7 @@ pub fn statement(statement: &Statement, mut tell: impl FnMut(Message)) -> Verdic
 
 /// Whether a `RENAME TABLE` is refused. If one table is, nothing is said of the others.
 pub fn refuses_renames(
+    dialect: Dialect,
     actor: &Actor,
     stage: Stage,
     pairs: &[Pair],
@@ -75,7 +78,7 @@ pub fn refuses_renames(
     let verdicts = || {
         let keyless =
             outcome.moves.iter().filter(|(from, _)| from.occupant == Occupant::KeylessTable);
-        let statements = keyless.map(|(from, to)| keyless_move(actor, stage, from, to));
+        let statements = keyless.map(|(from, to)| keyless_move(dialect, actor, stage, from, to));
         statements.map(|statement| (judge(&statement, &settings), statement))
     };
     if let Some((refusal, statement)) = verdicts().find(|it| matches!(it.0, Verdict::Refuse(_))) {
@@ -103,9 +106,17 @@ pub fn refuses_renames(
     false
 }
 
-fn keyless_move(actor: &Actor, stage: Stage, from: &Place, to: &Place) -> Statement {
+fn keyless_move(
+    dialect: Dialect,
+    actor: &Actor,
+    stage: Stage,
+    from: &Place,
+    to: &Place,
+) -> Statement {
     let alter = Alter { old_name: from.name.clone(), before: Definition::default(), clauses: None };
     Statement {
+        dialect,
+        source_lacks_key: false,
         actor: actor.clone(),
         kind: Kind::Alter(alter.into()),
         stage,

@@ -2,6 +2,7 @@
 
 use super::alteration::Alteration;
 use crate::definition::Definition;
+use crate::dialect::Dialect;
 use crate::table_name::TableName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +69,7 @@ pub enum Stage {
 
 #[derive(Clone, Debug)]
 pub struct Statement {
+    pub dialect: Dialect,
     pub actor: Actor,
     pub kind: Kind,
     pub stage: Stage,
@@ -81,6 +83,17 @@ pub struct Statement {
     pub name: TableName,
     /// Its definition, if that can be known yet.
     pub after: Option<Definition>,
+    /// It comes from a source whose row events have lacked the table's generated key.
+    pub source_lacks_key: bool,
+}
+
+impl Statement {
+    /// The old table and the clauses, if this is an ALTER whose text can still change.
+    pub fn rewritable_alter(&self) -> Option<(&Definition, &Alteration)> {
+        let Kind::Alter(alter) = &self.kind else { return None };
+        let is_open = self.rewritable && self.stage != Stage::Committed;
+        Some((&alter.before, alter.clauses.as_ref().filter(|_| is_open)?))
+    }
 }
 
 /// Terse statements for unit tests.
@@ -103,6 +116,8 @@ pub mod samples {
             may_have_handler: false,
         };
         Statement {
+            dialect: Dialect::MariaDb,
+            source_lacks_key: false,
             actor,
             kind: Kind::Create,
             stage: Stage::Final,

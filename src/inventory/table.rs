@@ -1,20 +1,22 @@
 //! What the inventory knows about one table.
 
 use crate::definition::{Column, Definition};
+use crate::dialect::Dialect;
 use crate::table_name::TableName;
 
-/// How the values of a column can be told apart in SQL.
+/// How a column can be indexed or hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueKind {
-    /// Integers, decimals, dates and times.
-    Exact,
+    /// Dates and times too.
+    Number,
     Timestamp,
-    Floating,
     /// ENUM, SET and BIT.
     Coded,
     /// CHAR.
     Padded,
     Bytes,
+    /// No ordinary index can hold it.
+    Opaque,
     Generated,
 }
 
@@ -28,6 +30,9 @@ pub enum StockLookup {
 
 #[derive(Clone, Debug)]
 pub struct Table {
+    pub dialect: Dialect,
+    /// DDL stops the writes of a whole cluster.
+    pub clustered: bool,
     pub name: TableName,
     pub definition: Definition,
     /// One for each column of the definition.

@@ -110,7 +110,7 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
     for variable in session.rows("SHOW GLOBAL VARIABLES LIKE 'pk_guard%'") {
         let (name, current) = (&variable[0], &variable[1]);
         let value = match name.trim_start_matches("pk_guard_") {
-            "bypass" => continue,
+            "bypass" | "hide_key" => continue,
             "mode" => rng.u8(..4).to_string(),
             // ENFORCE is no obstacle: the source only rebuilds tables that are keyless already.
             "replicated_ddl" | "writes" => rng.u8(..3).to_string(),

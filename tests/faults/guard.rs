@@ -10,7 +10,7 @@ pub const ENTRY_POINTS: &[&str] = &[
     "guard_check_size",
     "guard_judge",
     "guard_judge_renames",
-    "guard_place_clauses",
+    "guard_rewrite",
     "guard_generated",
     "guard_cannot_generate",
     "guard_program_names_variable",
@@ -21,6 +21,8 @@ pub const ENTRY_POINTS: &[&str] = &[
     "check_list",
     "variable_changed",
 ];
+
+pub const CLUSTER_ENTRY_POINT: &str = "guard_would_rewrite";
 
 const REFUSED: u16 = 1173;
 
@@ -55,13 +57,12 @@ fn refuses_keyless_tables(server: Builder) -> (Server, Connection) {
 fn after_a_panic_no_keyless_table_gets_through() {
     // These panics hide no other entry point, so they share a server.
     let (alone, together): (Vec<&str>, Vec<_>) = ENTRY_POINTS.iter().partition(|name| {
-        ["guard_judge", "guard_judge_renames", "guard_place_clauses", "variable_changed"]
-            .contains(name)
+        ["guard_judge", "guard_judge_renames", "guard_rewrite", "variable_changed"].contains(name)
     });
     for faults in alone.chunks(1).chain([&together[..]]) {
         let (mut server, mut session) = refuses_keyless_tables(with_faults(&faults.join(",")));
         match faults {
-            ["guard_judge" | "guard_place_clauses"] => {
+            ["guard_judge" | "guard_rewrite"] => {
                 _ = session.fails("CREATE TABLE u (a INT)", REFUSED)
             }
             _ => _ = session.run("CREATE TABLE u (a INT); SELECT my_row_id FROM u"),
@@ -73,6 +74,19 @@ fn after_a_panic_no_keyless_table_gets_through() {
         server.stop();
         faults.iter().for_each(|entry_point| assert_panicked(&server, entry_point));
     }
+}
+
+#[test]
+fn after_a_panic_a_cluster_hears_of_no_keyless_table_on_mariadb() {
+    let node = with_faults(CLUSTER_ENTRY_POINT).option("--pk-guard-mode=GENERATE");
+    let [mut node] = testkit::start_cluster([node]);
+    let mut session = node.session();
+    session.run("CREATE TABLE t (id INT PRIMARY KEY)");
+    session.fails("DROP INDEX `PRIMARY` ON t", REFUSED);
+    session.run("ALTER TABLE t DROP PRIMARY KEY");
+    assert_eq!(session.records("SHOW KEYS FROM t")[0]["Column_name"], "my_row_id");
+    node.stop();
+    assert_panicked(&node, CLUSTER_ENTRY_POINT);
 }
 
 #[test]
@@ -89,11 +103,8 @@ fn without_memory_nothing_that_a_user_can_write_is_too_large() {
         session.run(format!("SET GLOBAL pk_guard_mode = {mode}"));
         assert!(session.fails(&drops, REFUSED).contains("no memory"));
     }
-    // A million tokens, which Rust reads where the server has put them.
-    session.run(format!(
-        "CREATE TABLE u (a INT {}) ENGINE=MEMORY; SELECT my_row_id FROM u; DROP TABLE u",
-        "NULL ".repeat(1_000_000)
-    ));
+    let tokens = "NULL ".repeat(1_000_000);
+    session.fails(format!("CREATE TABLE u (a INT {tokens}) ENGINE=MEMORY"), REFUSED);
     for variable in ["pk_guard_exempt", "pk_guard_warn", "pk_guard_generate"] {
         for value in ["REPEAT(x'ff', 15e6)", "CONCAT(REPEAT('%.%,', 16383), '%.x')"] {
             let _ = session.try_run(format!("SET GLOBAL {variable} = {value}"));

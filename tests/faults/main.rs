@@ -4,6 +4,7 @@ mod accelerator;
 mod brake;
 mod guard;
 mod inventory;
+mod key;
 mod loading;
 
 use std::collections::BTreeSet;
@@ -28,12 +29,18 @@ fn assert_panicked(server: &Server, entry_point: &str) {
 #[test]
 fn no_entry_point_is_left_out() {
     // The first reads the faults, and the second runs only after a fault.
-    let mut tested = BTreeSet::from(["read_faults", "deinit_again", accelerator::RACE_ENTRY_POINT]);
+    let mut tested = BTreeSet::from([
+        guard::CLUSTER_ENTRY_POINT,
+        "read_faults",
+        "deinit_again",
+        accelerator::RACE_ENTRY_POINT,
+    ]);
     let areas = [
         accelerator::ENTRY_POINTS,
         brake::ENTRY_POINTS,
         guard::ENTRY_POINTS,
         inventory::ENTRY_POINTS,
+        key::ENTRY_POINTS,
         loading::ENTRY_POINTS,
     ];
     tested.extend(areas.concat());

@@ -43,21 +43,30 @@ fn its_binary_log_replays_and_its_tables_go_on() {
     server.run_script(output_of(server.client(program("mariadb-binlog")).arg(log)));
     let mut session = server.session();
     let listed = "FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'test'";
-    let fixes =
-        session.column(format!("SELECT SUGGESTED_FIX {listed} AND TABLE_NAME LIKE 'after_step_%'"));
-    assert_eq!(fixes.len(), 2);
-    session.run(fixes.concat());
-    server.run_script(output_of(server.client(program("mariadb-dump")).arg("test")));
+    let formats = format!("SELECT CONCAT_WS(' ', TABLE_NAME, KEY_FORMAT) {listed} ORDER BY 1");
+    assert_eq!(
+        session.column(&formats),
+        ["after_step_1", "after_step_2", "created 1", "fixed 1", "lost_its_key 1"]
+    );
+    let dump_and_restore =
+        || server.run_script(output_of(server.client(program("mariadb-dump")).arg("test")));
 
-    let tables = session
-        .column(format!("SELECT TABLE_NAME {listed} AND HAS_GENERATED_KEY = 'YES' ORDER BY 1"));
-    assert_eq!(tables, ["after_step_1", "after_step_2", "created", "fixed", "lost_its_key"]);
+    // A table of format 1 takes rows, survives a dump and a schema tool, and gives way to a real key.
+    session.run("INSERT INTO created VALUES (9); ALTER TABLE created MODIFY my_row_id BIGINT UNSIGNED NOT NULL");
+    session.run(
+        "DELETE FROM created WHERE my_row_id = 3; ALTER TABLE lost_its_key ADD PRIMARY KEY (a)",
+    );
+    assert_eq!(session.column("SHOW COLUMNS FROM lost_its_key"), ["a"]);
+    dump_and_restore();
+    assert_eq!(session.rows("SELECT my_row_id, a FROM fixed"), [["1", "4"], ["2", "7"]]);
+
+    let fixes = session.column(format!("SELECT SUGGESTED_FIX {listed}"));
+    session.run(fixes.concat());
+    dump_and_restore();
+    let tables = ["after_step_1", "after_step_2", "created", "fixed"];
+    assert_eq!(session.column(&formats), tables.map(|table| format!("{table} 2")));
     for table in tables {
-        assert_eq!(
-            session.rows(format!("SELECT my_row_id, a FROM {table}")),
-            [["1", "4"], ["2", "7"]]
-        );
-        session.run(format!("ALTER TABLE {table} ADD PRIMARY KEY (a)"));
-        assert_eq!(session.column(format!("SHOW COLUMNS FROM {table}")), ["a"]);
+        assert_eq!(session.column(format!("SHOW COLUMNS FROM {table}")), ["a", "my_row_id"]);
+        assert_eq!(session.column(format!("SELECT a FROM {table} ORDER BY a")), ["4", "7"]);
     }
 }

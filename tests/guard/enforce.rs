@@ -52,7 +52,7 @@ fn a_refusal_names_the_ways_out_that_the_account_has() {
         "or ask an administrator to list the table in pk_guard_generate or pk_guard_exempt"
     );
     assert_eq!(
-        ways_out("admin", "(a SERIAL)"),
+        ways_out("admin", "(my_row_id INT)"),
         "SET pk_guard_bypass = ON, or list the table in pk_guard_warn or pk_guard_exempt"
     );
 }

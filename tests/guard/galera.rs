@@ -32,12 +32,10 @@ fn nodes_stay_alike_whatever_their_settings_on_mariadb() {
     observer.fails("RENAME TABLE x TO t", REFUSED);
     observer
         .fails("SET STATEMENT sql_if_exists = ON FOR RENAME TABLE missing TO x, x TO t", REFUSED);
-    assert!(observer.fails("CREATE TABLE t (a INT)", REFUSED).contains("cluster"));
-    observer.run(
-        "CREATE TABLE t (my_row_id SERIAL INVISIBLE PRIMARY KEY COMMENT 'pk_guard:generated', a INT NOT NULL)",
+    observer.run("CREATE TABLE t (a INT NOT NULL); ALTER TABLE t ADD PRIMARY KEY (a)");
+    assert!(
+        observer.fails("DROP INDEX `PRIMARY` ON t", REFUSED).contains("this kind of statement")
     );
-    observer.fails("ALTER TABLE t ADD PRIMARY KEY (a)", 1068);
-    observer.run("ALTER TABLE t DROP my_row_id, ADD PRIMARY KEY (a)");
 
     // Every node remembers a drop, so a job may go on at another.
     observer.run("SET GLOBAL pk_guard_mode = ENFORCE");

@@ -18,21 +18,21 @@ fn the_key_is_invisible_to_the_application() {
     let mut session = server.session();
     let notes = session.run("CREATE TABLE t (a INT, b INT)").warnings();
     assert_eq!((notes.len(), &*notes[0].level, notes[0].code), (1, "Note", REFUSED));
-    let column = &session.records("SHOW FULL COLUMNS FROM t")[0];
+    let column = &session.records("SHOW FULL COLUMNS FROM t")[2];
     assert_eq!(
         ["Field", "Type", "Null", "Key", "Extra", "Comment"].map(|it| &*column[it]),
         [
             "my_row_id",
-            either("bigint(20) unsigned", "bigint unsigned"),
+            either("decimal(36,0)", "bigint"),
             "NO",
             "PRI",
-            either("auto_increment, INVISIBLE", "auto_increment INVISIBLE"),
-            "pk_guard:generated"
+            either("INVISIBLE", "auto_increment INVISIBLE"),
+            "pk_guard:key:2"
         ]
     );
     session.run("INSERT INTO t VALUES (1, 2), (1, 2)");
     assert_eq!(session.rows("SELECT * FROM t"), [["1", "2"], ["1", "2"]]);
-    assert_eq!(session.column("SELECT my_row_id FROM t"), ["1", "2"]);
+    assert_eq!(session.number("SELECT COUNT(DISTINCT my_row_id) FROM t"), 2);
     assert_eq!(session.run("CREATE TABLE IF NOT EXISTS t (c INT)").warnings()[0].code, 1050);
     assert_eq!(session.status("Pk_guard_generated"), 1);
 }
@@ -49,12 +49,12 @@ fn prepared_statements_and_routines_run_again_under_any_mode() {
         (missing, "CREATE TABLE IF NOT EXISTS t (a INT, e ENUM('x') DEFAULT 'x', CHECK (a > 0))"),
         (missing, "CREATE TABLE t SELECT * FROM src"),
         (with_key, "ALTER TABLE t DROP PRIMARY KEY"),
+        (with_key, "DROP INDEX `PRIMARY` ON t"),
     ];
     let on_mariadb = [
         (with_key, "CREATE OR REPLACE TABLE t (a INT, e ENUM('x') DEFAULT 'x', CHECK (a > 0))"),
         (with_key, "CREATE OR REPLACE TABLE t LIKE src"),
         (with_key, "CREATE OR REPLACE TABLE t SELECT * FROM src"),
-        (with_key, "DROP INDEX `PRIMARY` ON t"),
     ];
     for (setup, statement) in
         everywhere.into_iter().chain(on_mariadb.into_iter().filter(|_| is_mariadb()))
@@ -144,8 +144,7 @@ fn a_real_key_in_any_spelling_replaces_the_generated_one() {
         ("ADD PRIMARY KEY (a) PARTITION BY HASH (a) PARTITIONS 2", "a"),
     ]
     .into_iter()
-    // MySQL partitions no table while it has such a key.
-    .filter(|(clauses, _)| supports(clauses) && (is_mariadb() || !clauses.contains("PARTITION")))
+    .filter(|(clauses, _)| supports(clauses))
     {
         for mode in ["WARN", "ENFORCE", "GENERATE"] {
             session
@@ -161,9 +160,9 @@ fn a_real_key_in_any_spelling_replaces_the_generated_one() {
     session.run(format!("ALTER TABLE copy {}ADD PRIMARY KEY (a)", either("", "DROP my_row_id, ")));
     assert!(!definition(&mut session, "copy").contains("my_row_id"));
     session.fails("ALTER TABLE t ADD c INT NOT NULL PRIMARY KEY", 1062);
-    session.fails("ALTER TABLE t DROP my_row_id", REFUSED);
-    // MySQL takes the key for one that it has generated itself, and has its own rule for those.
-    assert_eq!(outcome(&mut session, "ALTER TABLE t DROP PRIMARY KEY"), either(0, 4111));
+    session
+        .run("SET GLOBAL pk_guard_mode = ENFORCE")
+        .fails("ALTER TABLE t DROP my_row_id", REFUSED);
     assert_eq!(key_of(&mut session, "t"), "my_row_id");
     session.run("SET GLOBAL pk_guard_mode = OFF").fails("ALTER TABLE t ADD PRIMARY KEY (a)", 1068);
 }
@@ -177,10 +176,12 @@ fn only_our_own_unused_key_is_ever_dropped() {
             "ALTER TABLE t MODIFY my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE",
             "Multiple primary",
         ),
-        ("ALTER TABLE t MODIFY my_row_id SERIAL COMMENT 'pk_guard:generated'", "Multiple primary"),
         ("ALTER TABLE t ADD KEY wide (a, my_row_id)", "the index `wide`"),
         (
-            "CREATE TABLE child (id BIGINT UNSIGNED PRIMARY KEY REFERENCES t (my_row_id))",
+            &format!(
+                "CREATE TABLE child (id {} PRIMARY KEY REFERENCES t (my_row_id))",
+                either("DECIMAL(36)", "BIGINT")
+            ),
             "foreign key",
         ),
     ] {
@@ -201,7 +202,7 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
     let list =
         |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
     let columns = |count| list(count, &|at| format!("c{at} TINYINT"));
-    // The widest row that InnoDB takes: its hidden row id is two bytes shorter than the key.
+    // The widest row that InnoDB takes: its hidden row id is shorter than the key.
     let wide = |last| {
         format!(
             "({}, b BINARY({last}) NOT NULL)",
@@ -215,8 +216,8 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
 
     session.run("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)");
     for (table, reason) in [
-        ("(a INT) PARTITION BY HASH (a)".into(), "partitioned"),
-        ("(id SERIAL)".into(), "`id` is an AUTO_INCREMENT"),
+        ("(a INT) PARTITION BY HASH (a)".into(), "NOT NULL"),
+        ("(a INT NOT NULL UNIQUE) PARTITION BY KEY ()".into(), "names no column"),
         ("(My_Row_Id INT)".into(), "is taken"),
         ("(a INT NOT NULL) ENGINE=CSV".into(), "engine CSV"),
         ("(a VARBINARY(65532) NOT NULL) ENGINE=MyISAM".into(), "Row size too large"),
@@ -296,6 +297,6 @@ fn dropping_a_key_always_copies_the_table_on_mysql() {
             3000,
             "{clauses}"
         );
-        assert_eq!(session.number("SELECT COUNT(*) FROM t WHERE my_row_id + a = 0"), 3000);
+        assert_eq!(session.number("SELECT COUNT(DISTINCT my_row_id + a) FROM t"), 1);
     }
 }

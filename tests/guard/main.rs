@@ -12,6 +12,7 @@ mod generate;
 mod generator;
 mod import;
 mod invariant;
+mod key;
 mod lifecycle;
 mod lists;
 mod recreate;

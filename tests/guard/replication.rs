@@ -19,7 +19,7 @@ fn history(session: &mut Connection, suffix: &str) {
         "INSERT INTO plain# (a) VALUES (1)",
         "CREATE TABLE `sorted#` (`é` INT PRIMARY KEY) ENGINE=MyISAM",
         "INSERT INTO `sorted#` VALUES (2), (3), (1)",
-        either("DROP INDEX `PRIMARY` ON `sorted#`", "ALTER TABLE `sorted#` DROP PRIMARY KEY"),
+        "DROP INDEX `PRIMARY` ON `sorted#`",
         "ALTER TABLE `sorted#` ADD id INT AUTO_INCREMENT PRIMARY KEY",
         "ALTER TABLE `sorted#` DROP id",
     ] {
@@ -43,6 +43,7 @@ fn run_in_own_charset(session: &mut Connection, sql: &str) {
     ));
 }
 
+#[track_caller]
 fn assert_same(source: &Server, replica: &Server) {
     assert_same_contents(&mut source.session(), &mut replica.session());
 }
@@ -114,7 +115,7 @@ fn rows_are_numbered_alike_whatever_their_order_and_counter_on_the_replica() {
         link.sync();
         replica.session().run("ALTER TABLE t AUTO_INCREMENT = 900, ORDER BY name DESC");
         session
-            .run("ALTER TABLE t MODIFY id INT, DROP PRIMARY KEY; UPDATE t SET id = my_row_id + id");
+            .run("ALTER TABLE t MODIFY id INT, DROP PRIMARY KEY; UPDATE t SET id = my_row_id % 1000 + id");
         link.sync();
         assert_same(&source, &replica);
     }

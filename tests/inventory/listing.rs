@@ -50,10 +50,10 @@ fn each_keyless_table_is_described() {
         "csv | CSV | 2 | NO | NO | SCAN | NO | 0 | 1",
         "exempt | InnoDB | 0 | YES | NO | SCAN | YES | 1 | 0",
         "full_text | InnoDB | 0 | NO | NO | SCAN | YES | 1 | 0",
-        "generated | InnoDB | 0 | NO | YES | UNIQUE INDEX | NO | 0 | 1",
+        "generated | InnoDB | 0 | NO | YES | UNIQUE INDEX | NO | 1 | 0",
         either(
             "hashed | MEMORY | 0 | NO | NO | SCAN | YES | 1 | 0",
-            "hashed | MEMORY | 0 | NO | NO | SCAN | NO | 0 | 1",
+            "hashed | MEMORY | 0 | NO | NO | SCAN | NO | 1 | 0",
         ),
         "indexed | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
         "nullable | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
@@ -77,11 +77,10 @@ fn each_keyless_table_is_described() {
 #[test]
 fn a_table_without_a_fix_has_the_reason() {
     let mut root = in_new_schema(&SERVER, "reasons");
-    let wide: Vec<_> = (0..700).map(|n| format!("a_column_with_a_long_name_{n} FLOAT")).collect();
+    let wide: Vec<_> = (0..1017).map(|n| format!("c{n} TINYINT")).collect();
     let cases = [
-        ("(a INT) PARTITION BY HASH (a)", "partitioned"),
+        ("(a INT) PARTITION BY HASH (a)", "would make it NOT NULL"),
         ("(a INT NOT NULL UNIQUE) WITH SYSTEM VERSIONING", "system-versioned"),
-        ("(a INT AUTO_INCREMENT, KEY (a))", "`a` is an AUTO_INCREMENT column"),
         ("(a INT NOT NULL) ENGINE=CSV", "engine CSV"),
         (&format!("({})", wide.join(", ")), "no room"),
         (

@@ -74,7 +74,7 @@ fn a_fleet_goes_from_warn_to_enforce() {
 
     let [to_do] = page.take("Fix the old tables");
     assert_eq!(root.rows(&to_do), [["shop", "events", "3", "SCAN", "NULL"]]);
-    let [checksum] = fixing.take("Check that the replicas agree");
+    let [checksum] = fixing.take("Replicas that differ");
     let mut agreed_sum = || {
         link.sync();
         let [on_replica, on_source] = fleet.each_ref().map(|it| it.session().rows(&checksum));
@@ -82,8 +82,10 @@ fn a_fleet_goes_from_warn_to_enforce() {
         on_source
     };
     let before = agreed_sum();
-    let fix = fixing.run("Get the fix", &mut root).concat();
-    root.run(fix);
+    let [ask, slow_down] = fixing.take("Get the fix");
+    let answer = root.run(slow_down).rows(ask).remove(0);
+    assert_eq!(answer[0], "NO");
+    root.run(&answer[1]);
     assert_ne!(agreed_sum(), before);
     assert_eq!(everywhere(&to_do), ["", ""]);
 

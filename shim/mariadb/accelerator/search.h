@@ -6,9 +6,6 @@
 #include <log_event.h>
 #include <rpl_rli.h>
 
-// Since 11.2, find_row compares only the columns that an event supplies, and uses key prefixes.
-#define PKG_COMPARES_SUPPLIED_COLUMNS (MYSQL_VERSION_ID >= 110200)
-
 namespace pkg
 {
 

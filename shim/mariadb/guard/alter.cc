@@ -2,10 +2,14 @@
 #include "mariadb/guard/hooks.h"
 #include "mariadb/guard/rewrite.h"
 
+#include <scope.h>
 #include <sql_base.h>
 #include <sql_show.h>
+#include <transaction.h>
+#include <wsrep_mysqld.h>
 
-extern "C" void *_ZTV31Alter_table_prelocking_strategy[], *_ZTVN5wsrep18wsrep_provider_v26E[];
+extern "C" void *_ZTV31Alter_table_prelocking_strategy[], *_ZTV19Sql_cmd_alter_table[],
+    *_ZTVN5wsrep18wsrep_provider_v26E[];
 
 namespace pkg::guard
 {
@@ -21,15 +25,62 @@ bool changes_definition(LEX *lex)
          !(lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_IN);
 }
 
-void alter_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text)
+void append_alter(THD *thd, pkg_table_name name, pkg_text clauses, String &text)
+{
+  text.append(STRING_WITH_LEN("ALTER TABLE "));
+  if (qualifier(thd, name.schema.data))
+  {
+    append_identifier(thd, &text, name.schema.data, name.schema.length);
+    text.append('.');
+  }
+  append_identifier(thd, &text, name.table.data, name.table.length);
+  text.append(' ');
+  text.append(clauses.data, clauses.length);
+}
+
+// Writers wait on, so that none meets the table as the first ALTER has left it.
+bool run_follow_up(const pkg_ddl &ddl, pkg_text clauses, MDL_ticket *lock)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  if (trans_commit_stmt(thd) || trans_commit_implicit(thd))
+    return true;
+  close_thread_tables(thd);
+  if (lock && !thd->locked_tables_mode)
+    lock->downgrade_lock(MDL_SHARED_NO_WRITE);
+#ifdef WITH_WSREP
+  if (wsrep_thd_is_toi(thd) || wsrep_thd_is_in_rsu(thd))
+  {
+    thd->release_transactional_locks();
+    wsrep_to_isolation_end(thd);
+  }
+#endif
+  thd->get_stmt_da()->reset_diagnostics_area();
+  thd->set_query_id(next_query_id());
+  // By this mark, a parallel replica runs nothing beside it.
+  thd->transaction->stmt.mark_trans_did_ddl();
+  const Plain_syntax syntax(thd);
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
+  append_alter(thd, ddl.name, clauses, text);
+  Substitute statement(thd);
+  return statement.parse(text) || statement.execute();
+}
+
+// True on error.
+bool alter_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text)
 {
   THD *thd= thd_of(ddl.actor.session);
   // The locks stay, so that what was judged is what is altered.
+  const TABLE *open= std::exchange(thd->lex->query_tables->table, nullptr);
+  MDL_ticket *lock= open ? open->mdl_ticket : nullptr;
   close_thread_tables(thd);
-  thd->lex->query_tables->table= nullptr;
   give_note(thd, verdict);
   const ulong increment= thd->variables.auto_increment_increment;
   const ulong offset= thd->variables.auto_increment_offset;
+  // A parallel replica can mix up two-phase ALTERs of one table that follow each other closely.
+  const my_bool has_two_phases= thd->variables.binlog_alter_two_phase;
+  const auto restore=
+      make_scope_exit([&] { thd->variables.binlog_alter_two_phase= has_two_phases; });
+  thd->variables.binlog_alter_two_phase= has_two_phases && !verdict.follow_up.length;
   const bool generates= verdict.action == PKG_GENERATE;
   if (generates)
   {
@@ -37,39 +88,36 @@ void alter_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
     thd->variables.auto_increment_increment= global_system_variables.auto_increment_increment;
     thd->variables.auto_increment_offset= global_system_variables.auto_increment_offset;
   }
-  Substitute statement(thd);
-  const bool failed= statement.parse(text, verdict) || statement.execute();
+  const bool failed= [&]
+  {
+    Substitute statement(thd);
+    return statement.rewrite(text, ddl) || statement.execute();
+  }();
   thd->variables.auto_increment_increment= increment;
   thd->variables.auto_increment_offset= offset;
   if (failed && (generates || !thd->is_error()))
     explain_failure(ddl);
   else if (generates)
     rust->generated(&ddl);
+  return failed || (verdict.follow_up.length && run_follow_up(ddl, verdict.follow_up, lock));
 }
 
 // Of the index statements, only DROP INDEX `PRIMARY` is ever rewritten.
-void drop_primary_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
+void drop_primary_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
 {
   THD *thd= thd_of(ddl.actor.session);
-  const TABLE_LIST *target= thd->lex->query_tables;
   const Plain_syntax syntax(thd);
   StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
-  text.append(STRING_WITH_LEN("ALTER TABLE "));
-  if (qualifier(thd, target))
-  {
-    append_identifier(thd, &text, &target->db);
-    text.append('.');
-  }
-  append_identifier(thd, &text, &target->table_name);
-  text.append(STRING_WITH_LEN(" DROP PRIMARY KEY"));
-  alter_with_clauses(ddl, verdict, text.to_lex_cstring());
+  append_alter(thd, ddl.name, {STRING_WITH_LEN("DROP PRIMARY KEY")}, text);
+  alter_rewritten(ddl, verdict, text.to_lex_cstring());
 }
 
 pkg_ddl_verdict judge_alter(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
 {
   if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return {action, {}, {}, {}};
+    return {action, {}, {}};
   describe_change(ddl, share, open);
+  ddl.rewritable= ddl.rewritable && !Substitute::is_running();
   return judge(ddl);
 }
 
@@ -103,11 +151,11 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
   case PKG_TOLERATE:
     return false;
   case PKG_GENERATE:
-  case PKG_REPLACE:
+  case PKG_REWRITE:
     if (lex->sql_command == SQLCOM_DROP_INDEX)
-      drop_primary_with_clauses(ddl, verdict);
+      drop_primary_rewritten(ddl, verdict);
     else
-      alter_with_clauses(ddl, verdict, current_text(thd));
+      alter_rewritten(ddl, verdict, current_text(thd));
     return true;
   default:
     return true;
@@ -140,7 +188,39 @@ bool refuses_broadcast(THD *thd)
   if (!old.read())
     return false;
   pkg_ddl ddl= describe_alter(thd, PKG_PREVIEW, &old.share, nullptr);
-  return judge_alter(ddl, &old.share, nullptr).action == PKG_REFUSE;
+  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
+    return action == PKG_REFUSE;
+  describe_change(ddl, &old.share, nullptr);
+  // It is too late to change the text.
+  ddl.rewritable= ddl.rewritable && !rust->would_rewrite(&ddl);
+  return judge(ddl).action == PKG_REFUSE;
+}
+
+Hook<bool(Sql_cmd *, THD *)> altering;
+
+// A cluster hears of an ALTER before its table is open, so its text must change here. The statement
+// that runs in its place checks the privileges.
+bool alter_in_cluster(Sql_cmd *command, THD *thd)
+{
+  LEX *lex= thd->lex;
+  if (!is_clustered(thd) || wsrep_thd_is_toi(thd) || Substitute::is_running() ||
+      !changes_definition(lex) || lex->query_tables->table || !is_guarded(thd))
+    return altering.original(command, thd);
+  Private_share old(thd, lex->query_tables->db, lex->query_tables->table_name);
+  if (!old.read())
+    return altering.original(command, thd);
+  pkg_ddl ddl= describe_alter(thd, PKG_PREVIEW, &old.share, nullptr);
+  Storage_engine_name *engine= command->option_storage_engine_name();
+  if (engine->is_set() &&
+      engine->resolve_storage_engine_with_error(thd, &lex->create_info.db_type, false))
+    return true;
+  describe_change(ddl, &old.share, nullptr);
+  if (thd->is_fatal_error || !rust->would_rewrite(&ddl))
+    return altering.original(command, thd);
+  const pkg_ddl_verdict verdict= judge(ddl);
+  if (verdict.action == PKG_GENERATE || verdict.action == PKG_REWRITE)
+    return alter_rewritten(ddl, verdict, current_text(thd));
+  return verdict.action == PKG_REFUSE || altering.original(command, thd);
 }
 
 using Status= enum wsrep::provider::status;
@@ -167,7 +247,8 @@ bool hook_alter()
 {
 #ifdef WITH_WSREP
   void **slot= slot_in(_ZTVN5wsrep18wsrep_provider_v26E, &wsrep::provider::enter_toi);
-  if (!broadcasting.install(slot, broadcast))
+  if (!broadcasting.install(slot, broadcast) ||
+      !altering.install(slot_in(_ZTV19Sql_cmd_alter_table, &Sql_cmd::execute), alter_in_cluster))
     return false;
 #endif
   return opening.install(
@@ -179,6 +260,7 @@ void unhook_alter()
 {
   opening.remove();
 #ifdef WITH_WSREP
+  altering.remove();
   broadcasting.remove();
 #endif
 }

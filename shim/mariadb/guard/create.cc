@@ -3,6 +3,7 @@
 #include "mariadb/guard/printing.h"
 #include "mariadb/guard/rehearsal.h"
 #include "mariadb/guard/rewrite.h"
+#include "mariadb/key/hooks.h"
 
 #include <slave.h>
 #include <sql_base.h>
@@ -18,6 +19,7 @@ namespace
 
 Hook<bool(Sql_cmd *, THD *)> execution;
 Hook<int(select_create *, List<Item> &, SELECT_LEX_UNIT *)> selection;
+Hook<bool(const Type_handler *)> counting;
 
 // What a preview leaves for the server to do.
 enum class Outcome
@@ -35,10 +37,19 @@ bool declares_primary_key(const Alter_info &clauses)
   return false;
 }
 
+bool names_generated_key(const Alter_info &clauses)
+{
+  for (const Create_field &column : clauses.create_list)
+    if (key::is_marker(column.comment))
+      return true;
+  return false;
+}
+
 bool needs_preview(const pkg_ddl &ddl, const Table_specification_st &options,
                    const Alter_info &clauses)
 {
-  return ddl.stage == PKG_PREVIEW && !options.sequence && !declares_primary_key(clauses) &&
+  return ddl.stage == PKG_PREVIEW && !options.sequence && !Substitute::is_running() &&
+         (!declares_primary_key(clauses) || names_generated_key(clauses)) &&
          rust->requires_key(&ddl.actor, &ddl.name);
 }
 
@@ -46,17 +57,23 @@ pkg_ddl_verdict judge_as(pkg_ddl &ddl, const TABLE_SHARE *result, const TABLE *o
 {
   THD *thd= thd_of(ddl.actor.session);
   pkg_ddl_definition *definition= describe(thd, result, open);
-  if (definition && thd->lex->part_info)
-    definition->partitioned= true;
+  partition_info *scheme= open ? open->part_info : thd->lex->part_info;
+  if (definition && scheme)
+    describe_partitioning(thd, scheme, *definition);
+  if (definition && scheme && open)
+    definition->engine= text(*hton_name(open->file->partition_ht()));
   ddl.after= definition;
   ddl.rewritable= true;
   return judge(ddl);
 }
 
-// The locks stay, so that what was judged is what the server finds.
+// The locks stay, so that what was judged is what the server finds. In a cluster, a lock that is
+// held at the broadcast gets the statement killed.
 void close_tables(THD *thd, TABLE_LIST *target)
 {
   close_thread_tables(thd);
+  if (is_clustered(thd))
+    thd->release_transactional_locks();
   for (TABLE_LIST *table= target; table; table= table->next_global)
   {
     table->table= nullptr;
@@ -76,7 +93,7 @@ Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
     return rehearsal.build_plain() || (model && !copies_faithfully(model, rehearsal.share())) ||
            rehearsal.try_in_engine();
   };
-  if (statement.parse(text, verdict) || is_invalid())
+  if (statement.rewrite(text, ddl) || is_invalid())
   {
     explain_failure(ddl);
     return Outcome::FAILED;
@@ -95,6 +112,12 @@ Outcome preview_like(pkg_ddl &ddl, TABLE_LIST *target, TABLE_LIST *source)
   Private_share unopened(thd, source->db, source->table_name);
   if (!source->table && !source->schema_table && !unopened.read())
     return Outcome::PROCEED;
+  uint opened;
+  if (ddl.actor.clustered && !source->table &&
+      (source->schema_table ||
+       occupant_of(thd, source->db, source->table_name) == PKG_KEYLESS_TABLE) &&
+      open_tables(thd, &source, &opened, 0))
+    return Outcome::FAILED;
   // The server refuses to replace a table by a copy of itself.
   if (thd->lex->create_info.or_replace() && source->table && unique_table(thd, target, source, 0))
     return Outcome::PROCEED;
@@ -140,7 +163,6 @@ Outcome preview(THD *thd, pkg_ddl &ddl, const DDL_options_st &options)
   if (create_table_precheck(thd, lex->create_last_non_select_table->next_global, target))
     return Outcome::FAILED;
   uint opened;
-  // In a cluster, a lock that is held before the broadcast gets the statement killed.
   if (ddl.actor.clustered)
   {
     if (!options.or_replace() && exists(thd, target))
@@ -165,12 +187,38 @@ Outcome preview(THD *thd, pkg_ddl &ddl, const DDL_options_st &options)
                                                                 : Outcome::PROCEED;
 }
 
+// SQLAlchemy writes a generated key out again as a DECIMAL with AUTO_INCREMENT and no comment,
+// which the parser rejects. It is let through here with its marker, for the guard to put right.
+bool can_count(const Type_handler *type)
+{
+  THD *thd= current_thd;
+  LEX *lex= thd ? thd->lex : nullptr;
+  if (!lex || !thd->m_parser_state || lex->sql_command != SQLCOM_CREATE_TABLE || lex->sphead ||
+      !key::rust || !thd->stmt_arena->is_conventional() || !lex->last_field ||
+      !key::is_same(lex->last_field->field_name, key::rust->name))
+    return counting.original(type);
+  lex->last_field->comment= {key::rust->marker.data, key::rust->marker.length};
+  return true;
+}
+
+// With the parser's error, if the guard has not put such a column right.
+bool execute_as_written(Sql_cmd *command, THD *thd)
+{
+  for (const Create_field &column : thd->lex->alter_info.create_list)
+    if (column.type_handler() == &type_handler_newdecimal && (column.flags & AUTO_INCREMENT_FLAG))
+    {
+      my_error(ER_WRONG_FIELD_SPEC, MYF(0), column.field_name.str);
+      return true;
+    }
+  return execution.original(command, thd);
+}
+
 bool execute(Sql_cmd *command, THD *thd)
 {
   LEX *lex= thd->lex;
   const SELECT_LEX *select= lex->first_select_lex();
   if (lex->tmp_table() || select->item_list.elements || select->tvc || !is_guarded(thd))
-    return execution.original(command, thd);
+    return execute_as_written(command, thd);
 
   DDL_options_st options= lex->create_info;
   if (thd->slave_thread && slave_ddl_exec_mode_options == SLAVE_EXEC_MODE_IDEMPOTENT &&
@@ -181,7 +229,7 @@ bool execute(Sql_cmd *command, THD *thd)
   pkg_ddl ddl= describe_statement(thd, discovers ? PKG_DDL_DISCOVER : PKG_DDL_CREATE, PKG_PREVIEW,
                                   target->db, target->table_name);
   if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE || execution.original(command, thd);
+    return action == PKG_REFUSE || execute_as_written(command, thd);
   bool drops_first= options.or_replace();
   if (needs_preview(ddl, lex->create_info, lex->alter_info))
   {
@@ -194,24 +242,35 @@ bool execute(Sql_cmd *command, THD *thd)
     drops_first= drops_first && exists(thd, target);
   }
   expect_table(thd, ddl.kind, drops_first ? PKG_COMMITTED : PKG_FINAL);
-  return execution.original(command, thd);
+  return execute_as_written(command, thd);
 }
 
-// No text is needed here: an AUTO_INCREMENT column makes the server log the definition and rows.
-bool add_key(THD *thd, const pkg_ddl_verdict &verdict, Alter_info &clauses)
+// No text is needed here, since in row format the server logs the definition. It puts the selected
+// columns last, so the key's name joins them. A row's values pass over an invisible column.
+bool add_key(const pkg_ddl &ddl, Alter_info &clauses, List<Item> &values)
 {
-  Substitute donor(thd);
-  if (donor.parse({STRING_WITH_LEN("CREATE TABLE d.t (unused INT)")}, verdict))
-    return true;
-  Alter_info &parsed= thd->lex->alter_info;
-  return clauses.create_list.push_front(parsed.create_list.head(), thd->mem_root) ||
-         clauses.key_list.push_front(parsed.key_list.head(), thd->mem_root);
+  THD *thd= thd_of(ddl.actor.session);
+  Create_field *column;
+  {
+    Substitute donor(thd);
+    if (donor.rewrite({STRING_WITH_LEN("CREATE TABLE d.t (unused INT)")}, ddl))
+      return true;
+    Alter_info &parsed= thd->lex->alter_info;
+    column= parsed.create_list.elem(1);
+    if (clauses.create_list.push_back(column, thd->mem_root) ||
+        clauses.key_list.push_front(parsed.key_list.head(), thd->mem_root))
+      return true;
+  }
+  thd->set_current_stmt_binlog_format_row();
+  Item *name= new (thd->mem_root) Item_int(thd, column->field_name.str, 0, 1);
+  return !name || values.push_back(name, thd->mem_root);
 }
 
 // The tables are open and the name is locked. `sink` holds this execution's copy of the clauses.
-int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *unit)
+int prepare_selection(select_create *sink, List<Item> &selected, SELECT_LEX_UNIT *unit)
 {
   THD *thd= sink->thd;
+  List<Item> values(selected, thd->mem_root);
   const Table_specification_st &options= *sink->create_info;
   if (options.tmp_table() || !is_guarded(thd))
     return selection.original(sink, values, unit);
@@ -237,7 +296,7 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
   if (verdict.action != PKG_GENERATE)
     return verdict.action == PKG_REFUSE ? -1 : proceed();
 
-  // The definition is logged in the session's syntax, and some dialects hide AUTO_INCREMENT.
+  // The definition is logged in the session's syntax, and some dialects hide a column's comment.
   const Plain_syntax syntax(thd);
   const auto is_invalid= [&]
   {
@@ -246,7 +305,7 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
            (mysql_bin_log.is_open() && !survives_printing(thd, with_key.share())) ||
            with_key.try_in_engine();
   };
-  if (add_key(thd, verdict, *sink->alter_info) || is_invalid())
+  if (add_key(ddl, *sink->alter_info, values) || is_invalid())
   {
     explain_failure(ddl);
     return -1;
@@ -262,13 +321,17 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
 
 bool hook_create()
 {
-  return execution.install(slot_in(_ZTV20Sql_cmd_create_table, &Sql_cmd::execute), execute) &&
+  void **decimal= vtable_of(&type_handler_newdecimal);
+  return counting.install(decimal + slot_of(&Type_handler::type_can_have_auto_increment_attribute),
+                          can_count) &&
+         execution.install(slot_in(_ZTV20Sql_cmd_create_table, &Sql_cmd::execute), execute) &&
          selection.install(slot_in(_ZTV13select_create, &select_result::prepare),
                            prepare_selection);
 }
 
 void unhook_create()
 {
+  counting.remove();
   execution.remove();
   selection.remove();
 }

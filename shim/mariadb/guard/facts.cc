@@ -1,5 +1,6 @@
 #include "mariadb/guard/facts.h"
 
+#include <partition_info.h>
 #include <sp_rcontext.h>
 #include <sql_table.h>
 #include <wsrep_mysqld.h>
@@ -15,7 +16,7 @@ template <typename Item> class Array
 public:
   Array(THD *thd, size_t capacity, const Item *&first, size_t &count)
       : m_items(static_cast<Item *>(alloc_root(thd->mem_root, (capacity + 1) * sizeof(Item)))),
-        m_count(count)
+        m_capacity(capacity), m_count(count)
   {
     first= m_items;
     count= 0;
@@ -23,12 +24,13 @@ public:
 
   void add(const Item &item)
   {
-    if (m_items)
+    if (m_items && m_count < m_capacity)
       m_items[m_count++]= item;
   }
 
 private:
   Item *m_items;
+  const size_t m_capacity;
   size_t &m_count;
 };
 
@@ -74,6 +76,8 @@ pkg_ddl_column column_of(THD *thd, const Field &field)
   column.large= field.flags & BLOB_FLAG;
   column.auto_increment= field.unireg_check == Field::NEXT_NUMBER;
   column.invisible= field.invisible != VISIBLE;
+  column.computed_default= field.default_value;
+  column.on_update= field.has_update_default_function();
   return column;
 }
 
@@ -96,6 +100,12 @@ pkg_ddl_column column_of(THD *thd, const Create_field &field)
   column.large= field.flags & BLOB_FLAG;
   column.auto_increment= field.flags & AUTO_INCREMENT_FLAG;
   column.from_sequence= takes_next_value(field);
+  column.comment= copy(thd, field.comment);
+  column.invisible= field.invisible != VISIBLE;
+  column.computed_default= field.default_value && !field.default_value->expr->basic_const_item();
+  column.first= field.after.str == first_keyword;
+  if (!column.first)
+    column.after= copy(thd, field.after);
   return column;
 }
 
@@ -105,6 +115,8 @@ pkg_ddl_index index_of(THD *thd, const TABLE_SHARE &share, const KEY &key)
   index.name= copy(thd, key.name);
   index.unique= key.flags & HA_NOSAME;
   index.long_hash= key.algorithm == HA_KEY_ALG_LONG_HASH;
+  index.special= key.algorithm == HA_KEY_ALG_FULLTEXT || key.algorithm == HA_KEY_ALG_RTREE ||
+                 (share.field[key.key_part->fieldnr - 1]->type() == MYSQL_TYPE_GEOMETRY);
   const uint count= key.user_defined_key_parts - (key.without_overlaps ? 2 : 0);
   Array parts(thd, count, index.parts, index.part_count);
   for (const KEY_PART_INFO *part= key.key_part; part < key.key_part + count; part++)
@@ -131,19 +143,20 @@ pkg_ddl_index index_of(THD *thd, const Key &key, const handlerton *engine)
   return index;
 }
 
-void describe_foreign_keys(THD *thd, TABLE *table, pkg_ddl_definition &definition)
+// The expression is not resolved yet, so the server's own collectors would take all columns for
+// one.
+void add_named_columns(THD *thd, Item *expression, Array<pkg_text> &columns)
 {
-  List<FOREIGN_KEY_INFO> as_child, as_parent;
-  table->file->get_foreign_key_list(thd, &as_child);
-  table->file->get_parent_foreign_key_list(thd, &as_parent);
-  Array columns(thd, (as_child.elements + as_parent.elements) * MAX_REF_PARTS,
-                definition.foreign_key_columns, definition.foreign_key_column_count);
-  for (FOREIGN_KEY_INFO &key : as_child)
-    for (const LEX_CSTRING &name : key.foreign_fields)
-      columns.add(copy(thd, name));
-  for (FOREIGN_KEY_INFO &key : as_parent)
-    for (const LEX_CSTRING &name : key.referenced_fields)
-      columns.add(copy(thd, name));
+  if (!expression)
+    return;
+  if (expression->type() == Item::FIELD_ITEM)
+    columns.add(copy(thd, static_cast<Item_field *>(expression)->field_name));
+  else if (expression->type() == Item::FUNC_ITEM)
+  {
+    auto *function= static_cast<Item_func *>(expression);
+    for (uint i= 0; i < function->argument_count(); i++)
+      add_named_columns(thd, function->arguments()[i], columns);
+  }
 }
 
 // DROP CONSTRAINT means a foreign key of that name before it means a unique index.
@@ -188,9 +201,14 @@ void describe_clauses(THD *thd, TABLE *open, const handlerton *engine, pkg_ddl_a
              (drop.type == Alter_drop::CHECK_CONSTRAINT && !names_foreign_key(thd, open, name)))
       dropped_indexes.add(name);
   }
+  Array defaults(thd, clauses.alter_list.elements, to.changed_defaults, to.changed_default_count);
   for (Alter_column &change : clauses.alter_list)
+  {
     renames.add(
         {copy(thd, change.name), copy(thd, change.is_rename() ? change.new_name : change.name)});
+    if (!change.is_rename())
+      defaults.add(copy(thd, change.name));
+  }
 }
 
 } // namespace
@@ -261,6 +279,42 @@ pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share, const TABLE *op
   return definition;
 }
 
+void describe_foreign_keys(THD *thd, TABLE *table, pkg_ddl_definition &definition)
+{
+  List<FOREIGN_KEY_INFO> as_child, as_parent;
+  table->file->get_foreign_key_list(thd, &as_child);
+  table->file->get_parent_foreign_key_list(thd, &as_parent);
+  Array columns(thd, (as_child.elements + as_parent.elements) * MAX_REF_PARTS,
+                definition.foreign_key_columns, definition.foreign_key_column_count);
+  for (FOREIGN_KEY_INFO &key : as_child)
+    for (const LEX_CSTRING &name : key.foreign_fields)
+      columns.add(copy(thd, name));
+  for (FOREIGN_KEY_INFO &key : as_parent)
+    for (const LEX_CSTRING &name : key.referenced_fields)
+      columns.add(copy(thd, name));
+}
+
+void describe_partitioning(THD *thd, partition_info *scheme, pkg_ddl_definition &definition)
+{
+  definition.partitioned= true;
+  if (scheme->full_part_field_array && scheme->list_of_part_fields &&
+      scheme->part_field_list.is_empty() && !scheme->column_list)
+    return;
+  Array columns(thd, 8 * MAX_REF_PARTS, definition.partition_columns,
+                definition.partition_column_count);
+  if (scheme->full_part_field_array)
+  {
+    for (Field **field= scheme->full_part_field_array; *field; field++)
+      columns.add(copy(thd, (*field)->field_name));
+    return;
+  }
+  for (auto *names : {&scheme->part_field_list, &scheme->subpart_field_list})
+    for (const char &name : *names)
+      columns.add(copy(thd, &name));
+  add_named_columns(thd, scheme->part_expr, columns);
+  add_named_columns(thd, scheme->subpart_expr, columns);
+}
+
 pkg_ddl describe_alter(THD *thd, pkg_ddl_stage stage, const TABLE_SHARE *share, TABLE *open)
 {
   LEX *lex= thd->lex;
@@ -299,7 +353,9 @@ void describe_change(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
   pkg_ddl_definition &result= alteration->defined;
   result.engine= copy(thd, ha_resolve_storage_engine_name(engine));
   result.sequence= sets(HA_CREATE_USED_SEQUENCE) ? lex->create_info.sequence : before->sequence;
-  result.partitioned= before->partitioned || (clauses.partition_flags & ALTER_PARTITION_INFO);
+  result.partitioned= before->partitioned;
+  if (clauses.partition_flags & ALTER_PARTITION_INFO)
+    describe_partitioning(thd, lex->part_info, result);
   alteration->sorts_rows= clauses.flags & ALTER_ORDER;
   alteration->sets_auto_increment= sets(HA_CREATE_USED_AUTO);
   describe_clauses(thd, open, engine, *alteration);
@@ -312,7 +368,7 @@ void describe_change(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
 pkg_ddl_verdict judge(const pkg_ddl &ddl)
 {
   THD *thd= thd_of(ddl.actor.session);
-  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, {}, {}};
+  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, {}};
   if (thd->is_fatal_error)
     return refusal;
   const pkg_ddl_verdict verdict= rust->judge(&ddl);

@@ -27,6 +27,11 @@ pkg_table_name copy_name(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING 
 // A table of information_schema has its columns only while it is open.
 pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share, const TABLE *open= nullptr);
 
+void describe_foreign_keys(THD *thd, TABLE *table, pkg_ddl_definition &definition);
+
+// That of an open table, or of the current statement.
+void describe_partitioning(THD *thd, partition_info *scheme, pkg_ddl_definition &definition);
+
 // The current ALTER TABLE, CREATE INDEX or DROP INDEX, with no definitions yet.
 pkg_ddl describe_alter(THD *thd, pkg_ddl_stage stage, const TABLE_SHARE *share, TABLE *open);
 

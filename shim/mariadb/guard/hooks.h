@@ -27,11 +27,6 @@ bool refuses_rename(THD *thd, pkg_ddl_stage stage);
 void report_drop(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &table);
 void report_drop(THD *thd, const char *path);
 
-template <typename Member> void **slot_in(void **exported_vtable, Member member)
-{
-  return exported_vtable + VTABLE_HEADER + slot_of(member);
-}
-
 // Passes for a handler of an engine, but reaches no table.
 class Inert_handler final : public handler
 {

@@ -23,12 +23,13 @@ inline bool has_constant_text(const Field *field)
          !field->compression_method();
 }
 
-// Whether the types and defaults came through. The copy starts with the generated column.
+// Whether the types and defaults came through. In the copy, the generated column follows the
+// user's.
 inline bool copies_faithfully(const TABLE *source, const TABLE_SHARE *copy)
 {
-  for (uint i= 0; i < source->s->fields && i + 1 < copy->fields; i++)
+  for (uint i= 0; i < source->s->fields && source->field[i]->invisible <= INVISIBLE_USER; i++)
   {
-    const Field *original= source->field[i], *copied= copy->field[i + 1];
+    const Field *original= source->field[i], *copied= copy->field[std::min(i, copy->fields - 1)];
     if ((is_short_text(original) && !original->eq_def(copied)) ||
         (has_constant_text(original) && original->cmp_binary(original->ptr, copied->ptr)))
       return false;
@@ -73,14 +74,14 @@ inline void spell_out_like(THD *thd, TABLE_LIST *target, TABLE_LIST *source, Str
   Table_specification_st options;
   options.init(thd->lex->create_info.create_like_options());
   options.used_fields= HA_CREATE_USED_ENGINE | HA_CREATE_USED_DEFAULT_CHARSET;
-  Inert_handler inert(table->file->ht, table->s);
+  Inert_handler inert(table->file->partition_ht(), table->s);
   handler *const real= std::exchange(table->file, &inert);
   // The share of a temporary table is this session's own.
   const tmp_table_type type= table->s->tmp_table;
   if (type != NO_TMP_TABLE)
     table->s->tmp_table= NO_TMP_TABLE;
-  show_create_table_ex(thd, source, qualifier(thd, target), target->table_name.str, &text, &options,
-                       WITHOUT_DB_NAME);
+  show_create_table_ex(thd, source, qualifier(thd, target->db.str), target->table_name.str, &text,
+                       &options, WITHOUT_DB_NAME);
   if (type != NO_TMP_TABLE)
     table->s->tmp_table= type;
   table->file= real;

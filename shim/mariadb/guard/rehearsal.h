@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mariadb/guard/facts.h"
+#include "mariadb/key/hooks.h"
 
 #include <ddl_log.h>
 #include <sql_table.h>
@@ -24,6 +25,14 @@ public:
     m_options.data_file_name= m_options.index_file_name= nullptr;
     m_clauses.db= target->db;
     m_clauses.table_name= target->table_name;
+    // What a schema tool has made of a generated key's default may be invalid.
+    for (Create_field &column : m_clauses.create_list)
+      if (key::is_marker(column.comment) && !column.invisible)
+      {
+        column.default_value= nullptr;
+        column.flags&= ~AUTO_INCREMENT_FLAG;
+        column.unireg_check= Field::NONE;
+      }
   }
 
   ~Rehearsal() { my_free(const_cast<uchar *>(m_image.str)); }
@@ -95,6 +104,9 @@ public:
     thd->lex->create_info.set(DDL_options_st::OPT_NONE);
 
     const Silence silence(thd, false);
+#ifdef WITH_WSREP
+    const my_bool replicates= std::exchange(thd->variables.wsrep_on, false);
+#endif
     handlerton *engine= m_options.db_type;
     DDL_LOG_STATE after_crash{};
     const bool failed=
@@ -105,6 +117,9 @@ public:
       drop(engine, path);
     ddl_log_complete(&after_crash);
     thd->lex->create_info.set(statement_options);
+#ifdef WITH_WSREP
+    thd->variables.wsrep_on= replicates;
+#endif
     return failed;
   }
 

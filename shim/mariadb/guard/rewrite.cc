@@ -2,6 +2,47 @@
 
 #include <sql_parse.h>
 
+using Tokens= Dynamic_array<pkg_ddl_token>;
+
+// The server fills in a prepared statement's parameters only when some log needs them.
+struct pkg_ddl_editor
+{
+  THD *thd;
+  const LEX_CSTRING original;
+  Tokens &tokens;
+  List_iterator_fast<Item_param> parameters;
+  String &text;
+  size_t passed= 0, next_token= 0;
+
+  // Goes on to this offset, and copies what it passes if asked to. True on error.
+  bool advance(size_t offset, bool copies)
+  {
+    for (; next_token < tokens.elements() && tokens.at(next_token).end <= offset; next_token++)
+    {
+      const pkg_ddl_token token= tokens.at(next_token);
+      Item_param *parameter= original.str[token.start] == '?' ? parameters++ : nullptr;
+      if (!parameter)
+        continue;
+      if (copies && (text.append(original.str + passed, token.start - passed) ||
+                     parameter->append_for_log(thd, &text)))
+        return true;
+      passed= token.end;
+    }
+    const size_t start= std::exchange(passed, offset);
+    return start > offset || (copies && text.append(original.str + start, offset - start));
+  }
+};
+
+bool pkg_guard_edit(pkg_ddl_editor *editor, pkg_ddl_token replaced, pkg_text text)
+{
+  String converted;
+  uint unconvertible= 0;
+  return !editor->advance(replaced.start, true) && !editor->advance(replaced.end, false) &&
+         !converted.copy(text.data, text.length, &my_charset_utf8mb4_bin, editor->thd->charset(),
+                         &unconvertible) &&
+         !unconvertible && !editor->text.append(converted.ptr(), converted.length());
+}
+
 namespace pkg::guard
 {
 namespace
@@ -15,7 +56,8 @@ constexpr sql_mode_t DIALECTS= MODE_ANSI | MODE_ANSI_QUOTES | MODE_DB2 | MODE_EM
                                MODE_NO_KEY_OPTIONS | MODE_NO_TABLE_OPTIONS | MODE_ORACLE |
                                MODE_PIPES_AS_CONCAT | MODE_POSTGRESQL | MODE_REAL_AS_FLOAT;
 
-using Tokens= Dynamic_array<pkg_ddl_token>;
+// A statement stays on one thread.
+thread_local bool is_substituting;
 
 bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens)
 {
@@ -29,52 +71,15 @@ bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens)
   const Silence silence(thd, false);
   for (size_t done= 0; done < statement.length;)
   {
-    lexer.lex_one_token(reinterpret_cast<YYSTYPE *>(value), thd);
-    const size_t start= lexer.get_tok_start() - text;
+    const bool is_comma= lexer.lex_one_token(reinterpret_cast<YYSTYPE *>(value), thd) == ',';
     const size_t end= std::min(size_t(lexer.get_ptr() - text), statement.length);
-    // It stands still once the statement is killed. A comma, and the end, have no extent.
+    // The lexer gives a comma no extent, and stands still once the statement is killed.
+    const size_t start= is_comma ? end - 1 : lexer.get_tok_start() - text;
     if (end <= done || (start < end && tokens.append({start, end})))
       return true;
     done= end;
   }
   return false;
-}
-
-bool append_clause(THD *thd, String &text, const char *before, pkg_text clause, const char *after)
-{
-  String converted;
-  uint unconvertible= 0;
-  return clause.length &&
-         (converted.copy(clause.data, clause.length, &my_charset_utf8mb4_bin, thd->charset(),
-                         &unconvertible) ||
-          unconvertible || text.append(before, strlen(before)) ||
-          text.append(converted.ptr(), converted.length()) || text.append(after, strlen(after)));
-}
-
-bool splice(THD *thd, LEX_CSTRING original, List<Item_param> &parameters,
-            const pkg_ddl_verdict &verdict, String &text)
-{
-  Tokens tokens(PSI_INSTRUMENT_MEM);
-  size_t first, last;
-  if (tokenize(thd, original, tokens) ||
-      !rust->place_clauses(pkg::text(original), tokens.front(), tokens.elements(), &first, &last))
-    return true;
-
-  // The server fills in a prepared statement's parameters only when some log needs them.
-  List_iterator_fast<Item_param> next_parameter(parameters);
-  size_t copied= 0;
-  bool failed= false;
-  for (size_t i= 0; i < tokens.elements() && !failed; i++)
-  {
-    const pkg_ddl_token token= tokens.at(i);
-    Item_param *parameter= original.str[token.start] == '?' ? next_parameter++ : nullptr;
-    failed= text.append(original.str + copied, (parameter ? token.start : token.end) - copied) ||
-            (parameter && parameter->append_for_log(thd, &text)) ||
-            (token.end == first && append_clause(thd, text, " ", verdict.first_clause, ", ")) ||
-            (token.end == last && append_clause(thd, text, ", ", verdict.last_clause, " "));
-    copied= token.end;
-  }
-  return failed || text.append(original.str + copied, original.length - copied);
 }
 
 bool is_limit(uint error)
@@ -84,6 +89,7 @@ bool is_limit(uint error)
   case ER_ALTER_OPERATION_NOT_SUPPORTED:
   case ER_ALTER_OPERATION_NOT_SUPPORTED_REASON:
   case ER_CANT_CREATE_TABLE:
+  case ER_PRIMARY_KEY_BASED_ON_GENERATED_COLUMN:
   case ER_TABLE_DEFINITION_TOO_BIG:
   case ER_TOO_BIG_ROWSIZE:
   case ER_TOO_MANY_FIELDS:
@@ -137,24 +143,31 @@ Substitute::~Substitute()
   m_thd->set_query(m_outer_text);
 }
 
-bool Substitute::parse(LEX_CSTRING original, const pkg_ddl_verdict &verdict)
+bool Substitute::rewrite(LEX_CSTRING original, const pkg_ddl &ddl)
+{
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(m_thd->charset());
+  Tokens tokens(PSI_INSTRUMENT_MEM);
+  pkg_ddl_editor editor{m_thd, original, tokens, m_outer_lex->param_list, text};
+  return tokenize(m_thd, original, tokens) ||
+         !rust->rewrite(&ddl, pkg::text(original), tokens.front(), tokens.elements(), &editor) ||
+         editor.advance(original.length, true) || parse(text);
+}
+
+bool Substitute::parse(const String &statement)
 {
   THD *thd= m_thd;
-  StringBuffer<STRING_BUFFER_USUAL_SIZE> spliced(thd->charset());
-  if (splice(thd, original, m_outer_lex->param_list, verdict, spliced))
-    return true;
-  char *text= strmake_root(thd->mem_root, spliced.ptr(), spliced.length());
+  char *text= strmake_root(thd->mem_root, statement.ptr(), statement.length());
   LEX *lex= text ? new (thd->mem_root) st_lex_local : nullptr;
   if (!lex)
     return true;
   thd->lex= lex;
   lex_start(thd);
-  thd->set_query(text, spliced.length(), thd->charset());
+  thd->set_query(text, statement.length(), thd->charset());
 
   // The original has given the parser's warnings already.
   const Silence silence(thd, false);
   Parser_state parser;
-  if (parser.init(thd, text, spliced.length()) || parse_sql(thd, &parser, nullptr))
+  if (parser.init(thd, text, statement.length()) || parse_sql(thd, &parser, nullptr))
     return true;
   lex->first_lists_tables_same();
   SELECT_LEX *select= lex->first_select_lex();
@@ -165,18 +178,24 @@ bool Substitute::parse(LEX_CSTRING original, const pkg_ddl_verdict &verdict)
 bool Substitute::execute()
 {
   LEX *lex= m_thd->lex;
-  return m_thd->open_temporary_tables(lex->query_tables) || lex->m_sql_cmd->execute(m_thd) ||
-         m_thd->is_error();
+  const bool was_substituting= std::exchange(is_substituting, true);
+  const bool failed= m_thd->open_temporary_tables(lex->query_tables) ||
+                     lex->m_sql_cmd->execute(m_thd) || m_thd->is_error();
+  is_substituting= was_substituting;
+  return failed;
 }
 
-const char *qualifier(THD *thd, const TABLE_LIST *table)
+bool Substitute::is_running() { return is_substituting; }
+
+const char *qualifier(THD *thd, const char *schema)
 {
-  return thd->db.str && !strcmp(thd->db.str, table->db.str) ? nullptr : table->db.str;
+  return thd->db.str && !strcmp(thd->db.str, schema) ? nullptr : schema;
 }
 
 void give_note(THD *thd, const pkg_ddl_verdict &verdict)
 {
-  pkg_guard_raise(session_of(thd), PKG_NOTE, ER_REQUIRES_PRIMARY_KEY, verdict.note);
+  if (verdict.note.length)
+    pkg_guard_raise(session_of(thd), PKG_NOTE, ER_REQUIRES_PRIMARY_KEY, verdict.note);
 }
 
 void explain_failure(const pkg_ddl &ddl)

@@ -1,4 +1,4 @@
-// Runs a statement with the guard's clauses added to its text. The server parses, runs and logs
+// Runs a statement with the guard's edits to its text. The server parses, runs and logs
 // that text, so every replica does exactly what the source did.
 #pragma once
 
@@ -29,8 +29,12 @@ public:
   ~Substitute();
 
   // The text is in the client's character set. If it fails with no error, there was no way in.
-  bool parse(LEX_CSTRING original, const pkg_ddl_verdict &verdict);
+  bool rewrite(LEX_CSTRING original, const pkg_ddl &ddl);
+  bool parse(const String &statement);
   bool execute();
+
+  // The hooks see the rewritten statement too, and must not rewrite it again.
+  static bool is_running();
 
 private:
   THD *m_thd;
@@ -42,8 +46,8 @@ private:
 
 inline LEX_CSTRING current_text(THD *thd) { return {thd->query(), thd->query_length()}; }
 
-// The schema as it must be written before this table's name: null for the default one.
-const char *qualifier(THD *thd, const TABLE_LIST *table);
+// The schema as it must be written before a table's name: null for the default one.
+const char *qualifier(THD *thd, const char *schema);
 
 void give_note(THD *thd, const pkg_ddl_verdict &verdict);
 

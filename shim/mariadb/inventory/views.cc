@@ -50,10 +50,10 @@ pkg_value_kind kind_of(const Field &field)
     return PKG_VALUE_TIMESTAMP;
   if (field.type() == MYSQL_TYPE_BIT || (field.flags & (ENUM_FLAG | SET_FLAG)))
     return PKG_VALUE_CODED;
-  if (field.cmp_type() == REAL_RESULT)
-    return PKG_VALUE_FLOATING;
-  if (field.cmp_type() != STRING_RESULT)
-    return PKG_VALUE_EXACT;
+  if (field.type() == MYSQL_TYPE_GEOMETRY || field.compression_method())
+    return PKG_VALUE_OPAQUE;
+  if (!field.type_handler()->type_can_have_key_part())
+    return PKG_VALUE_NUMBER;
   return field.real_type() == MYSQL_TYPE_STRING && field.has_charset() ? PKG_VALUE_PADDED
                                                                        : PKG_VALUE_BYTES;
 }
@@ -120,7 +120,11 @@ bool add_table(pkg_view_result &result, TABLE *table, pkg_table_name name)
   if (!kinds || !definition || thd->is_fatal_error)
     return false;
   definition->engine= text(*hton_name(table->file->partition_ht()));
+  if (table->part_info)
+    guard::describe_partitioning(thd, table->part_info, *definition);
+  guard::describe_foreign_keys(thd, table, *definition);
   facts.definition= definition;
+  facts.clustered= guard::is_clustered(thd);
   facts.kinds= kinds;
   for (Field **field= table->field; *field; field++)
     if ((*field)->invisible <= INVISIBLE_USER)

@@ -321,7 +321,7 @@ template <typename Event, void **vtable> struct EventHook
 
   static bool install()
   {
-    void **slot= slot_in<Event>(vtable, &Rows_log_event::do_before_row_operations);
+    void **slot= slot_of_event<Event>(vtable, &Rows_log_event::do_before_row_operations);
     return slot && hook.install(slot, begin_event);
   }
 };

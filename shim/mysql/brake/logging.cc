@@ -8,6 +8,7 @@
 #include "common/engine_hooks.h"
 #include "mysql/accelerator/engines.h"
 #include "mysql/guard/facts.h"
+#include "mysql/key/hooks.h"
 #include "mysql/row_events.h"
 
 using namespace pkg;
@@ -76,7 +77,8 @@ int judge_row(Rows_log_event *event, bool is_update)
                               {thd->thread_id(), thd->start_utime, ended},
                               table->s->table_map_id.id(),
                               !is_update,
-                              thd->slave_thread};
+                              thd->slave_thread,
+                              key::is_being_filled(table)};
   pkg_write write{table, table->record[is_update]};
   if (!judge(&write, &facts))
     return 0;
@@ -99,7 +101,7 @@ template <typename Event, void **vtable> struct RowHook
 
   static bool install()
   {
-    void **slot= slot_in<Event>(vtable, &Rows_log_event::do_add_row_data);
+    void **slot= slot_of_event<Event>(vtable, &Rows_log_event::do_add_row_data);
     return slot && hook.install(slot, add_row);
   }
 };

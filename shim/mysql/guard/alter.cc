@@ -6,6 +6,7 @@
 #include <sql/create_field.h>
 #include <sql/sql_base.h>
 #include <sql/sql_cmd_ddl_table.h>
+#include <sql/sql_show.h>
 
 namespace pkg::guard
 {
@@ -36,12 +37,22 @@ bool lock_against_ddl(THD *thd, const Table_ref *target)
   return !lock_table_names(thd, &table, nullptr, thd->variables.lock_wait_timeout, 0);
 }
 
-bool adds_auto_increment(const Alter_info &clauses)
+// Only DROP INDEX `PRIMARY` is ever rewritten. It becomes an ALTER TABLE.
+bool drop_primary_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
 {
-  for (const Create_field &field : clauses.create_list)
-    if (field.auto_flags & Field::NEXT_NUMBER)
-      return true;
-  return false;
+  THD *thd= thd_of(ddl.actor.session);
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
+  text.append("ALTER TABLE ");
+  if (!thd->db().str || strcmp(thd->db().str, ddl.name.schema.data))
+  {
+    append_identifier(thd, &text, ddl.name.schema.data, ddl.name.schema.length, system_charset_info,
+                      thd->charset());
+    text.append('.');
+  }
+  append_identifier(thd, &text, ddl.name.table.data, ddl.name.table.length, system_charset_info,
+                    thd->charset());
+  text.append(" DROP PRIMARY KEY");
+  return run_rewritten(ddl, verdict, text.lex_cstring(), execute_alter);
 }
 
 } // namespace
@@ -64,19 +75,22 @@ bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute)
   if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
     return action == PKG_REFUSE || execute(command, thd);
 
-  const bool touches_key=
-      !clauses.drop_list.empty() || !clauses.key_list.empty() || adds_auto_increment(clauses);
+  const bool touches_key= !clauses.drop_list.empty() || !clauses.key_list.empty() ||
+                          !clauses.create_list.is_empty() || !clauses.alter_list.empty() ||
+                          thd->lex->part_info;
   if ((renames || touches_key) && is_permitted(thd, ddl, renames) &&
       lock_against_ddl(thd, target) &&
       (ddl.before= describe_stored(thd, target->db, target->table_name)))
   {
     ddl.alteration= describe_clauses(thd, clauses, ddl.before);
-    ddl.rewritable= thd->lex->sql_command == SQLCOM_ALTER_TABLE;
+    ddl.rewritable= true;
     const pkg_ddl_verdict verdict= judge(ddl);
     if (verdict.action == PKG_TOLERATE)
       return execute(command, thd);
-    if ((verdict.action == PKG_GENERATE || verdict.action == PKG_REPLACE) && !thd->is_error())
-      return run_with_clauses(ddl, verdict, execute);
+    if ((verdict.action == PKG_GENERATE || verdict.action == PKG_REWRITE) && !thd->is_error())
+      return thd->lex->sql_command == SQLCOM_DROP_INDEX
+                 ? drop_primary_rewritten(ddl, verdict)
+                 : run_rewritten(ddl, verdict, thd->query(), execute);
   }
   const Expectation table(ddl);
   return thd->is_error() || execute(command, thd);

@@ -8,6 +8,11 @@
 #include <sql/dd/dd_table.h>
 #include <sql/sql_cmd_ddl_table.h>
 #include <sql/sql_gipk.h>
+#include <sql/sql_insert.h>
+
+#include "mysql/key/hooks.h"
+
+extern "C" void *_ZTV19Query_result_create[];
 
 namespace pkg::guard
 {
@@ -50,17 +55,75 @@ bool has_schema(THD *thd, const Table_ref *target)
   return !dd::schema_exists(thd, target->db, &exists) && exists;
 }
 
-bool add_clause(THD *thd, pkg_text clause, Alter_info &to)
+// Returns the key's column, or null on error.
+Create_field *add_key(const pkg_ddl &ddl, Alter_info &to)
 {
-  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
-  Substitute statement(thd);
-  if (text.append("CREATE TABLE s.t (") || text.append(clause.data, clause.length) ||
-      text.append(')') || !statement.parse(text))
-    return true;
-  Alter_info &parsed= *static_cast<Sql_cmd_ddl_table *>(thd->lex->m_sql_cmd)->m_alter_info;
+  Substitute donor(thd_of(ddl.actor.session));
+  Sql_cmd *command= donor.rewrite({STRING_WITH_LEN("CREATE TABLE s.t (unused INT)")}, ddl);
+  if (!command)
+    return nullptr;
+  Alter_info &parsed= *static_cast<Sql_cmd_ddl_table *>(command)->m_alter_info;
+  Create_field *column= parsed.create_list[1];
   to.flags|= parsed.flags;
-  return to.create_list.push_front(parsed.create_list.head()) ||
-         to.key_list.push_back(parsed.key_list[0]);
+  return to.create_list.push_back(column) || to.key_list.push_back(parsed.key_list[0]) ? nullptr
+                                                                                       : column;
+}
+
+// Passes for a selected column. The server merges it with the key's definition, but for the
+// comment.
+class Selected_key final : public Item_int_func
+{
+public:
+  explicit Selected_key(const Create_field &column) : m_comment(column.comment)
+  {
+    item_name.set(column.field_name);
+  }
+
+  longlong val_int() override { return 0; }
+  const char *func_name() const override { return "pk_guard"; }
+  Field *tmp_table_field(TABLE *table) override
+  {
+    Field *field= Item_int_func::tmp_table_field(table);
+    if (field)
+      field->comment= m_comment;
+    return field;
+  }
+
+private:
+  const LEX_CSTRING m_comment;
+};
+
+// A statement stays on one thread.
+thread_local const Create_field *key_to_select;
+thread_local const pkg_ddl *selecting;
+Hook<bool(Query_result_create *, THD *)> creation;
+
+// The server puts the selected columns last, so the key joins them while the table is created.
+bool create_for_selection(Query_result_create *sink, THD *thd)
+{
+  const Create_field *column= std::exchange(key_to_select, nullptr);
+  if (!column)
+    return creation.original(sink, thd);
+  mem_root_deque<Item *> &selected= *sink->unit->get_unit_column_types();
+  for (const Item *item : VisibleFields(selected))
+    if (item->item_name.eq_safe(column->field_name))
+    {
+      rust->cannot_generate(selecting, text("a selected column has its name"));
+      return true;
+    }
+  const size_t count= CountVisibleFields(selected);
+  Item *key= new (thd->mem_root) Selected_key(*column);
+  Field **filled= thd->mem_root->ArrayAlloc<Field *>(count + 1, nullptr);
+  if (!key || !filled || selected.push_back(key))
+    return true;
+  const bool has_failed= creation.original(sink, thd);
+  selected.pop_back();
+  if (!has_failed)
+  {
+    std::copy_n(sink->table_fields, count, filled);
+    sink->table_fields= filled;
+  }
+  return has_failed;
 }
 
 // Its text may hold parameters and local variables, so it is not parsed again. In row format the
@@ -70,7 +133,9 @@ bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
 {
   THD *thd= thd_of(ddl.actor.session);
   Alter_info clauses(*command->m_alter_info, thd->mem_root);
-  if (add_clause(thd, verdict.first_clause, clauses))
+  selecting= &ddl;
+  key_to_select= add_key(ddl, clauses);
+  if (!key_to_select)
     return conclude_rewrite(ddl, verdict, true, false);
   thd->set_current_stmt_binlog_format_row_if_mixed();
   Alter_info *&in_use= const_cast<Alter_info *&>(command->m_alter_info);
@@ -84,10 +149,21 @@ bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
   thd->variables.character_set_client= client;
   thd->update_charset();
   in_use= own;
+  key_to_select= nullptr;
+  key::hide_insert_id(thd);
   return conclude_rewrite(ddl, verdict, has_failed, table.was_met());
 }
 
 } // namespace
+
+bool hook_selection()
+{
+  return creation.install(
+      slot_in(_ZTV19Query_result_create, &Query_result::create_table_for_query_block),
+      create_for_selection);
+}
+
+void unhook_selection() { creation.remove(); }
 
 bool name_is_taken(THD *thd, const Table_ref *target)
 {
@@ -127,7 +203,7 @@ bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
     const pkg_ddl_verdict verdict= judge(ddl);
     if (verdict.action == PKG_GENERATE)
       return selects ? select_with_key(command, ddl, verdict, execute)
-                     : run_with_clauses(ddl, verdict, execute);
+                     : run_rewritten(ddl, verdict, thd->query(), execute);
   }
   const Expectation table(ddl);
   return thd->is_error() || execute(statement, thd);

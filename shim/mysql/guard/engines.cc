@@ -109,16 +109,6 @@ int start_engine(st_plugin_int *plugin)
   return error;
 }
 
-// A selected column of the generated key's name would be merged with it, and fill it.
-bool selects_key_column(THD *thd, const TABLE_SHARE *share)
-{
-  for (const Item *item : VisibleFields(*thd->lex->unit->get_unit_column_types()))
-    for (const Field *field : std::span(share->field, share->fields))
-      if ((field->auto_flags & Field::NEXT_NUMBER) && item->item_name.eq_safe(field->field_name))
-        return true;
-  return false;
-}
-
 } // namespace
 
 Expectation::Expectation(const pkg_ddl &ddl, pkg_text note)
@@ -163,8 +153,6 @@ bool Expectation::refuses(const TABLE_SHARE *share)
   if (m_ddl.kind == PKG_DDL_ALTER)
     m_ddl.before= describe(thd, thd->lex->query_tables->table->s);
 
-  if (m_note.length && m_ddl.kind == PKG_DDL_CREATE_SELECT && selects_key_column(thd, share))
-    rust->cannot_generate(&m_ddl, text("a selected column has its name"));
   m_has_refused= judge(m_ddl).action == PKG_REFUSE;
   if (!m_has_refused && m_note.length)
     pkg_guard_raise(m_ddl.actor.session, PKG_NOTE, ER_REQUIRES_PRIMARY_KEY, m_note);

@@ -42,7 +42,7 @@ bool pkg_guard_install(const pkg_guard_callbacks *callbacks)
   if (!rust)
     rust= callbacks;
   sys_var *bypass= restrict_bypass();
-  return bypass && hook_programs(bypass) && hook_engines() && hook_statements();
+  return bypass && hook_programs(bypass) && hook_engines() && hook_selection() && hook_statements();
 }
 
 void pkg_guard_remove()
@@ -50,6 +50,7 @@ void pkg_guard_remove()
   if (!rust)
     return;
   unhook_statements();
+  unhook_selection();
   unhook_engines();
   unhook_programs();
 }

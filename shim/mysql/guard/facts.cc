@@ -8,6 +8,7 @@
 #include <sql/dd/types/table.h>
 #include <sql/dd_table_share.h>
 #include <sql/key_spec.h>
+#include <sql/partition_info.h>
 #include <sql/sp_rcontext.h>
 
 namespace pkg::guard
@@ -63,13 +64,17 @@ pkg_ddl_column column_of(THD *thd, const Field &field)
   return {.name= copy(thd, field.field_name),
           .comment= copy(thd, field.comment),
           .replaces= {},
+          .after= {},
+          .first= false,
           .length= field.char_length(),
           .nullable= !field.is_flag_set(NOT_NULL_FLAG),
           .stored= field.stored_in_db,
           .large= field.is_flag_set(BLOB_FLAG),
           .auto_increment= bool(field.auto_flags & Field::NEXT_NUMBER),
           .from_sequence= false,
-          .invisible= field.is_hidden()};
+          .invisible= field.is_hidden(),
+          .computed_default= bool(field.m_default_val_expr),
+          .on_update= bool(field.auto_flags & Field::ON_UPDATE_NOW)};
 }
 
 pkg_ddl_column column_of(THD *thd, const Create_field &field)
@@ -77,13 +82,17 @@ pkg_ddl_column column_of(THD *thd, const Create_field &field)
   return {.name= copy(thd, field.field_name),
           .comment= copy(thd, field.comment),
           .replaces= copy(thd, field.change),
+          .after= copy(thd, field.after == first_keyword ? nullptr : field.after),
+          .first= field.after == first_keyword,
           .length= uint32_t(field.m_max_display_width_in_codepoints),
           .nullable= !(field.flags & NOT_NULL_FLAG),
           .stored= !field.is_virtual_gcol(),
           .large= bool(field.flags & BLOB_FLAG),
           .auto_increment= bool(field.auto_flags & Field::NEXT_NUMBER),
           .from_sequence= false,
-          .invisible= field.hidden != dd::Column::enum_hidden_type::HT_VISIBLE};
+          .invisible= field.hidden != dd::Column::enum_hidden_type::HT_VISIBLE,
+          .computed_default= bool(field.m_default_val_expr),
+          .on_update= bool(field.auto_flags & Field::ON_UPDATE_NOW)};
 }
 
 pkg_ddl_index index_of(THD *thd, const TABLE_SHARE &share, const KEY &key)
@@ -91,6 +100,7 @@ pkg_ddl_index index_of(THD *thd, const TABLE_SHARE &share, const KEY &key)
   pkg_ddl_index index{};
   index.name= copy(thd, key.name);
   index.unique= key.flags & HA_NOSAME;
+  index.special= key.flags & (HA_FULLTEXT | HA_SPATIAL);
   fill(thd, index.parts, index.part_count, std::span(key.key_part, key.user_defined_key_parts),
        [&](const KEY_PART_INFO &part)
        {
@@ -132,6 +142,17 @@ void describe_drops(THD *thd, const Alter_info &clauses, pkg_ddl_alteration &to)
          return named(drop->type == Alter_drop::KEY || drop->type == Alter_drop::ANY_CONSTRAINT,
                       drop->name);
        });
+}
+
+void add_named_columns(Item *expression, Mem_root_array<const char *> &names)
+{
+  if (expression)
+    WalkItem(expression, enum_walk::POSTFIX,
+             [&](Item *item)
+             {
+               return item->type() == Item::FIELD_ITEM &&
+                      names.push_back(down_cast<Item_field *>(item)->field_name);
+             });
 }
 
 } // namespace
@@ -182,7 +203,7 @@ pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, con
 }
 
 // Foreign keys are left out: the server itself refuses to drop a column that one uses.
-const pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share)
+pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share)
 {
   auto *table= new (thd->mem_root) pkg_ddl_definition{};
   if (!table)
@@ -227,6 +248,18 @@ pkg_occupant occupant_of(THD *thd, const char *schema, const char *table)
   return exists ? PKG_OTHER_OBJECT : PKG_VACANT;
 }
 
+void describe_partitioning(THD *thd, partition_info *scheme, pkg_ddl_definition &table)
+{
+  Mem_root_array<const char *> names(thd->mem_root);
+  for (auto *listed : {&scheme->part_field_list, &scheme->subpart_field_list})
+    for (const char &name : *listed)
+      names.push_back(&name);
+  add_named_columns(scheme->part_expr, names);
+  add_named_columns(scheme->subpart_expr, names);
+  fill(thd, table.partition_columns, table.partition_column_count, names,
+       [thd](const char *name) { return copy(thd, name); });
+}
+
 const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,
                                            const pkg_ddl_definition *before)
 {
@@ -243,6 +276,8 @@ const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,
           ? before->engine
           : copy(thd, ha_resolve_storage_engine_name(engine ? engine : ha_default_handlerton(thd)));
   defined.partitioned= thd->lex->part_info || (before && before->partitioned);
+  if (thd->lex->part_info)
+    describe_partitioning(thd, thd->lex->part_info, defined);
   to->sorts_rows= clauses.flags & Alter_info::ALTER_ORDER;
   to->sets_auto_increment= sets(HA_CREATE_USED_AUTO);
   to->forbids_copy= clauses.requested_algorithm != Alter_info::ALTER_TABLE_ALGORITHM_DEFAULT &&
@@ -259,6 +294,13 @@ const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,
          const char *name= change->m_new_name ? change->m_new_name : change->name;
          return pkg_ddl_rename{copy(thd, change->name), copy(thd, name)};
        });
+  fill(thd, to->changed_defaults, to->changed_default_count, clauses.alter_list,
+       [thd](const Alter_column *change)
+       {
+         const bool is_default= change->change_type() == Alter_column::Type::SET_DEFAULT ||
+                                change->change_type() == Alter_column::Type::DROP_DEFAULT;
+         return is_default ? std::optional(copy(thd, change->name)) : std::nullopt;
+       });
   describe_drops(thd, clauses, *to);
   return to;
 }
@@ -266,7 +308,7 @@ const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,
 pkg_ddl_verdict judge(const pkg_ddl &ddl)
 {
   THD *thd= thd_of(ddl.actor.session);
-  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, {}, {}};
+  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, {}};
   if (thd->is_error())
     return refusal;
   const pkg_ddl_verdict verdict= rust->judge(&ddl);

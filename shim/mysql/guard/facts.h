@@ -22,7 +22,9 @@ pkg_ddl_actor actor_of(THD *thd);
 pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, const char *schema,
                            const char *table);
 
-const pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share);
+pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share);
+// That of an open table, or of the current statement.
+void describe_partitioning(THD *thd, partition_info *scheme, pkg_ddl_definition &table);
 // Null, and no error, if the server cannot read it.
 const pkg_ddl_definition *describe(THD *thd, const char *schema, const dd::Table &table);
 

@@ -10,12 +10,17 @@ namespace pkg::guard
 
 bool hook_statements();
 void unhook_statements();
+bool hook_selection();
+void unhook_selection();
 bool hook_engines();
 void unhook_engines();
 bool hook_programs(sys_var *one_of_ours);
 void unhook_programs();
 
 using Execute= bool(Sql_cmd *, THD *);
+
+// The server's own.
+bool execute_alter(Sql_cmd *command, THD *thd);
 
 // These run a statement through the server's `execute`, and return true on error.
 bool guard_create(Sql_cmd *command, THD *thd, Execute *execute);

@@ -5,6 +5,31 @@
 #include <sql/sql_base.h>
 #include <sql/sql_parse.h>
 
+struct pkg_ddl_editor
+{
+  const LEX_CSTRING original;
+  String &text;
+  size_t passed= 0;
+
+  // True on error.
+  bool copy_up_to(size_t offset)
+  {
+    return offset < passed || text.append(original.str + passed, offset - passed);
+  }
+};
+
+bool pkg_guard_edit(pkg_ddl_editor *editor, pkg_ddl_token replaced, pkg_text text)
+{
+  String converted;
+  uint unconvertible= 0;
+  if (editor->copy_up_to(replaced.start))
+    return false;
+  editor->passed= replaced.end;
+  return !converted.copy(text.data, text.length, &my_charset_utf8mb4_bin, editor->text.charset(),
+                         &unconvertible) &&
+         !unconvertible && !editor->text.append(converted);
+}
+
 namespace pkg::guard
 {
 namespace
@@ -38,30 +63,6 @@ bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens)
   return has_failed;
 }
 
-bool append_clause(THD *thd, String &text, const char *before, pkg_text clause, const char *after)
-{
-  String converted;
-  uint unconvertible= 0;
-  return clause.length &&
-         (converted.copy(clause.data, clause.length, &my_charset_utf8mb4_bin, thd->charset(),
-                         &unconvertible) ||
-          unconvertible || text.append(before) || text.append(converted) || text.append(after));
-}
-
-bool splice(THD *thd, const pkg_ddl_verdict &verdict, String &text)
-{
-  const LEX_CSTRING original= thd->query();
-  Tokens tokens(thd->mem_root);
-  size_t first, last;
-  return tokenize(thd, original, tokens) ||
-         !rust->place_clauses(pkg::text(original), tokens.data(), tokens.size(), &first, &last) ||
-         text.append(original.str, first) ||
-         append_clause(thd, text, " ", verdict.first_clause, ", ") ||
-         text.append(original.str + first, last - first) ||
-         append_clause(thd, text, ", ", verdict.last_clause, " ") ||
-         text.append(original.str + last, original.length - last);
-}
-
 bool is_limit(uint error)
 {
   return error == ER_ALTER_OPERATION_NOT_SUPPORTED ||
@@ -93,6 +94,18 @@ Substitute::~Substitute()
   m_thd->set_query(m_outer_text);
 }
 
+Sql_cmd *Substitute::rewrite(LEX_CSTRING original, const pkg_ddl &ddl)
+{
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(m_thd->charset());
+  Tokens tokens(m_thd->mem_root);
+  pkg_ddl_editor editor{original, text};
+  const bool has_failed=
+      tokenize(m_thd, original, tokens) ||
+      !rust->rewrite(&ddl, pkg::text(original), tokens.data(), tokens.size(), &editor) ||
+      editor.copy_up_to(original.length);
+  return has_failed ? nullptr : parse(text);
+}
+
 Sql_cmd *Substitute::parse(const String &statement)
 {
   THD *thd= m_thd;
@@ -115,12 +128,12 @@ Sql_cmd *Substitute::parse(const String &statement)
   return lex->m_sql_cmd;
 }
 
-bool run_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, Execute *execute)
+bool run_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING original,
+                   Execute *execute)
 {
   THD *thd= thd_of(ddl.actor.session);
-  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
   Substitute statement(thd);
-  Sql_cmd *command= splice(thd, verdict, text) ? nullptr : statement.parse(text);
+  Sql_cmd *command= statement.rewrite(original, ddl);
   const Expectation table(ddl, verdict.note);
   const bool has_failed= !command || execute(command, thd);
   return conclude_rewrite(ddl, verdict, has_failed, table.was_met());

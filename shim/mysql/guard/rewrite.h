@@ -1,4 +1,4 @@
-// Runs a statement with the guard's clauses added to its text. The server parses, runs and logs
+// Runs a statement with the guard's edits to its text. The server parses, runs and logs
 // that text, so every replica does exactly what the source did.
 #pragma once
 
@@ -16,17 +16,20 @@ public:
   Substitute(const Substitute &)= delete;
 
   // The text is in the client's character set. Returns null on error.
-  Sql_cmd *parse(const String &statement);
+  Sql_cmd *rewrite(LEX_CSTRING original, const pkg_ddl &ddl);
 
 private:
+  Sql_cmd *parse(const String &statement);
+
   THD *m_thd;
   LEX *const m_outer_lex;
   Query_arena *const m_outer_arena;
   const LEX_CSTRING m_outer_text;
 };
 
-// Carries out a verdict of PKG_GENERATE or PKG_REPLACE. Returns true on error.
-bool run_with_clauses(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, Execute *execute);
+// Carries out a verdict of PKG_GENERATE or PKG_REWRITE. Returns true on error.
+bool run_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING original,
+                   Execute *execute);
 
 // Counts a generated key, or turns a failure that it may have caused into the guard's refusal.
 bool conclude_rewrite(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, bool has_failed,

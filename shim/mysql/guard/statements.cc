@@ -18,10 +18,7 @@ template <void **vtable, bool guard(Sql_cmd *, THD *, Execute *)> struct Stateme
     return is_guarded(thd) ? guard(command, thd, hook.original) : hook.original(command, thd);
   }
 
-  static bool install()
-  {
-    return hook.install(vtable + VTABLE_HEADER + slot_of(&Sql_cmd::execute), execute);
-  }
+  static bool install() { return hook.install(slot_in(vtable, &Sql_cmd::execute), execute); }
 };
 
 using CreateTable= StatementHook<_ZTV20Sql_cmd_create_table, guard_create>;
@@ -30,6 +27,8 @@ using DropIndex= StatementHook<_ZTV18Sql_cmd_drop_index, guard_alter>;
 using ImportTable= StatementHook<_ZTV20Sql_cmd_import_table, guard_import>;
 
 } // namespace
+
+bool execute_alter(Sql_cmd *command, THD *thd) { return AlterTable::hook.original(command, thd); }
 
 bool hook_statements()
 {

@@ -58,10 +58,11 @@ pkg_value_kind kind_of(const Field *field)
     return PKG_VALUE_TIMESTAMP;
   if (field->type() == MYSQL_TYPE_BIT || field->is_flag_set(ENUM_FLAG | SET_FLAG))
     return PKG_VALUE_CODED;
-  if (field->result_type() == REAL_RESULT)
-    return PKG_VALUE_FLOATING;
+  // Geometries, documents and vectors.
+  if (field->is_flag_set(BLOB_FLAG) && field->type() != MYSQL_TYPE_BLOB)
+    return PKG_VALUE_OPAQUE;
   if (field->result_type() != STRING_RESULT || is_temporal_type(field->type()))
-    return PKG_VALUE_EXACT;
+    return PKG_VALUE_NUMBER;
   return field->real_type() == MYSQL_TYPE_STRING && field->has_charset() ? PKG_VALUE_PADDED
                                                                          : PKG_VALUE_BYTES;
 }
@@ -75,7 +76,10 @@ bool add_open_table(pkg_view_result &result, TABLE *table)
 
   pkg_listed_table facts{};
   facts.name= name_of(share);
-  facts.definition= guard::describe(thd, share);
+  pkg_ddl_definition *definition= guard::describe(thd, share);
+  if (definition && table->part_info)
+    guard::describe_partitioning(thd, table->part_info, *definition);
+  facts.definition= definition;
   facts.kinds= kinds.data();
   if (!share->is_missing_primary_key())
     facts.implicit_key= text(share->key_info[share->primary_key].name);

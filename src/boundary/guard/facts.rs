@@ -3,10 +3,11 @@
 use super::variables::BYPASS;
 use crate::boundary::lent::{Lent, bytes_to_copy};
 use crate::boundary::lists::names_ignore_case;
-use crate::boundary::sys;
+use crate::boundary::{DIALECT, sys};
 use crate::guard::alteration::Alteration;
 use crate::guard::renames::{Occupant, Pair, Place};
 use crate::guard::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
+use crate::key::unshared;
 use crate::names::fold_case;
 use crate::table_name::TableName;
 
@@ -56,6 +57,9 @@ impl Lent {
             }
         };
         Statement {
+            dialect: DIALECT,
+            source_lacks_key: origin(&ddl.actor) == Origin::Replication
+                && unshared::includes(&self.name(&ddl.old_name)),
             actor: self.actor(&ddl.actor),
             kind,
             stage: stage(ddl),
@@ -77,6 +81,7 @@ impl Lent {
             let renames = self.items(it.renamed_columns, it.renamed_column_count).iter();
             bytes_to_copy(self.items(it.dropped_columns, it.dropped_column_count))
                 + bytes_to_copy(self.items(it.dropped_indexes, it.dropped_index_count))
+                + bytes_to_copy(self.items(it.changed_defaults, it.changed_default_count))
                 + bytes_to_copy(renames.flat_map(|it| [&it.from, &it.to]))
         });
         names + tables.map(|table| self.bytes_to_copy(table)).sum::<usize>()
@@ -122,6 +127,7 @@ impl Lent {
                 clauses.renamed_column_count,
                 |it| (self.text(&it.from), self.text(&it.to)),
             ),
+            changed_defaults: self.texts(clauses.changed_defaults, clauses.changed_default_count),
             sorts_rows: clauses.sorts_rows,
             sets_auto_increment: clauses.sets_auto_increment,
             forbids_copy: clauses.forbids_copy,

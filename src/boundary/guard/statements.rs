@@ -1,23 +1,26 @@
 //! The callbacks on statements: facts from the shim go to the policy, and its verdict goes back.
 
 use super::facts;
-use crate::boundary::client;
 use crate::boundary::lent::{Lent, bytes_to_copy};
 use crate::boundary::panic;
 use crate::boundary::sys::{
     self, pkg_ddl, pkg_ddl_action, pkg_ddl_actor, pkg_ddl_verdict, pkg_text,
 };
-use crate::guard::generated_key::Obstacle;
+use crate::boundary::{DIALECT, client};
 use crate::guard::policy::{self, Verdict};
 use crate::guard::report::{self, Message, REQUIRES_PRIMARY_KEY};
 use crate::guard::review::{self, LONGEST_STATEMENT};
+use crate::guard::rewrite::Rewrite;
 use crate::guard::settings::{Mode, Settings};
 use crate::guard::splice;
 use crate::guard::verdicts::Outcome;
+use crate::key::obstacle::Obstacle;
 use crate::{headroom, status};
 
 /// The facts, the table that they would leave, and lists that move as they grow.
 const COPIES_IN_A_VERDICT: usize = 4;
+/// Its range, and that of a clause that it may start.
+const BYTES_TO_EDIT_A_TOKEN: usize = 64;
 const NO_MEMORY: &str = "the system has no memory for one of its size";
 
 /// After a panic: true, which leaves the matter to `judge`.
@@ -76,10 +79,9 @@ pub unsafe extern "C" fn judge(ddl: *const pkg_ddl) -> pkg_ddl_verdict {
             Verdict::Tolerate(_) => return bare(sys::PKG_TOLERATE),
             Verdict::Refuse(_) | Verdict::CannotReplace(_) => return bare(sys::PKG_REFUSE),
             Verdict::Generate(rewrite) => (sys::PKG_GENERATE, rewrite),
-            Verdict::Replace(rewrite) => (sys::PKG_REPLACE, rewrite),
+            Verdict::Replace(rewrite) | Verdict::Keep(rewrite) => (sys::PKG_REWRITE, rewrite),
         };
-        let (first_clause, last_clause) = (keep(&rewrite.first_clause), keep(&rewrite.last_clause));
-        pkg_ddl_verdict { action, first_clause, last_clause, note }
+        pkg_ddl_verdict { action, note, follow_up: keep(&rewrite.follow_up.unwrap_or_default()) }
     })
     .unwrap_or_else(|| bare(after_panic(lent, ddl)))
 }
@@ -101,7 +103,7 @@ pub unsafe extern "C" fn judge_renames(
         };
         let (actor, pairs) = (lent.actor(&ddl.actor), lent.list(first, count, |it| lent.pair(it)));
         let tell = |message| tell(lent, &ddl.actor, message);
-        match review::refuses_renames(&actor, facts::stage(ddl), &pairs, if_exists, tell) {
+        match review::refuses_renames(DIALECT, &actor, facts::stage(ddl), &pairs, if_exists, tell) {
             true => sys::PKG_REFUSE,
             false => sys::PKG_ALLOW,
         }
@@ -109,25 +111,43 @@ pub unsafe extern "C" fn judge_renames(
     .unwrap_or_else(|| after_panic(lent, ddl))
 }
 
+/// After a panic: true, so a statement that needs a key is not broadcast as it is.
+pub unsafe extern "C" fn would_rewrite(ddl: *const pkg_ddl) -> bool {
+    // SAFETY: the shim lends the statement for the call.
+    let (ddl, lent) = unsafe { (&*ddl, Lent::new()) };
+    panic::contain("guard_would_rewrite", || rewrite_of(lent, ddl).is_some()).unwrap_or(true)
+}
+
 /// After a panic: false, so the statement is refused.
-pub unsafe extern "C" fn place_clauses(
-    statement: pkg_text,
+pub unsafe extern "C" fn rewrite(
+    ddl: *const pkg_ddl,
+    text: pkg_text,
     tokens: *const sys::pkg_ddl_token,
     token_count: usize,
-    first: *mut usize,
-    last: *mut usize,
+    editor: *mut sys::pkg_ddl_editor,
 ) -> bool {
-    let places = panic::contain("guard_place_clauses", || {
-        // SAFETY: the shim lends the statement and its tokens for the call.
-        let lent = unsafe { Lent::new() };
+    // SAFETY: the shim lends the statement, its text and its tokens for the call.
+    let (ddl, lent) = unsafe { (&*ddl, Lent::new()) };
+    let edits = panic::contain("guard_rewrite", || {
+        let rewrite = rewrite_of(lent, ddl)?;
+        let _room = headroom::secure(BYTES_TO_EDIT_A_TOKEN * token_count)?;
         // These bytes are in the client's character set, so they are not read as text.
-        let text = lent.items(statement.data.cast::<u8>(), statement.length);
-        splice::find_places(text, lent.items(tokens, token_count), |it| it.start..it.end)
+        let bytes = lent.items(text.data.cast::<u8>(), text.length);
+        let tokens = lent.list(tokens, token_count, |it| it.start..it.end);
+        splice::edits(bytes, &tokens, &rewrite)
     });
-    let Some(Some(places)) = places else { return false };
-    // SAFETY: the shim provides room for both offsets.
-    unsafe { (*first, *last) = (places.first, places.last) };
-    true
+    edits.flatten().is_some_and(|edits| {
+        edits.iter().all(|(bytes, text)| {
+            let replaced = sys::pkg_ddl_token { start: bytes.start, end: bytes.end };
+            // SAFETY: the editor is the shim's own, and it copies the text.
+            unsafe { sys::pkg_guard_edit(editor, replaced, text.as_str().into()) }
+        })
+    })
+}
+
+fn rewrite_of(lent: Lent, ddl: &pkg_ddl) -> Option<Rewrite> {
+    let _room = headroom::secure(COPIES_IN_A_VERDICT * lent.bytes_of_statement(ddl))?;
+    review::judge(&lent.statement(ddl), &Settings::current()).rewrite().cloned()
 }
 
 /// After a panic: the key is not counted.

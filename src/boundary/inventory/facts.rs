@@ -1,7 +1,7 @@
 //! Copies what the shim says about a table into the inventory's own types.
 
 use crate::boundary::lent::Lent;
-use crate::boundary::sys;
+use crate::boundary::{DIALECT, sys};
 use crate::inventory::table::{StockLookup, Table, ValueKind};
 
 /// # Safety
@@ -10,6 +10,8 @@ pub unsafe fn table(facts: &sys::pkg_listed_table) -> Table {
     // SAFETY: the caller's promise covers all that the facts point to.
     let (lent, name, definition) = unsafe { (Lent::new(), facts.name.read(), &*facts.definition) };
     Table {
+        dialect: DIALECT,
+        clustered: facts.clustered,
         name,
         definition: lent.definition(definition),
         kinds: lent.list(facts.kinds, definition.column_count, |kind| value_kind(*kind)),
@@ -28,9 +30,9 @@ pub unsafe fn table(facts: &sys::pkg_listed_table) -> Table {
 
 fn value_kind(kind: sys::pkg_value_kind) -> ValueKind {
     match kind {
-        sys::PKG_VALUE_EXACT => ValueKind::Exact,
+        sys::PKG_VALUE_NUMBER => ValueKind::Number,
         sys::PKG_VALUE_TIMESTAMP => ValueKind::Timestamp,
-        sys::PKG_VALUE_FLOATING => ValueKind::Floating,
+        sys::PKG_VALUE_OPAQUE => ValueKind::Opaque,
         sys::PKG_VALUE_CODED => ValueKind::Coded,
         sys::PKG_VALUE_PADDED => ValueKind::Padded,
         sys::PKG_VALUE_GENERATED => ValueKind::Generated,

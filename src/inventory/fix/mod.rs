@@ -1,131 +1,111 @@
 //! `SUGGESTED_FIX`: SQL that gives a table a primary key, with the same values on every replica.
 //!
-//! It is DDL alone. So it fires no trigger, changes no value, and replicates as statements whatever
-//! the `binlog_format`. Each step needs what the step before it made, so none runs after a failure.
+//! The table is usable after each step, and the fix for a table is the steps that remain.
 
-mod digest;
-mod numbering;
+mod finder;
+mod leftovers;
+mod reason;
+mod script;
+mod steps;
 #[cfg(test)]
 mod tests;
 
-use std::fmt::{self, Display, Formatter};
+use std::sync::atomic::AtomicU64;
 
-use super::table::Table;
-use crate::definition::Index;
-use crate::guard::generated_key::{has_generated_key, runs_on};
+use itertools::Itertools;
+
+use super::table::{Table, ValueKind};
+use crate::definition::{Column, Index};
+use crate::dialect::Dialect;
+use crate::key::format::{Format, generated_key};
+use crate::key::shape::Filler;
 use crate::names::{is_server_schema, same_name};
 use crate::table_name::Identifier;
+pub use leftovers::has_leftovers;
+pub use reason::Reason;
+pub use script::FILL_ALIAS;
+use script::Step;
+
+/// `pk_guard_fix_pause_ms`, which the fix's own SQL reads.
+pub static PAUSE_MS: AtomicU64 = AtomicU64::new(0);
 
 const ENGINES: [&str; 4] = ["InnoDB", "Aria", "MyISAM", "MEMORY"];
 
-/// Why a table has no fix.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reason {
-    GeneratedKey,
-    ServerTable,
-    Privilege,
-    Engine(String),
-    Versioned,
-    Partitioned,
-    PeriodKey,
-    AutoIncrement(String),
-    Full(&'static str),
-    TooWide,
+#[derive(Debug, PartialEq, Eq)]
+pub struct Fix {
+    /// Statements on one line, each ended by a semicolon.
+    pub text: String,
+    pub blocks_writes: bool,
 }
 
-impl Display for Reason {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::GeneratedKey => write!(out, "None is needed: the table has a generated key"),
-            Self::ServerTable => write!(out, "The table is the server's own"),
-            Self::Privilege => {
-                write!(out, "A fix names every column, so it needs a privilege on the whole table")
-            }
-            Self::Engine(engine) => write!(out, "No fix is known for the engine {engine}"),
-            Self::Versioned => {
-                write!(out, "The table is system-versioned, and a key would alter its history")
-            }
-            Self::Partitioned => write!(
-                out,
-                "The table is partitioned, so its key must include the partitioning columns"
-            ),
-            Self::PeriodKey => write!(out, "A unique index has a period; make it the key by hand"),
-            Self::AutoIncrement(column) => write!(
-                out,
-                "{} is an AUTO_INCREMENT column already; make it the key if its values are unique",
-                Identifier(column)
-            ),
-            Self::TooWide => {
-                write!(out, "The table's definition has no room to name every column again")
-            }
-            Self::Full(of) => write!(out, "The table has as many {of} as it can hold"),
-        }
-    }
-}
-
-/// Statements on one line, each ended by a semicolon.
-pub fn suggest(table: &Table) -> Result<String, Reason> {
+pub fn suggest(table: &Table) -> Result<Fix, Reason> {
     let definition = &table.definition;
-    if has_generated_key(definition) {
-        Err(Reason::GeneratedKey)
+    let key = generated_key(definition);
+    // The second of the two ALTERs by which GENERATE replaces a dropped key did not run.
+    let counter = key.filter(|(column, format)| {
+        table.dialect == Dialect::MariaDb && *format == Format::Second && column.auto_increment
+    });
+    let is_keyed = definition.primary_key().is_some() && !matches!(key, Some((_, Format::First)));
+    let steps = if is_keyed && counter.is_none() && !has_leftovers(definition) {
+        return Err(Reason::GeneratedKey);
     } else if is_server_schema(&table.name.schema) {
-        Err(Reason::ServerTable)
+        return Err(Reason::ServerTable);
     } else if !table.shows_definition {
-        Err(Reason::Privilege)
-    } else if !runs_on(definition, &ENGINES) {
-        Err(Reason::Engine(definition.engine.clone()))
+        return Err(Reason::Privilege);
+    } else if let Some((column, _)) = counter {
+        vec![Step::Alter(format!(
+            "MODIFY {}, AUTO_INCREMENT=1",
+            Filler::Expression.column(&column.name)
+        ))]
+    } else if is_keyed {
+        leftovers::clear_all(definition)
+    } else if !definition.runs_on(&ENGINES) {
+        return Err(Reason::Engine(definition.engine.clone()));
     } else if definition.versioned {
-        Err(Reason::Versioned)
+        return Err(Reason::Versioned);
     } else if table.has_period_key {
-        Err(Reason::PeriodKey)
-    } else if let Some(index) = natural_key(table) {
-        Ok(promote(table, index))
-    } else if definition.partitioned {
-        Err(Reason::Partitioned)
+        return Err(Reason::PeriodKey);
+    } else if let Some(index) = natural_key(table).filter(|_| key.is_none()) {
+        leftovers::clear_all(definition).into_iter().chain([promote(table, index)]).collect()
     } else {
-        numbering::add_key(table)
-    }
+        steps::add_key(table)?
+    };
+    let blocks_writes = counter.is_some() || !rebuilds_online(table);
+    Ok(Fix { text: script::write(table, &steps), blocks_writes })
 }
 
-/// The server's implicit key has to count: with one, InnoDB would ignore the ORDER BY of numbering.
+/// Whether writes go on while the server builds the table anew.
+fn rebuilds_online(table: &Table) -> bool {
+    let definition = &table.definition;
+    let is_virtual = |index: &Index| {
+        let mut columns = index.parts.iter().filter_map(|part| definition.column(&part.column));
+        index.long_hash || columns.any(|column| !column.stored && !leftovers::is_hash(column))
+    };
+    let is_stored_expression =
+        |(column, kind): (&Column, _)| column.stored && kind == ValueKind::Generated;
+    let has_expressions =
+        definition.indexes.iter().any(is_virtual) || table.columns().any(is_stored_expression);
+    definition.runs_on(&["InnoDB"])
+        && !table.clustered
+        && !definition.indexes.iter().any(|index| index.special)
+        && !(table.dialect == Dialect::MariaDb && has_expressions)
+}
+
+/// The server's implicit key counts too, since InnoDB has the rows in its order already.
 fn natural_key(table: &Table) -> Option<&Index> {
     let definition = &table.definition;
     let is_implicit = |index: &Index| table.implicit_key.as_ref() == Some(&index.name);
-    definition.indexes.iter().find(|index| is_implicit(index) || definition.can_be_key(index))
+    let mut users =
+        definition.indexes.iter().filter(|index| !leftovers::uses_ours(definition, index));
+    users.find(|index| is_implicit(index) || definition.can_be_key(index))
 }
 
-fn promote(table: &Table, index: &Index) -> String {
-    let parts = index.parts.iter().map(|part| {
-        let prefix = part.prefix.map(|length| format!("({length})")).unwrap_or_default();
-        format!(
-            "{}{prefix}{}",
-            Identifier(&part.column),
-            if part.descending { " DESC" } else { "" }
-        )
-    });
-    let add = format!("ADD PRIMARY KEY ({})", parts.collect::<Vec<_>>().join(", "));
+fn promote(table: &Table, index: &Index) -> Step {
+    let add = format!("ADD PRIMARY KEY ({})", index.parts.iter().join(", "));
     // Full-text search needs its index by name, and MEMORY's new key could not serve ranges.
-    if same_name(&index.name, "FTS_DOC_ID_INDEX") || runs_on(&table.definition, &["MEMORY"]) {
-        alter(table, "", &add)
+    if same_name(&index.name, "FTS_DOC_ID_INDEX") || table.definition.runs_on(&["MEMORY"]) {
+        Step::Alter(add)
     } else {
-        alter(table, "", &format!("DROP INDEX {}, {add}", Identifier(&index.name)))
+        Step::Alter(format!("DROP INDEX {}, {add}", Identifier(&index.name)))
     }
-}
-
-/// One ALTER, under `settings` (each led by a comma) and an `sql_mode` that accepts what the table
-/// holds already, such as zero dates.
-fn alter(table: &Table, settings: &str, clauses: &str) -> String {
-    let settings = format!("sql_mode='NO_ENGINE_SUBSTITUTION'{settings}");
-    let statement = format!("ALTER TABLE {} {clauses};", table.name);
-    if cfg!(vendor = "mariadb") {
-        return format!("SET STATEMENT {settings} FOR {statement}");
-    }
-    // MySQL cannot set a variable for one ALTER, so the session's values are put back after it.
-    let each = |assign: fn(&str) -> String| {
-        let names = settings.split(", ").filter_map(|setting| setting.split('=').next());
-        names.map(assign).collect::<Vec<_>>().join(", ")
-    };
-    let save = each(|name| format!("@pk_guard_{name}=@@{name}"));
-    let restore = each(|name| format!("{name}=@pk_guard_{name}"));
-    format!("SET {save}, {settings}; {statement} SET {restore};")
 }

@@ -1,4 +1,4 @@
-//! In Galera, each node runs the fix's statements itself.
+//! In Galera, the fix's ALTERs run on each node, and its values travel.
 
 use testkit::{Plugin, Server, start_cluster};
 
@@ -17,7 +17,11 @@ fn the_nodes_arrive_at_the_same_keys_on_mariadb() {
     let fix = guarded.scalar(
         "SELECT SUGGESTED_FIX FROM information_schema.PK_GUARD_TABLES WHERE TABLE_NAME = 't'",
     );
-    guarded.run(fix).run("DELETE FROM t WHERE my_row_id = 2; INSERT t VALUES ('new')");
+    let blocks =
+        "SELECT FIX_BLOCKS_WRITES FROM information_schema.PK_GUARD_TABLES WHERE TABLE_NAME = 't'";
+    assert_eq!(guarded.scalar(blocks), "YES");
+    guarded.run(fix).run("DELETE FROM t LIMIT 1");
+    stock.run("SELECT COUNT(*) FROM t; INSERT t VALUES ('new')");
 
     let rows = "SELECT my_row_id, v FROM t ORDER BY my_row_id";
     assert_eq!(guarded.rows(rows).len(), 6);

@@ -1,7 +1,6 @@
 //! A guarded source, a stock replica and a guarded parallel one, which the tests take in turn.
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use testkit::dialect::either;
 use testkit::mysql::{Row, Value, prelude::Queryable};
 use testkit::{Connection, Link, Plugin, Server, quote_name, quote_text};
 
@@ -19,9 +18,6 @@ static FLEET: LazyLock<Mutex<Fleet>> = LazyLock::new(|| {
         "--loose-slave-parallel-mode=optimistic",
         "--innodb-autoinc-lock-mode=2",
         "--auto-increment-increment=7",
-        "--sort-buffer-size=32K",
-        "--max-sort-length=64",
-        "--max-allowed-packet=128K",
     ]);
     let replicas = [stock.start(), guarded.start()];
     let links = Mutex::new(replicas.each_ref().map(|replica| replica.replicate_from(&source)));
@@ -68,13 +64,19 @@ impl Fleet {
 
     #[track_caller]
     pub fn fix_for(&self, table: &str) -> String {
-        let fix = self.source.session().scalar(format!(
-            "SELECT IFNULL(SUGGESTED_FIX, NO_FIX_REASON) FROM information_schema.PK_GUARD_TABLES
-             WHERE TABLE_SCHEMA = 'test' AND TABLE_NAME = {}",
-            quote_text(table)
-        ));
-        assert!(fix.ends_with(';'), "{table} has no fix: {fix}");
-        fix
+        fix_of(&mut self.source.session(), table)
+    }
+
+    /// On MySQL, the text has only as many batches as the table's estimated rows need.
+    #[track_caller]
+    pub fn run_fix(&self, session: &mut Connection, table: &str) {
+        while session
+            .byte_rows(self.fix_for(table))
+            .concat()
+            .into_iter()
+            .flatten()
+            .any(|it| it.starts_with(b"Rows are left"))
+        {}
     }
 
     /// Runs the fix in `session`, which must leave the rows as they were and all servers alike.
@@ -86,7 +88,7 @@ impl Fleet {
             rows
         };
         let before = visible_rows();
-        session.run(self.fix_for(table));
+        self.run_fix(session, table);
         assert_eq!(visible_rows(), before, "the fix changed the rows of {table}");
         self.assert_fixed(table);
     }
@@ -102,7 +104,9 @@ impl Fleet {
         for server in self.servers() {
             let definition = definition(server, table);
             assert!(definition.contains("PRIMARY KEY"), "{definition}");
-            let leftovers = ["pk_guard:digest", "pk_guard_number"];
+            let leftovers = ["pk_guard:hash", "KEY `pk_guard_"];
+            let check = server.session().records(format!("CHECK TABLE {}", quote_name(table)));
+            assert!(check.iter().all(|it| it["Msg_type"] != "error"), "{check:?}");
             assert!(!leftovers.iter().any(|it| definition.contains(it)), "{definition}");
         }
         let [source, stock, guarded] = self.keyed_rows(table);
@@ -113,8 +117,9 @@ impl Fleet {
     /// Each server's rows with their keys, in the order of the keys.
     pub fn keyed_rows(&self, table: &str) -> [Vec<String>; 3] {
         let keys = format!("SHOW KEYS FROM {} WHERE Key_name = 'PRIMARY'", quote_name(table));
-        let key = quote_name(&self.source.session().records(keys)[0]["Column_name"]);
-        let columns = format!("{key}, {}.*", quote_name(table));
+        let parts = self.source.session().records(keys);
+        let key: Vec<_> = parts.iter().map(|part| quote_name(&part["Column_name"])).collect();
+        let columns = format!("{}, {}.*", key.join(", "), quote_name(table));
         [&self.source, &self.replicas[0], &self.replicas[1]].map(|server| {
             let mut rows = exact_rows(server, table, &columns);
             rows.sort();
@@ -142,8 +147,19 @@ pub fn exact_rows(server: &Server, table: &str, columns: &str) -> Vec<String> {
         .collect()
 }
 
-pub fn steps(fix: &str) -> Vec<String> {
-    // On MySQL, a SET stands before and after each ALTER.
-    let statements: Vec<_> = fix.split_inclusive(';').collect();
-    statements.chunks(either(1, 3)).map(|step| step.concat()).collect()
+#[track_caller]
+pub fn fix_of(session: &mut Connection, table: &str) -> String {
+    let fix = session.scalar(format!(
+        "SELECT IFNULL(SUGGESTED_FIX, NO_FIX_REASON) FROM information_schema.PK_GUARD_TABLES
+         WHERE TABLE_SCHEMA = 'test' AND TABLE_NAME = {}",
+        quote_text(table)
+    ));
+    assert!(fix.ends_with(';'), "{table} has no fix: {fix}");
+    fix
+}
+
+/// The fix with its ALTER of this number, counted from 0, made to fail. `None` if it has fewer.
+pub fn broken_at(fix: &str, alter: usize) -> Option<String> {
+    let (at, _) = fix.match_indices("ALTER TABLE `").nth(alter)?;
+    Some(format!("{}ALTER TABLE `missing {}", &fix[..at], &fix[at + "ALTER TABLE `".len()..]))
 }

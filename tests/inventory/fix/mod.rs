@@ -2,6 +2,7 @@
 
 mod cluster;
 mod fleet;
+mod replicas;
 mod sessions;
 mod tables;
 mod values;

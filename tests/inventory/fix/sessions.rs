@@ -1,7 +1,7 @@
 //! The fix runs as it stands, whoever runs it and however.
 
 use super::fleet::fleet;
-use testkit::dialect::{is_mariadb, program, supports};
+use testkit::dialect::{program, supports};
 use testkit::{output_of, quote_name, quote_text};
 
 #[test]
@@ -19,6 +19,7 @@ fn in_any_session() {
         "character_set_connection = utf16",
         "time_zone = '-08:00', max_sort_length = 64, sql_safe_updates = ON, sql_select_limit = 1",
         "auto_increment_increment = 10, auto_increment_offset = 3, autocommit = OFF",
+        "completion_type = 'RELEASE'",
         "GLOBAL pk_guard_mode = GENERATE",
     ];
     let texts = ["''", "NULL", "'a'", "'A'"];
@@ -29,11 +30,11 @@ fn in_any_session() {
     for setting in settings.into_iter().filter(supports) {
         println!("SET {setting}");
         fleet.create(
-            "CREATE OR REPLACE TABLE t (zero DATE DEFAULT 0, c CHAR(3), at TIMESTAMP NULL)",
+            "CREATE OR REPLACE TABLE t (zero DATE DEFAULT 0, c CHAR(30), at TIMESTAMP NULL)",
         );
         fleet.scatter("t", rows.clone().chain(rows.clone()));
         let mut session = fleet.source.session();
-        let state = "SELECT @@sql_mode, @@foreign_key_checks, @@auto_increment_increment";
+        let state = "SELECT @@sql_mode, @@foreign_key_checks, @@autocommit, @@lock_wait_timeout, @@binlog_format";
         let before = session.run(format!("SET {setting}")).rows(state);
         fleet.fix_in(&mut session, "t");
         assert_eq!(session.rows(state), before);
@@ -71,15 +72,12 @@ fn with_any_name_through_the_client() {
 }
 
 #[test]
-fn with_no_privilege_beyond_those_of_an_alter() {
+fn with_no_privilege_beyond_the_table() {
     let fleet = fleet();
     fleet.create(
         "CREATE OR REPLACE DATABASE own; CREATE TABLE own.t (a INT) SELECT 1 AS a;
-         CREATE OR REPLACE USER owner@localhost; GRANT ALTER ON own.t TO owner@localhost",
+         CREATE OR REPLACE USER owner@localhost; GRANT ALTER, SELECT, UPDATE ON own.t TO owner@localhost",
     );
-    if !is_mariadb() {
-        fleet.create("GRANT SELECT ON own.t TO owner@localhost");
-    }
     let mut owner = fleet.source.session_as("owner", None);
     let listed = "FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'own'";
     let fix = owner.scalar(format!("SELECT SUGGESTED_FIX {listed}"));

@@ -71,8 +71,9 @@ fn the_definition_gains_the_key_and_nothing_else() {
     let row = |n| format!("{}, 'word{n}', POINT({n}, 1), 0, '2001-02-03', DEFAULT, DEFAULT", n % 3);
     fleet.scatter("t", (0..20).map(row));
     let lines = || -> Vec<_> {
-        let text = definition(&fleet.source, "t").replace(" AUTO_INCREMENT=500", "");
-        let text = text.replace(" AUTO_INCREMENT=21", "").replace(" AUTO_INCREMENT=32", "");
+        let text = definition(&fleet.source, "t");
+        let words = text.split(' ').filter(|word| !word.starts_with("AUTO_INCREMENT="));
+        let text = words.collect::<Vec<_>>().join(" ");
         text.lines().filter(|line| !line.contains("my_row_id")).map(str::to_owned).collect()
     };
     let before = lines();
@@ -137,9 +138,58 @@ fn foreign_keys_stay_at_both_ends() {
 }
 
 #[test]
+fn a_fix_blocks_writes_only_where_it_says_so() {
+    let fleet = fleet();
+    fleet.create("CREATE TABLE parent (id INT PRIMARY KEY) SELECT seq - 1 AS id FROM seq_1_to_20");
+    for (rest, key, blocks) in [
+        (")", "`my_row_id`", "NO"),
+        (") PARTITION BY HASH (a) PARTITIONS 3", "`my_row_id`,`a`", "NO"),
+        (
+            ", id INT AUTO_INCREMENT INVISIBLE, KEY (id))",
+            either("`my_row_id`", "`id`,`my_row_id`"),
+            "NO",
+        ),
+        (", FOREIGN KEY (a) REFERENCES parent (id) ON DELETE CASCADE)", "`my_row_id`", "NO"),
+        (
+            ", s INT AS (a + 1) STORED INVISIBLE, v INT AS (a) INVISIBLE, CHECK (a >= 0))",
+            "`my_row_id`",
+            either("YES", "NO"),
+        ),
+        (", v INT AS (a) INVISIBLE, CHECK (a >= 0))", "`my_row_id`", "NO"),
+        (", v INT AS (a) INVISIBLE, KEY (v))", "`my_row_id`", either("YES", "NO")),
+        (", FULLTEXT (b))", "`my_row_id`", "YES"),
+        (") ENGINE=MyISAM", "`my_row_id`", "YES"),
+    ] {
+        println!("{rest}");
+        fleet.create(format!(
+            "CREATE OR REPLACE TABLE t (a INT NOT NULL, b TEXT{rest}; INSERT t SELECT seq % 20, seq FROM seq_1_to_50"
+        ));
+        let mut session = fleet.source.session();
+        let says = "SELECT FIX_BLOCKS_WRITES FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'test'";
+        assert_eq!(session.scalar(says), blocks);
+        // This fails any step that would block. A replica may copy the table, so it is not to see the clause.
+        session.run("SET pk_guard_bypass = ON, sql_log_bin = 0");
+        let fix = fleet.fix_for("t").replace("ALTER TABLE `t` ", "ALTER TABLE `t` LOCK=NONE, ");
+        if blocks == "NO" {
+            session.run(fix);
+        }
+
+        fleet.create(format!(
+            "CREATE OR REPLACE TABLE t (a INT NOT NULL, b TEXT{rest}; INSERT t SELECT seq % 20, seq FROM seq_1_to_50"
+        ));
+        let in_order = session.rows("SELECT * FROM t");
+        fleet.fix("t");
+        assert_eq!(session.rows("SELECT * FROM t"), in_order);
+        assert!(definition(&fleet.source, "t").contains(&format!("PRIMARY KEY ({key})")));
+        // A replica without the plugin goes on making keys.
+        fleet.replicas[0].session().run("INSERT t VALUES (1, 'x'), (1, 'x')");
+    }
+}
+
+#[test]
 fn our_names_may_be_taken() {
     let fleet = fleet();
-    fleet.create("CREATE TABLE t (my_row_id INT, pk_guard_digest INT)");
+    fleet.create("CREATE TABLE t (my_row_id INT, pk_guard_hash TEXT)");
     fleet.scatter("t", (0..20).map(|n| format!("1, {n}")));
     fleet.fix("t");
     assert!(definition(&fleet.source, "t").contains("PRIMARY KEY (`my_row_id_2`)"));
@@ -148,9 +198,7 @@ fn our_names_may_be_taken() {
 #[test]
 fn a_replica_may_have_another_engine_and_more_columns() {
     let fleet = fleet();
-    // MySQL's applier takes the key for one of its own on InnoDB alone, so there the engines must agree.
-    let engine = either("MyISAM", "InnoDB");
-    fleet.create(format!("CREATE TABLE t (a INT, b VARCHAR(9)) ENGINE={engine}"));
+    fleet.create("CREATE TABLE t (a INT, b VARCHAR(9)) ENGINE=MyISAM");
     fleet.scatter("t", (0..20).map(|n| format!("1, '{n}'")));
     fleet.replicas[0]
         .session()

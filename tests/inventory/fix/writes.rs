@@ -1,19 +1,15 @@
 //! Writes during the fix, and fixes that stop half-way.
 
-use super::fleet::{Fleet, definition, fleet, steps};
+use super::fleet::{Fleet, broken_at, definition, fleet};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use testkit::dialect::{is_mariadb, supports};
+use testkit::dialect::supports;
 use testkit::wait_until;
 
 fn create(fleet: &Fleet, engine: &str, rows: u64) {
     fleet.create(format!(
-        "CREATE OR REPLACE TABLE t (a INT, c CHAR(5), at TIMESTAMP NULL, n INT) ENGINE={engine}"
+        "CREATE OR REPLACE TABLE t (a INT, c CHAR(50), at TIMESTAMP NULL, n INT) ENGINE={engine}"
     ));
     fleet.scatter("t", (0..rows).map(|n| format!("{}, 'c{}', '2020-01-01', 0", n % 3, n % 500)));
-}
-
-fn has_fix(engine: &str) -> bool {
-    is_mariadb() || engine != "MEMORY"
 }
 
 /// Gives the number of rounds that the writer completed.
@@ -22,7 +18,7 @@ fn fix_while_writing(fleet: &Fleet, setting: &str, sql_of: fn(u64) -> String) ->
     for session in [&mut fixer, &mut writer] {
         session.run(format!("SET {setting}"));
     }
-    let (fix, done, rounds) = (fleet.fix_for("t"), AtomicBool::new(false), AtomicU64::new(0));
+    let (done, rounds) = (AtomicBool::new(false), AtomicU64::new(0));
     std::thread::scope(|scope| {
         scope.spawn(|| {
             while !done.load(Relaxed) {
@@ -31,7 +27,7 @@ fn fix_while_writing(fleet: &Fleet, setting: &str, sql_of: fn(u64) -> String) ->
             }
         });
         wait_until("the writer is under way", || rounds.load(Relaxed) > 1);
-        let outcome = fixer.try_run(fix);
+        let outcome = scope.spawn(move || fleet.run_fix(&mut fixer, "t")).join();
         done.store(true, Relaxed);
         outcome.unwrap();
     });
@@ -49,9 +45,7 @@ fn no_concurrent_write_is_lost() {
         ("Aria", "binlog_format = MIXED"),
         ("MEMORY", "binlog_format = ROW"),
     ];
-    for (engine, setting) in
-        cases.into_iter().filter(|(engine, it)| has_fix(engine) && supports(it))
-    {
+    for (engine, setting) in cases.into_iter().filter(|(_, it)| supports(it)) {
         println!("{engine}, {setting}");
         create(&fleet, engine, 3000);
         let rounds = fix_while_writing(&fleet, setting, |round| {
@@ -83,65 +77,66 @@ fn no_cascade_from_a_parent_is_lost() {
 #[test]
 fn after_each_step_the_table_is_usable_and_the_fix_resumes() {
     let fleet = fleet();
-    for (engine, steps_done) in [("InnoDB", 1), ("InnoDB", 2), ("MyISAM", 1), ("MEMORY", 2)]
-        .into_iter()
-        .filter(|(it, _)| has_fix(it))
-    {
-        println!("{engine}, after {steps_done} steps");
-        create(&fleet, engine, 30);
-        fleet.source.session().run(steps(&fleet.fix_for("t"))[..steps_done].concat());
-        for (number, image) in ["FULL", "MINIMAL", "NOBLOB"].into_iter().enumerate() {
-            fleet.source.session().run(format!(
-                "SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH', time_zone = '+03:00',
-                   binlog_row_image = {image};
-                 INSERT t VALUES (1, 'new', NOW(), 0), (1, 'new', NOW(), 0);
-                 UPDATE t SET n = n + 1 WHERE a = 1; DELETE FROM t WHERE c = 'c{number}'"
-            ));
-        }
-        // These rows differ only in a column that the first digest has not seen.
-        if steps_done == 1 {
+    for engine in ["InnoDB", "MyISAM"] {
+        for alter in 1.. {
+            create(&fleet, engine, 30);
+            let Some(fix) = broken_at(&fleet.fix_for("t"), alter) else { break };
+            println!("{engine}, after {alter} ALTERs");
+            let mut session = fleet.source.session();
+            let own_settings = session.rows("SELECT @@sql_mode, @@foreign_key_checks");
+            session.fails(fix, 1146);
+            for (number, image) in ["FULL", "MINIMAL", "NOBLOB"].into_iter().enumerate() {
+                fleet.source.session().run(format!(
+                    "SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH', time_zone = '+03:00', binlog_row_image = {image};
+                     INSERT t VALUES (1, 'new', NOW(), 0), (1, 'new', NOW(), 0);
+                     UPDATE t SET n = n + 1, c = CONCAT(TRIM(c), '+') WHERE a = 1; DELETE FROM t WHERE c = 'c{number}'"
+                ));
+            }
             fleet.create("ALTER TABLE t ADD later INT");
-            let values = (0..20).map(|n| format!("0, '', NULL, 0, {n}"));
-            fleet.scatter("t", values);
+            fleet.fix_in(&mut session, "t");
+            assert_eq!(session.rows("SELECT @@sql_mode, @@foreign_key_checks"), own_settings);
+            assert_eq!(
+                session.column("SHOW COLUMNS FROM t"),
+                ["a", "c", "at", "n", "later", "my_row_id"]
+            );
         }
-        fleet.fix("t");
     }
 }
 
 #[test]
-fn a_copy_that_is_cut_short_changes_nothing_on_mariadb() {
+fn it_passes_locked_rows_by_and_can_be_slowed_and_killed() {
     let fleet = fleet();
-    create(&fleet, "InnoDB", 3000);
-    let (fix, mut session) = (fleet.fix_for("t"), fleet.source.session());
-    session.run(&steps(&fix)[0]);
-    let before = definition(&fleet.source, "t");
-    session.run("SET max_statement_time = 0.001").fails(steps(&fix)[1..].concat(), 1969);
-    assert_eq!(definition(&fleet.source, "t"), before);
+    create(&fleet, "InnoDB", 5000);
+    let [mut admin, mut fixer, mut writer] = [(); 3].map(|()| fleet.source.session());
+    let id = fixer.scalar("SELECT CONNECTION_ID()");
+    admin.run("SET GLOBAL pk_guard_fix_pause_ms = 1500");
+    let fix = fleet.fix_for("t");
+    let running = std::thread::spawn(move || fixer.try_run(fix));
+    let mut filled = || {
+        let query = "SELECT COUNT(my_row_id) FROM t";
+        admin.try_run(query).map_or(0, |()| admin.number(query))
+    };
+    wait_until("a batch is done", || filled() > 0);
+    writer.run(
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN; UPDATE t SET n = 1 WHERE a = 1",
+    );
+    let locked = writer.number("SELECT COUNT(*) FROM t WHERE a = 1 AND my_row_id IS NULL");
+    assert!(locked > 0);
+    wait_until("all other rows are done", || filled() == 5000 - locked);
+    admin.run(format!("KILL {id}; SET GLOBAL pk_guard_fix_pause_ms = 0"));
+    running.join().unwrap().unwrap_err();
+    writer.run("COMMIT");
     fleet.fix("t");
 }
 
 #[test]
-fn no_step_runs_without_the_one_before() {
+fn a_real_key_in_the_meantime_leaves_only_the_clearing_to_do() {
     let fleet = fleet();
     create(&fleet, "InnoDB", 30);
-    let fix = fleet.fix_for("t");
-    let (steps, mut session) = (steps(&fix), fleet.source.session());
-    for done in 0..2 {
-        let before = definition(&fleet.source, "t");
-        for step in &steps[done + 1..] {
-            session.try_run(step).unwrap_err();
-        }
-        assert_eq!(definition(&fleet.source, "t"), before);
-        session.run(&steps[done]);
-    }
-    session.run(&steps[2]);
-
-    // Nor does a second run of it all renumber the rows.
-    let before = fleet.source.session().rows("SELECT my_row_id, t.* FROM t");
-    session.try_run(&steps[1]).unwrap_err();
-    session.try_run(&steps[2]).unwrap_err();
-    assert_eq!(fleet.source.session().rows("SELECT my_row_id, t.* FROM t"), before);
-    fleet.assert_fixed("t");
+    fleet.source.session().fails(broken_at(&fleet.fix_for("t"), 3).unwrap(), 1146);
+    fleet.create("ALTER TABLE t ADD PRIMARY KEY (c)");
+    fleet.fix("t");
+    assert!(!definition(&fleet.source, "t").contains("my_row_id"));
 }
 
 #[test]
@@ -150,7 +145,7 @@ fn a_generated_key_that_was_dropped_is_put_back_on_mariadb() {
     create(&fleet, "InnoDB", 30);
     fleet.fix("t");
     let before = fleet.keyed_rows("t");
-    fleet.create("ALTER TABLE t ADD KEY (my_row_id), DROP PRIMARY KEY");
+    fleet.create("ALTER TABLE t DROP PRIMARY KEY");
     fleet.fix("t");
     assert_eq!(fleet.keyed_rows("t"), before);
 }
