@@ -24,6 +24,7 @@ mod replication;
 mod saved;
 pub mod scale;
 mod server;
+pub mod tools;
 pub mod valgrind;
 
 pub use builder::{Builder, Plugin};

@@ -3,10 +3,11 @@
 use std::fs;
 use std::process::Command;
 
+use testkit::tools::{installed, online_schema_change};
 use testkit::{Server, output_of};
 
 use crate::support::*;
-use crate::{Mode, assert_refused, create_old_table, in_each_mode, installed};
+use crate::{Mode, assert_refused, create_old_table, in_each_mode};
 
 struct Django<'a>(&'a Server);
 
@@ -111,23 +112,6 @@ fn knex_creates_a_string_key_and_a_join_table() {
     });
 }
 
-fn online_schema_change(server: &Server, table: &str, clauses: &str) -> Command {
-    let root = installed("debian");
-    let libraries = root.join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
-    let modules = fs::read_dir(libraries.join("perl5")).unwrap().next().unwrap().unwrap().path();
-    let mut command = Command::new("/usr/bin/perl");
-    command.env("PERL5LIB", modules).env("LD_LIBRARY_PATH", libraries);
-    command.arg(root.join("usr/bin/pt-online-schema-change"));
-    // It is to read no option file, and to talk to this server alone.
-    command.args(["--config", "/dev/null", "--no-version-check", "--recursion-method=none"]);
-    command.args(["--execute", "--no-check-alter", "--alter", clauses]);
-    command.arg(format!(
-        "F=/dev/null,h=localhost,S={},u=root,D=test,t={table}",
-        server.socket().display()
-    ));
-    command
-}
-
 #[test]
 fn pt_online_schema_change_alters_a_keyed_table_and_gives_an_old_one_a_key() {
     in_each_mode(|server, session, mode| {
@@ -146,10 +130,13 @@ fn pt_online_schema_change_alters_a_keyed_table_and_gives_an_old_one_a_key() {
         assert_eq!(session.number("SELECT COUNT(*) FROM old JOIN keyed ON seq = n"), 50);
 
         if mode == Mode::Generate {
-            session.run("CREATE TABLE t (a INT); INSERT INTO t VALUES (1), (1), (1); DELETE FROM t WHERE my_row_id = 2");
+            session.run(
+                "CREATE TABLE t (a INT); INSERT INTO t VALUES (1), (1), (1); DELETE FROM t LIMIT 1",
+            );
+            let keys = session.column("SELECT my_row_id FROM t");
             output_of(&mut online_schema_change(server, "t", "ADD COLUMN b INT"));
-            assert_eq!(session.column("SELECT my_row_id FROM t"), ["1", "3"]);
-            session.run("UPDATE t SET a = my_row_id");
+            assert_eq!(session.column("SELECT my_row_id FROM t"), keys);
+            session.run("UPDATE t SET a = 3 ORDER BY my_row_id DESC LIMIT 1");
             output_of(&mut online_schema_change(server, "t", "ADD PRIMARY KEY (a)"));
             assert_eq!(session.column("SHOW COLUMNS FROM t"), ["a", "b"]);
             assert_eq!(session.column("SELECT a FROM t"), ["1", "3"]);

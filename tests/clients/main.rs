@@ -3,12 +3,12 @@
 
 mod applications;
 mod backups;
+mod orms;
 mod schemas;
 #[allow(dead_code, reason = "it is shared with the guard's own tests")]
 #[path = "../guard/support.rs"]
 mod support;
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use support::*;
@@ -31,12 +31,6 @@ fn in_each_mode(scenario: impl Fn(&Server, &mut Connection, Mode)) {
 enum Mode {
     Enforce,
     Generate,
-}
-
-fn installed(name: &str) -> PathBuf {
-    let directory = testkit::target_dir().join("clients").join(name);
-    assert!(directory.exists(), "run these tests with `cargo xtask clients`");
-    directory
 }
 
 #[track_caller]

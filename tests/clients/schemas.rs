@@ -6,8 +6,9 @@ use std::process::Command;
 use testkit::dialect::program;
 use testkit::{Connection, Server, output_of};
 
+use crate::assert_refused;
 use crate::support::*;
-use crate::{assert_refused, installed};
+use testkit::tools::installed;
 
 struct Application {
     /// Under `usr/share`.

@@ -5,11 +5,34 @@ use crate::process::{Run, announce, cargo};
 use crate::servers::Choice;
 use crate::{build, host};
 use anyhow::Result;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
+use testkit::tools::directory;
 
-const PYTHON_PACKAGES: &[&str] = &["Django==5.2.*", "PyMySQL==1.1.*"];
-const NODE_PACKAGES: &[&str] = &["knex@3", "mysql2@3"];
+const PYTHON_PACKAGES: &[&str] = &[
+    "Django==5.2.*",
+    "PyMySQL==1.1.*",
+    "alembic==1.*",
+    "SQLAlchemy==2.0.*",
+    "mysql-replication==1.0.*",
+    "mypy==1.*",
+    "ruff==0.14.*",
+];
+const NODE_PACKAGES: &[&str] =
+    &["knex@3", "mysql2@3", "mariadb@2", "sequelize@6", "typeorm@1", "liquibase@4.28.1"];
+/// Unpacked with their interpreters, from each of `FRAMEWORK_SUITES`.
+const FRAMEWORKS: &[&str] = &[
+    "ruby-activerecord",
+    "ruby-mysql2",
+    "php-cli",
+    "php-mysql",
+    "php-doctrine-dbal",
+    "php-illuminate-database",
+    "php-illuminate-filesystem",
+    "php-symfony-process",
+];
+const FRAMEWORK_SUITES: [&str; 2] = ["bookworm", "trixie"];
 const DEBIAN_PACKAGES: &[&str] =
     &["percona-toolkit", "libdbi-perl", "libdbd-mysql-perl", "libmariadb3"];
 /// Only their schemas are used.
@@ -35,12 +58,14 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let server = args.choice.server;
     build::for_server(server)?;
-    for (program, package) in [("pip3", "python3-pip"), ("npm", "npm")] {
+    for (program, package) in
+        [("pip3", "python3-pip"), ("npm", "npm"), ("java", "default-jre-headless")]
+    {
         if Command::new(program).arg("--version").read().is_err() {
             host::install(&[package])?;
         }
     }
-    host::install(&["perl"])?;
+    host::install(&["shellcheck"])?;
 
     install("python", PYTHON_PACKAGES, |into| {
         Command::new("pip3")
@@ -55,9 +80,13 @@ pub fn run(args: &Args) -> Result<()> {
         npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]);
         npm.arg(into).args(NODE_PACKAGES).read().map(drop)
     })?;
-    // Programs must fit this machine, and schemas must be those that the tests know.
-    unpack("debian", DEBIAN_PACKAGES, &host::suite()?)?;
+    install_percona_toolkit()?;
+    // The schemas must be those that the tests know.
     unpack("applications", APPLICATIONS, "bookworm")?;
+    for suite in FRAMEWORK_SUITES {
+        unpack_frameworks(suite)?;
+    }
+    check_scripts()?;
 
     cargo()
         .args(["test", "--workspace", "--test", "clients", "--"])
@@ -71,6 +100,11 @@ pub fn run(args: &Args) -> Result<()> {
         .run()
 }
 
+pub fn install_percona_toolkit() -> Result<()> {
+    host::install(&["perl"])?;
+    unpack("debian", DEBIAN_PACKAGES, &host::suite()?)
+}
+
 fn unpack(name: &str, packages: &[&str], suite: &str) -> Result<()> {
     install(name, packages, |into| {
         let state = tempfile::tempdir()?;
@@ -79,15 +113,60 @@ fn unpack(name: &str, packages: &[&str], suite: &str) -> Result<()> {
     })
 }
 
-/// The directory gets its name only once it is complete.
+fn unpack_frameworks(suite: &str) -> Result<()> {
+    install(suite, FRAMEWORKS, |into| {
+        let state = tempfile::tempdir()?;
+        let packages: Vec<_> = FRAMEWORKS.iter().map(|&name| name.into()).collect();
+        Apt::for_suite(suite, state.path())?.unpack_with_dependencies(&packages, into)?;
+        // Some autoloaders name each other by absolute paths. Relative ones follow `include_path`.
+        let mut find = Command::new("find");
+        find.arg(into.join("usr/share/php")).args(["-type", "f", "-name", "*autoload.php"]);
+        find.args(["-exec", "sed", "-i", "s|'/usr/share/php/|'|g", "{}", "+"]).run()
+    })
+}
+
+/// Lints the scripts that drive the tools, or checks their syntax.
+fn check_scripts() -> Result<()> {
+    let scripts = testkit::project_dir().join("tests/clients/tools");
+    announce(format!("Checking the scripts in {}", scripts.display()));
+    let (python, root) = (directory("python"), directory(FRAMEWORK_SUITES[0]));
+    let (ruff, root) = (python.join("bin/ruff"), root.to_string_lossy());
+    let ruff = &*ruff.to_string_lossy();
+    let mypy = ["python3", "-m", "mypy", "--strict", "--cache-dir=/dev/null"];
+    let checks: [(&str, &[&str]); 7] = [
+        ("js", &["node", "--check"]),
+        ("php", &["sh", "unpacked.sh", &root, "php", "-l"]),
+        ("py", &[ruff, "check", "--no-cache"]),
+        ("py", &[ruff, "format", "--no-cache", "--diff"]),
+        ("py", &mypy),
+        ("rb", &["sh", "unpacked.sh", &root, "ruby", "-wc"]),
+        ("sh", &["shellcheck"]),
+    ];
+    for script in fs::read_dir(&scripts)? {
+        let script = script?.path();
+        for (extension, words) in checks {
+            if script.extension().is_some_and(|found| found == extension) {
+                let mut check = Command::new(words[0]);
+                check.args(&words[1..]).arg(&script).current_dir(&scripts);
+                check.env("PYTHONPATH", &python).read()?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The directory gets its list of packages only once it is complete, and is made anew for another list.
 fn install(name: &str, packages: &[&str], fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let directory = testkit::target_dir().join("clients").join(name);
-    if !directory.exists() {
-        announce(format!("Installing into {}: {}", directory.display(), packages.join(" ")));
-        let partial = directory.with_extension("partial");
-        std::fs::create_dir_all(&partial)?;
-        fill(&partial)?;
-        std::fs::rename(partial, directory)?;
+    let (directory, packages) = (directory(name), packages.join(" "));
+    let list = directory.join("packages.txt");
+    if !fs::read_to_string(&list).is_ok_and(|installed| installed == packages) {
+        announce(format!("Installing into {}: {packages}", directory.display()));
+        if directory.exists() {
+            fs::remove_dir_all(&directory)?;
+        }
+        fs::create_dir_all(&directory)?;
+        fill(&directory)?;
+        fs::write(list, packages)?;
     }
     Ok(())
 }
