@@ -3,10 +3,12 @@
 mod chart;
 mod comparison;
 mod extremes;
+mod fix;
 mod galera;
 mod index;
 mod instructions;
 mod inventory;
+mod key;
 mod large;
 mod overhead;
 mod peer;
@@ -101,13 +103,17 @@ enum Measure {
     Inventory,
     /// The other node of a Galera cluster
     Galera,
+    /// Inserts with a generated key, against one of format 1
+    Key,
+    /// SUGGESTED_FIX under load, beside pt-online-schema-change
+    Fix,
     /// All of the above
     All,
 }
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(Measure, Section); 13] = [
+const SECTIONS: [(Measure, Section); 15] = [
     (Measure::Workloads, speed::workloads),
     (Measure::Scale, speed::scale),
     (Measure::Extremes, extremes::extremes),
@@ -121,6 +127,8 @@ const SECTIONS: [(Measure, Section); 13] = [
     (Measure::Galera, galera::reverse_delete),
     (Measure::Overhead, overhead::overhead),
     (Measure::Inventory, inventory::inventory),
+    (Measure::Key, key::inserts),
+    (Measure::Fix, fix::under_load),
 ];
 
 struct Bench {
