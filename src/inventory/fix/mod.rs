@@ -85,10 +85,10 @@ fn rebuilds_online(table: &Table) -> bool {
         |(column, kind): (&Column, _)| column.stored && kind == ValueKind::Generated;
     let has_expressions =
         definition.indexes.iter().any(is_virtual) || table.columns().any(is_stored_expression);
-    definition.runs_on(&["InnoDB"])
-        && !table.clustered
-        && !definition.indexes.iter().any(|index| index.special)
-        && !(table.dialect == Dialect::MariaDb && has_expressions)
+    let has_obstacle = table.clustered
+        || definition.indexes.iter().any(|index| index.special)
+        || table.dialect == Dialect::MariaDb && has_expressions;
+    definition.runs_on(&["InnoDB"]) && !has_obstacle
 }
 
 /// The server's implicit key counts too, since InnoDB has the rows in its order already.
