@@ -26,6 +26,7 @@ extern "C"
 #include "pk_guard/background.h"
 #include "pk_guard/inventory.h"
 
+#include "pk_guard/barrier.h"
 #include "pk_guard/brake.h"
 
 #include "pk_guard/loader.h"

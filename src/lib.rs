@@ -4,6 +4,7 @@
 //! Everything outside `boundary` is safe Rust that knows no server type and is tested without one.
 
 pub mod accelerator;
+pub mod barrier;
 pub mod brake;
 pub mod definition;
 pub mod dialect;

@@ -47,6 +47,8 @@ counters! {
     WRITES_REFUSED = c"Pk_guard_writes_refused",
     WRITES_WARNED = c"Pk_guard_writes_warned",
 
+    BARRIERS_PASSED = c"Pk_guard_barriers_passed",
+    BARRIER_WAIT_SECONDS = c"Pk_guard_barrier_wait_seconds",
     PANICS = c"Pk_guard_panics",
 
     LOOKUPS = c"Pk_guard_lookups",

@@ -6,6 +6,7 @@ typedef enum pkg_view
   PKG_VIEW_TABLES,
   PKG_VIEW_INDEXES,
   PKG_VIEW_VERDICTS,
+  PKG_VIEW_BARRIERS,
   PKG_VIEW_COUNT
 } pkg_view;
 
@@ -88,6 +89,7 @@ typedef struct pkg_inventory_callbacks
   bool (*add_table)(pkg_view_result *result, const pkg_listed_table *table);
   bool (*add_indexes)(pkg_view_result *result);
   bool (*add_verdicts)(pkg_view_result *result, const pkg_viewer *viewer);
+  bool (*add_barriers)(pkg_view_result *result);
 } pkg_inventory_callbacks;
 
 /* The server accepts only its own. */

@@ -1,11 +1,14 @@
-// The classes of the events that update and delete rows.
+// The classes of the events that change rows.
 #pragma once
 
 #include <algorithm>
 #include <typeinfo>
 
+#include <sql/log_event.h>
+
 #include "common/vtable.h"
 
+extern void *WRITE_VTABLE[] asm("_ZTV20Write_rows_log_event");
 extern void *UPDATE_VTABLE[] asm("_ZTV21Update_rows_log_event");
 extern void *DELETE_VTABLE[] asm("_ZTV21Delete_rows_log_event");
 
@@ -19,6 +22,30 @@ template <typename Event, typename Member> void **slot_of_event(void **vtable, M
   void **const limit= vtable + 2 * VTABLE_HEADER;
   void **type= std::find(vtable, limit, &typeid(Event));
   return type == limit ? nullptr : type + 1 + slot_of(member);
+}
+
+template <template <typename, void **> typename Hooks> struct ForAllRowEvents
+{
+  using Writes= Hooks<Write_rows_log_event, WRITE_VTABLE>;
+  using Updates= Hooks<Update_rows_log_event, UPDATE_VTABLE>;
+  using Deletes= Hooks<Delete_rows_log_event, DELETE_VTABLE>;
+
+  static bool install() { return Writes::install() && Updates::install() && Deletes::install(); }
+
+  static void remove()
+  {
+    Writes::hook.remove();
+    Updates::hook.remove();
+    Deletes::hook.remove();
+  }
+};
+
+// For a hook on do_before_row_operations. The server ignores what that returns, but fails an event
+// that has no way to find its rows.
+inline int refuse_event(Rows_log_event *event)
+{
+  event->row_operations_scan_and_key_teardown(0);
+  return HA_ERR_CORRUPT_EVENT;
 }
 
 } // namespace pkg

@@ -56,11 +56,19 @@ const VERDICTS: Plugin = Plugin {
     ..TABLES
 };
 
+const BARRIERS: Plugin = Plugin {
+    name: c"PK_GUARD_BARRIERS".as_ptr(),
+    description: c"The channels that have reached DDL on an aligned table, and those awaited"
+        .as_ptr(),
+    init: Some(inventory::init_barriers),
+    ..TABLES
+};
+
 /// The daemon comes first. In a server that we were not built for, the loader replaces them all.
 #[cfg_attr(vendor = "mariadb", unsafe(export_name = "_maria_plugin_declarations_"))]
 #[cfg_attr(vendor = "mysql", unsafe(export_name = "_mysql_plugin_declarations_"))]
 static DECLARATIONS: ServerOwned<Declarations> =
-    ServerOwned::new(loader::declare(&[DAEMON, TABLES, INDEXES, VERDICTS]));
+    ServerOwned::new(loader::declare(&[DAEMON, TABLES, INDEXES, VERDICTS, BARRIERS]));
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -30,7 +30,7 @@ impl Lent {
         }
     }
 
-    fn column(self, column: &sys::pkg_ddl_column) -> Column {
+    pub fn column(self, column: &sys::pkg_ddl_column) -> Column {
         Column {
             name: self.text(&column.name),
             comment: self.text(&column.comment),

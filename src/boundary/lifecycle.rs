@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{accelerator, brake, guard, key, lists, logger, panic};
+use super::{accelerator, barrier, brake, guard, key, lists, logger, panic};
 use crate::{faults, status};
 
 /// After a panic: no hook is left, and the server reports that the plugin failed to start.
@@ -31,6 +31,7 @@ fn start() -> Result<(), String> {
     unsafe {
         lists::read_options();
         accelerator::directory::read_option();
+        barrier::install()?;
     }
     guard::install()?;
     key::install()?;
@@ -45,5 +46,6 @@ fn stop() {
     guard::remove();
     accelerator::stop();
     key::remove();
+    barrier::remove();
     lists::clear();
 }

@@ -66,7 +66,7 @@ pub fn names_ignore_case() -> bool {
     unsafe { sys::pkg_guard_names_ignore_case() }
 }
 
-fn parse(list: &str) -> Result<PatternList, String> {
+pub fn parse(list: &str) -> Result<PatternList, String> {
     let bytes = list.len().min(patterns::MAX_LENGTH) * patterns::MEMORY_PER_BYTE;
     let _room = headroom::secure(bytes).ok_or("the system has no memory for it")?;
     PatternList::parse(list, names_ignore_case())
@@ -91,10 +91,23 @@ pub fn clear() {
     LISTS.iter().for_each(|list| list.setting.set(PatternList::default()));
 }
 
-/// After a panic: the server refuses the value.
 unsafe extern "C" fn check_list<const LIST: usize>(
     session: *mut sys::pkg_session,
     _: *mut c_void,
+    checked: *mut c_void,
+    value: *mut c_void,
+) -> c_int {
+    // SAFETY: these are the server's own arguments.
+    unsafe { check(LISTS[LIST].variable, session, checked, value) }
+}
+
+/// After a panic: the server refuses the value.
+///
+/// # Safety
+/// The arguments are those with which the server checks the variable.
+pub unsafe fn check(
+    variable: &str,
+    session: *mut sys::pkg_session,
     checked: *mut c_void,
     value: *mut c_void,
 ) -> c_int {
@@ -110,7 +123,6 @@ unsafe extern "C" fn check_list<const LIST: usize>(
                 patterns::check_length(text.length).and_then(|()| parse(&unsafe { text.read() }))
             }
         };
-        let variable = LISTS[LIST].variable;
         let message = match &parsed {
             Err(cause) => Message::Error(
                 WRONG_VALUE_FOR_VARIABLE,

@@ -3,6 +3,7 @@
 
 mod accelerator;
 mod allocator;
+mod barrier;
 mod brake;
 mod client;
 mod declaration;

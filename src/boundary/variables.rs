@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use super::barrier::variables as barrier;
 use super::guard::variables as guard;
 use super::plugin_api::variable::{Number, Switch};
 use super::plugin_api::{ServerOwned, StatusVariable};
@@ -82,6 +83,9 @@ system_variables! {
     FIX_PAUSE_MS,
     brake::WRITES,
     brake::WRITE_LIMIT,
+    barrier::ALIGNED_CHANNELS,
+    barrier::ALIGNED_TABLES,
+    barrier::FORGET_CHANNELS,
     ACCELERATE,
     INDEX_MEMORY,
     INDEX_DISK,

@@ -10,7 +10,7 @@ use crate::{Builder, Connection, Install, Server};
 const WORDS: &[(&str, &str)] = &[
     (
         "UNINSTALL SONAME 'pk_guard'",
-        "UNINSTALL PLUGIN PK_GUARD_VERDICTS; UNINSTALL PLUGIN PK_GUARD_INDEXES; \
+        "UNINSTALL PLUGIN PK_GUARD_BARRIERS; UNINSTALL PLUGIN PK_GUARD_VERDICTS; UNINSTALL PLUGIN PK_GUARD_INDEXES; \
          UNINSTALL PLUGIN PK_GUARD_TABLES; UNINSTALL PLUGIN pk_guard",
     ),
     (
@@ -18,7 +18,8 @@ const WORDS: &[(&str, &str)] = &[
         "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'; \
          INSTALL PLUGIN PK_GUARD_TABLES SONAME 'pk_guard.so'; \
          INSTALL PLUGIN PK_GUARD_INDEXES SONAME 'pk_guard.so'; \
-         INSTALL PLUGIN PK_GUARD_VERDICTS SONAME 'pk_guard.so'",
+         INSTALL PLUGIN PK_GUARD_VERDICTS SONAME 'pk_guard.so'; \
+         INSTALL PLUGIN PK_GUARD_BARRIERS SONAME 'pk_guard.so'",
     ),
     ("SHOW MASTER STATUS", "SHOW BINARY LOG STATUS"),
     ("information_schema.GLOBAL_STATUS", "performance_schema.global_status"),

@@ -5,7 +5,8 @@ use testkit::dialect::either;
 use testkit::{Connection, Feature, Plugin, Server, scale, wait_until};
 
 const REQUIRES_PRIMARY_KEY: u16 = 1173;
-const PLUGINS: [&str; 4] = ["pk_guard", "PK_GUARD_TABLES", "PK_GUARD_INDEXES", "PK_GUARD_VERDICTS"];
+const PLUGINS: [&str; 5] =
+    ["pk_guard", "PK_GUARD_TABLES", "PK_GUARD_INDEXES", "PK_GUARD_VERDICTS", "PK_GUARD_BARRIERS"];
 const UNKNOWN_TABLE: u16 = 1109;
 /// Leaking the index of `large` each round passes this within 200 rounds.
 const MOST_GROWTH_KIB: u64 = 32 << 10;
@@ -115,6 +116,9 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
             // ENFORCE is no obstacle: the source only rebuilds tables that are keyless already.
             "replicated_ddl" | "writes" => rng.u8(..3).to_string(),
             "build_threads" => rng.u8(..4).to_string(),
+            // Nothing here has these names, so the hooks look at all DDL and stop none.
+            "aligned_channels" | "forget_channels" => ["''", "'other'"][rng.usize(..2)].into(),
+            "aligned_tables" => ["''", "'other.%'"][rng.usize(..2)].into(),
             "index_dir" => ["''", "'test'"][rng.usize(..2)].into(),
             _ if ["ON", "OFF"].contains(&current.as_str()) => rng.u8(..2).to_string(),
             _ if current.parse::<u64>().is_ok() => (1u64 << rng.u8(..24)).to_string(),

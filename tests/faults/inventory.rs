@@ -4,12 +4,14 @@ use crate::{assert_panicked, starving, with_faults};
 use testkit::dialect::either;
 use testkit::{Builder, Connection, Server};
 
-pub const ENTRY_POINTS: &[&str] = &["lists_table", "add_table", "add_indexes", "add_verdicts"];
+pub const ENTRY_POINTS: &[&str] =
+    &["lists_table", "add_table", "add_indexes", "add_verdicts", "add_barriers"];
 
 const TABLES: &str =
     "SELECT table_name FROM information_schema.PK_GUARD_TABLES WHERE table_schema = 'test'";
 const INDEXES: &str = "SELECT * FROM information_schema.PK_GUARD_INDEXES";
 const VERDICTS: &str = "SELECT table_name FROM information_schema.PK_GUARD_VERDICTS";
+const BARRIERS: &str = "SELECT * FROM information_schema.PK_GUARD_BARRIERS";
 const INTERNAL_ERROR: u16 = 1815;
 
 fn with_a_keyless_table(server: Builder) -> (Server, Connection) {
@@ -27,6 +29,7 @@ fn a_panic_fails_the_query_and_nothing_else() {
             "lists_table" => assert_eq!(session.column(TABLES), ["t"]),
             "add_table" => _ = session.fails(TABLES, INTERNAL_ERROR),
             "add_verdicts" => _ = session.fails(VERDICTS, INTERNAL_ERROR),
+            "add_barriers" => _ = session.fails(BARRIERS, INTERNAL_ERROR),
             _ => _ = session.fails(INDEXES, INTERNAL_ERROR),
         }
         assert_panicked(&server, entry_point);

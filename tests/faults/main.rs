@@ -1,6 +1,7 @@
 //! A panic, and a system that refuses every allocation, at each entry point of the library.
 
 mod accelerator;
+mod barrier;
 mod brake;
 mod guard;
 mod inventory;
@@ -37,6 +38,7 @@ fn no_entry_point_is_left_out() {
     ]);
     let areas = [
         accelerator::ENTRY_POINTS,
+        barrier::ENTRY_POINTS,
         brake::ENTRY_POINTS,
         guard::ENTRY_POINTS,
         inventory::ENTRY_POINTS,

@@ -119,6 +119,7 @@ fn each_alert_is_silent_until_its_trouble_comes() {
         "has failed",
         "scans",
         "appeared",
+        "barrier has waited",
     ];
     let alerts = headings.map(|heading| (heading, page.take::<1>(heading).concat()));
     let firing = || -> Vec<_> {
@@ -149,6 +150,12 @@ fn each_alert_is_silent_until_its_trouble_comes() {
     let list = "SELECT * FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'test'";
     assert!((0..1000).any(|_| root.try_run(list).is_err()));
     assert_eq!(firing(), ["switched off", "internal error", "has failed", "scans"]);
+
+    root.run("SET GLOBAL pk_guard_aligned_channels = '``, late', GLOBAL pk_guard_aligned_tables = 'test.t'");
+    source.session().run("TRUNCATE t");
+    testkit::wait_until("the wait is counted", || root.status("Pk_guard_barrier_wait_seconds") > 0);
+    assert!(!firing().contains(&"barrier has waited"));
+    assert_eq!(root.run("SET timestamp = UNIX_TIMESTAMP() + 700").column(&alerts[7].1), ["late"]);
 
     root.run("UNINSTALL SONAME 'pk_guard'");
     assert_eq!(root.column(&alerts[0].1), ["pk_guard is not loaded"]);

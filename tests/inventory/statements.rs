@@ -66,7 +66,13 @@ fn sql_is_found_wherever_a_reader_would_take_it_from() {
 /// The plugin is loaded unless the snippet loads it, and the tables that the pages name are there.
 fn set_stage(source: &Server, sql: &str) -> Connection {
     let mut root = source.session_as("root", None);
-    for plugin in ["PK_GUARD_VERDICTS", "PK_GUARD_INDEXES", "PK_GUARD_TABLES", "pk_guard"] {
+    for plugin in [
+        "PK_GUARD_BARRIERS",
+        "PK_GUARD_VERDICTS",
+        "PK_GUARD_INDEXES",
+        "PK_GUARD_TABLES",
+        "pk_guard",
+    ] {
         // The last snippet may have removed the plugin, or only its row.
         let _ = root.try_run(format!("UNINSTALL PLUGIN {plugin}"));
     }

@@ -81,14 +81,6 @@ pkg_ddl_column column_of(THD *thd, const Field &field)
   return column;
 }
 
-bool takes_next_value(const Create_field &field)
-{
-  Item::vcol_func_processor_result found;
-  if (field.default_value)
-    field.default_value->expr->walk(&Item::check_vcol_func_processor, false, &found);
-  return found.errors & VCOL_NEXTVAL;
-}
-
 pkg_ddl_column column_of(THD *thd, const Create_field &field)
 {
   pkg_ddl_column column{};
@@ -212,6 +204,14 @@ void describe_clauses(THD *thd, TABLE *open, const handlerton *engine, pkg_ddl_a
 }
 
 } // namespace
+
+bool takes_next_value(const Create_field &field)
+{
+  Item::vcol_func_processor_result found;
+  if (field.default_value)
+    field.default_value->expr->walk(&Item::check_vcol_func_processor, false, &found);
+  return found.errors & VCOL_NEXTVAL;
+}
 
 const pkg_guard_callbacks *rust;
 

@@ -10,6 +10,9 @@ namespace pkg::guard
 // Set at the first install, and valid for good.
 extern const pkg_guard_callbacks *rust;
 
+// Whether its default is the next value of a sequence.
+bool takes_next_value(const Create_field &field);
+
 // Whether the guard is installed and has an interest in this session's DDL.
 bool is_guarded(THD *thd);
 

@@ -2,14 +2,12 @@
 
 #include <sql_parse.h>
 
-using Tokens= Dynamic_array<pkg_ddl_token>;
-
 // The server fills in a prepared statement's parameters only when some log needs them.
 struct pkg_ddl_editor
 {
   THD *thd;
   const LEX_CSTRING original;
-  Tokens &tokens;
+  pkg::guard::Tokens &tokens;
   List_iterator_fast<Item_param> parameters;
   String &text;
   size_t passed= 0, next_token= 0;
@@ -59,6 +57,26 @@ constexpr sql_mode_t DIALECTS= MODE_ANSI | MODE_ANSI_QUOTES | MODE_DB2 | MODE_EM
 // A statement stays on one thread.
 thread_local bool is_substituting;
 
+bool is_limit(uint error)
+{
+  switch (error)
+  {
+  case ER_ALTER_OPERATION_NOT_SUPPORTED:
+  case ER_ALTER_OPERATION_NOT_SUPPORTED_REASON:
+  case ER_CANT_CREATE_TABLE:
+  case ER_PRIMARY_KEY_BASED_ON_GENERATED_COLUMN:
+  case ER_TABLE_DEFINITION_TOO_BIG:
+  case ER_TOO_BIG_ROWSIZE:
+  case ER_TOO_MANY_FIELDS:
+  case ER_TOO_MANY_KEYS:
+    return true;
+  default:
+    return false;
+  }
+}
+
+} // namespace
+
 bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens)
 {
   // The lexer writes to the text, to disarm the versioned comments that it skips.
@@ -81,26 +99,6 @@ bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens)
   }
   return false;
 }
-
-bool is_limit(uint error)
-{
-  switch (error)
-  {
-  case ER_ALTER_OPERATION_NOT_SUPPORTED:
-  case ER_ALTER_OPERATION_NOT_SUPPORTED_REASON:
-  case ER_CANT_CREATE_TABLE:
-  case ER_PRIMARY_KEY_BASED_ON_GENERATED_COLUMN:
-  case ER_TABLE_DEFINITION_TOO_BIG:
-  case ER_TOO_BIG_ROWSIZE:
-  case ER_TOO_MANY_FIELDS:
-  case ER_TOO_MANY_KEYS:
-    return true;
-  default:
-    return false;
-  }
-}
-
-} // namespace
 
 Plain_syntax::Plain_syntax(THD *thd, ulonglong more_options)
     : m_thd(thd), m_mode(thd->variables.sql_mode),

@@ -7,6 +7,11 @@
 namespace pkg::guard
 {
 
+using Tokens= Dynamic_array<pkg_ddl_token>;
+
+// With the session's character set and mode. True on error.
+bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens);
+
 // While it lives, the session reads, writes and logs SQL in UTF-8 and with no dialect.
 class Plain_syntax
 {

@@ -172,6 +172,12 @@ int fill_indexes(THD *thd, TABLE_LIST *view, COND *)
   return inventory->add_indexes(&result) ? 0 : fail(thd);
 }
 
+int fill_barriers(THD *thd, TABLE_LIST *view, COND *)
+{
+  pkg_view_result result{thd, view->table};
+  return inventory->add_barriers(&result) ? 0 : fail(thd);
+}
+
 int fill_verdicts(THD *thd, TABLE_LIST *view, COND *)
 {
   pkg_view_result result{thd, view->table};
@@ -212,7 +218,9 @@ bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *column
   inventory= callbacks;
   auto *table= static_cast<ST_SCHEMA_TABLE *>(plugin);
   table->fields_info= fields;
-  table->fill_table= view == PKG_VIEW_INDEXES ? fill_indexes : fill_verdicts;
+  table->fill_table= view == PKG_VIEW_INDEXES    ? fill_indexes
+                     : view == PKG_VIEW_BARRIERS ? fill_barriers
+                                                 : fill_verdicts;
   if (view == PKG_VIEW_TABLES)
   {
     table->fill_table= get_all_tables;

@@ -10,9 +10,6 @@
 #include "common/vtable_copy.h"
 #include "mariadb/row_events.h"
 
-extern void *WRITE_VTABLE[] asm("_ZTV20Write_rows_log_event");
-extern void *COMPRESSED_WRITE_VTABLE[] asm("_ZTV31Write_rows_compressed_log_event");
-
 namespace pkg::key
 {
 namespace
@@ -178,17 +175,10 @@ template <void **vtable> struct ApplierHook
   static void remove() { hook.remove(); }
 };
 
-using Inserts= ForClasses<ApplierHook, WRITE_VTABLE, COMPRESSED_WRITE_VTABLE>;
-using Changes= ForRowEvents<ApplierHook>;
-
 } // namespace
 
-bool hook_applier() { return Inserts::install() && Changes::install(); }
+bool hook_applier() { return ForAllRowEvents<ApplierHook>::install(); }
 
-void unhook_applier()
-{
-  Inserts::remove();
-  Changes::remove();
-}
+void unhook_applier() { ForAllRowEvents<ApplierHook>::remove(); }
 
 } // namespace pkg::key

@@ -35,7 +35,14 @@ namespace pkg::guard
 namespace
 {
 
-using Tokens= Mem_root_array<pkg_ddl_token>;
+bool is_limit(uint error)
+{
+  return error == ER_ALTER_OPERATION_NOT_SUPPORTED ||
+         error == ER_ALTER_OPERATION_NOT_SUPPORTED_REASON || error == ER_TOO_BIG_ROWSIZE ||
+         error == ER_TOO_MANY_FIELDS || error == ER_TOO_MANY_KEYS;
+}
+
+} // namespace
 
 bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens)
 {
@@ -62,15 +69,6 @@ bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens)
   thd->m_parser_state= outer;
   return has_failed;
 }
-
-bool is_limit(uint error)
-{
-  return error == ER_ALTER_OPERATION_NOT_SUPPORTED ||
-         error == ER_ALTER_OPERATION_NOT_SUPPORTED_REASON || error == ER_TOO_BIG_ROWSIZE ||
-         error == ER_TOO_MANY_FIELDS || error == ER_TOO_MANY_KEYS;
-}
-
-} // namespace
 
 Substitute::Substitute(THD *thd)
     : m_thd(thd), m_outer_lex(thd->lex), m_outer_arena(thd->stmt_arena), m_outer_text(thd->query())

@@ -7,6 +7,11 @@
 namespace pkg::guard
 {
 
+using Tokens= Mem_root_array<pkg_ddl_token>;
+
+// With the session's character set and mode. True on error.
+bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens);
+
 // While it lives, another statement can be the session's current one.
 class Substitute
 {
@@ -17,10 +22,9 @@ public:
 
   // The text is in the client's character set. Returns null on error.
   Sql_cmd *rewrite(LEX_CSTRING original, const pkg_ddl &ddl);
-
-private:
   Sql_cmd *parse(const String &statement);
 
+private:
   THD *m_thd;
   LEX *const m_outer_lex;
   Query_arena *const m_outer_arena;

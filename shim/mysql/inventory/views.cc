@@ -179,6 +179,8 @@ bool add_rows(pkg_view view, pkg_view_result &result, Item *condition)
     return add_tables(result, condition);
   if (view == PKG_VIEW_INDEXES)
     return inventory->add_indexes(&result);
+  if (view == PKG_VIEW_BARRIERS)
+    return inventory->add_barriers(&result);
   Security_context *account= result.thd->security_context();
   const pkg_viewer viewer{text(account->priv_user()), text(account->priv_host()),
                           account->check_access(PROCESS_ACL)};
@@ -204,7 +206,7 @@ catch (const std::bad_alloc &)
 }
 
 constexpr std::array FILLERS{fill_view<PKG_VIEW_TABLES>, fill_view<PKG_VIEW_INDEXES>,
-                             fill_view<PKG_VIEW_VERDICTS>};
+                             fill_view<PKG_VIEW_VERDICTS>, fill_view<PKG_VIEW_BARRIERS>};
 
 ST_FIELD_INFO field_of(const pkg_view_column &column)
 {

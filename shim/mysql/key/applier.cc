@@ -6,8 +6,6 @@
 
 #include "mysql/row_events.h"
 
-extern void *WRITE_VTABLE[] asm("_ZTV20Write_rows_log_event");
-
 namespace pkg::key
 {
 namespace
@@ -36,11 +34,7 @@ template <typename Event, void **vtable> struct ApplierHook
   static int begin_event(Rows_log_event *event, const Relay_log_info *rli)
   {
     const int error= hook.original(event, rli);
-    if (error || admits(event->m_table, rli))
-      return error;
-    // The server ignores what this returns, but fails an event that has no way to find its rows.
-    event->row_operations_scan_and_key_teardown(0);
-    return HA_ERR_CORRUPT_EVENT;
+    return error || admits(event->m_table, rli) ? error : refuse_event(event);
   }
 
   static bool install()
@@ -50,19 +44,10 @@ template <typename Event, void **vtable> struct ApplierHook
   }
 };
 
-using Writes= ApplierHook<Write_rows_log_event, WRITE_VTABLE>;
-using Updates= ApplierHook<Update_rows_log_event, UPDATE_VTABLE>;
-using Deletes= ApplierHook<Delete_rows_log_event, DELETE_VTABLE>;
-
 } // namespace
 
-bool hook_applier() { return Writes::install() && Updates::install() && Deletes::install(); }
+bool hook_applier() { return ForAllRowEvents<ApplierHook>::install(); }
 
-void unhook_applier()
-{
-  Writes::hook.remove();
-  Updates::hook.remove();
-  Deletes::hook.remove();
-}
+void unhook_applier() { ForAllRowEvents<ApplierHook>::remove(); }
 
 } // namespace pkg::key

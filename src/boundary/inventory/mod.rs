@@ -9,8 +9,9 @@ use super::lent::Lent;
 use super::{panic, sys};
 use crate::accelerator::registry::REGISTRY;
 use crate::accelerator::report;
+use crate::barrier::gate;
 use crate::inventory::view::Column;
-use crate::inventory::{indexes, tables, verdicts};
+use crate::inventory::{barriers, indexes, tables, verdicts};
 use crate::table_name::TableName;
 use crate::{guard, headroom};
 
@@ -22,6 +23,7 @@ static CALLBACKS: sys::pkg_inventory_callbacks = sys::pkg_inventory_callbacks {
     add_table: Some(add_table),
     add_indexes: Some(add_indexes),
     add_verdicts: Some(add_verdicts),
+    add_barriers: Some(add_barriers),
 };
 
 pub extern "C" fn init_tables(plugin: *mut c_void) -> c_int {
@@ -34,6 +36,10 @@ pub extern "C" fn init_indexes(plugin: *mut c_void) -> c_int {
 
 pub extern "C" fn init_verdicts(plugin: *mut c_void) -> c_int {
     declare(plugin, sys::PKG_VIEW_VERDICTS, verdicts::COLUMNS)
+}
+
+pub extern "C" fn init_barriers(plugin: *mut c_void) -> c_int {
+    declare(plugin, sys::PKG_VIEW_BARRIERS, barriers::COLUMNS)
 }
 
 /// After a panic: the server reports that the plugin failed to start.
@@ -113,6 +119,17 @@ unsafe extern "C" fn add_verdicts(
                 row.table.as_ref().is_some_and(|table| !may_see(result, table))
                     || rows::store(result, verdicts::COLUMNS, &row)
             }
+        })
+    })
+    .unwrap_or(false)
+}
+
+/// After a panic: the query fails.
+unsafe extern "C" fn add_barriers(result: *mut sys::pkg_view_result) -> bool {
+    panic::contain("add_barriers", || {
+        gate::read(|meeting| meeting.attendance()).iter().all(|row| {
+            // SAFETY: the shim lends the result of PK_GUARD_BARRIERS for the call.
+            unsafe { !may_see(result, &row.table) || rows::store(result, barriers::COLUMNS, row) }
         })
     })
     .unwrap_or(false)

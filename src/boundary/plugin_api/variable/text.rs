@@ -36,7 +36,7 @@ impl TextValue {
         self.shown.store(c"".as_ptr().cast_mut(), Relaxed);
     }
 
-    fn set(&self, text: &CStr) {
+    pub fn set(&self, text: &CStr) {
         let mut owned = self.owned.lock().unwrap_or_else(PoisonError::into_inner);
         self.shown.store(owned.insert(text.to_owned()).as_ptr().cast_mut(), Relaxed);
     }

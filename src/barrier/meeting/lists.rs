@@ -1,0 +1,100 @@
+//! The two lists, from the options, the record and `SET GLOBAL`.
+
+use std::path::Path;
+
+use super::Meeting;
+use crate::barrier::channels::{self, Channel, Channels};
+use crate::barrier::record::{self, Record};
+use crate::patterns::PatternList;
+
+impl Meeting {
+    /// Takes the two lists from the options, and returns those that are in force.
+    pub fn install(
+        &mut self,
+        directory: &Path,
+        options: [String; 2],
+        ignore_case: bool,
+    ) -> [String; 2] {
+        (self.path, self.is_installed) = (directory.join(record::NAME), true);
+        self.record = match Record::read(&self.path) {
+            Ok(record) => record,
+            Err(error) => {
+                let cause = format!("{} cannot be read: {error}", self.path.display());
+                log::error!("{cause}. Replicated DDL stops until both aligned lists are set");
+                (self.channels, self.tables) = (Err(cause.clone()), Err(cause));
+                return options;
+            }
+        };
+        let [channel_option, table_option] = options;
+        let channel_list = self.record.channel_list.clone().unwrap_or(channel_option);
+        let table_list = self.record.table_list.clone().unwrap_or(table_option);
+        let malformed = |variable: &'static str| {
+            move |cause| {
+                log::error!("{variable} is malformed, so replicated DDL stops: {cause}");
+                format!("{variable} is malformed: {cause}")
+            }
+        };
+        self.channels =
+            channels::parse(&channel_list).map_err(malformed("pk_guard_aligned_channels"));
+        self.tables = PatternList::parse(&table_list, ignore_case)
+            .map_err(malformed("pk_guard_aligned_tables"));
+        let before = self.record.clone();
+        self.follow_lists();
+        if self.record != before {
+            self.save_or_log();
+        }
+        [channel_list, table_list]
+    }
+
+    /// The lists stay, so that nothing gets through unaligned.
+    pub fn uninstall(&mut self) {
+        self.is_installed = false;
+    }
+
+    /// Those whose existence matters when this list is about to be set.
+    pub fn doubtful_channels(&self, list: &Channels) -> Channels {
+        &self.unseen | list
+    }
+
+    pub fn note_missing(&mut self, missing: &Channels) {
+        self.unseen = missing - &(&self.record.members - &self.unseen);
+    }
+
+    pub fn set_channels(&mut self, text: &str, channels: Channels) {
+        self.record.channel_list = (!channels.is_empty()).then(|| text.into());
+        self.channels = Ok(channels);
+        self.follow_lists();
+        self.save_or_log();
+    }
+
+    pub fn set_tables(&mut self, text: &str, tables: PatternList) {
+        self.record.table_list = (!tables.is_empty()).then(|| text.into());
+        self.tables = Ok(tables);
+        self.follow_lists();
+        self.save_or_log();
+    }
+
+    pub fn forget(&mut self, channels: &Channels) {
+        self.record.members.retain(|it| !channels.contains(it));
+        self.record.missed.retain(|it, _| !channels.contains(it));
+        if let Some(round) = &mut self.record.round {
+            round.absent.retain(|it| !channels.contains(it));
+        }
+        self.follow_lists();
+        self.save_or_log();
+    }
+
+    fn follow_lists(&mut self) {
+        let Ok(listed) = &self.channels else { return };
+        let is_slip =
+            |it: &Channel| self.unseen.contains(it) && !self.record.passed.contains_key(it);
+        self.record.members.retain(|it| !listed.is_empty() && !is_slip(it));
+        // A channel with a ticket may have yet to come back to its position.
+        if listed.is_empty() && self.tickets.is_empty() {
+            self.record.passed.clear();
+        }
+        self.record.members.extend(listed.iter().cloned());
+        // A runner that was stopped before it began would be awaited for good.
+        self.runner.take_if(|(channel, is_running)| !*is_running && !listed.contains(channel));
+    }
+}

@@ -1,0 +1,162 @@
+//! The barrier's callbacks, and their installation.
+
+mod reader;
+pub mod variables;
+
+use super::lent::{Lent, bytes_to_copy};
+use super::panic;
+use super::sys::{self, pkg_session, pkg_text};
+use crate::barrier::Halt;
+use crate::barrier::channels::Channel;
+use crate::barrier::gate::{self, Interest, Outcome};
+use crate::barrier::meeting::{Arrival, Ticket};
+use crate::barrier::statement::{Change, Position, Statement, Traits};
+use crate::headroom;
+
+/// ER_SLAVE_FATAL_ERROR, which no replica retries.
+const CHANNEL_STOPS: u32 = 1593;
+/// The tokens, and the lists that their meaning goes through.
+const COPIES_IN_A_MEANING: usize = 4;
+
+static CALLBACKS: sys::pkg_barrier_callbacks = sys::pkg_barrier_callbacks {
+    is_interested_in: Some(is_interested_in),
+    pass: Some(pass),
+    take_ticket: Some(take_ticket),
+    has_applied: Some(has_applied),
+    admits_write: Some(admits_write),
+};
+
+/// # Safety
+/// The plugin's `init` is running.
+pub(super) unsafe fn install() -> Result<(), String> {
+    // SAFETY: the caller's promise. The callbacks are static in a library that is never unmapped.
+    let installed = unsafe {
+        variables::read_options();
+        sys::pkg_barrier_install(&CALLBACKS)
+    };
+    installed.then_some(()).ok_or_else(|| "the barrier's hooks could not be installed".into())
+}
+
+/// While tables are aligned the hooks stay, and stop each channel at its next aligned statement.
+pub(super) fn remove() {
+    gate::change(|meeting| meeting.uninstall());
+    if !gate::is_interested_in(Interest::Ddl) {
+        // SAFETY: it restores whichever hooks are installed, and calls in flight stay valid.
+        unsafe { sys::pkg_barrier_remove() };
+    }
+}
+
+extern "C" fn is_interested_in(interest: sys::pkg_barrier_interest) -> bool {
+    gate::is_interested_in(match interest {
+        sys::PKG_WATCHES_DDL => Interest::Ddl,
+        sys::PKG_WATCHES_WRITES => Interest::Writes,
+        _ => Interest::Tickets,
+    })
+}
+
+/// # Safety
+/// The session is that of the current thread, which applies a channel.
+unsafe fn report(session: *mut pkg_session, halt: &Halt) {
+    // SAFETY: the caller's promise; the shim copies the text.
+    unsafe {
+        sys::pkg_barrier_report(session, CHANNEL_STOPS, format!("pk_guard: {halt}").as_str().into())
+    }
+}
+
+fn statement(lent: Lent, facts: &sys::pkg_barrier_statement) -> Option<Statement> {
+    let tokens = lent.items(facts.tokens, facts.token_count);
+    let _room =
+        headroom::secure(COPIES_IN_A_MEANING * bytes_to_copy(tokens.iter().chain([&facts.text])))?;
+    let tables = lent.list(facts.tables, facts.table_count, |it| lent.name(it));
+    let tokens = lent.texts(facts.tokens, facts.token_count);
+    Some(Statement {
+        change: Change::new(tables, &tokens, facts.has_ansi_quotes),
+        text: lent.text(&facts.text),
+        new_columns: lent.list(facts.new_columns, facts.new_column_count, |it| lent.column(it)),
+        traits: Traits {
+            alters: facts.alters,
+            deletes_rows: facts.deletes_rows,
+            exchanges: facts.exchanges,
+            selects: facts.selects,
+            commits_later: facts.commits_later,
+            is_tentative: facts.is_tentative,
+        },
+    })
+}
+
+/// After a panic, or without memory: the channel stops.
+unsafe extern "C" fn pass(
+    session: *mut pkg_session,
+    facts: *const sys::pkg_barrier_arrival,
+) -> bool {
+    let outcome = panic::contain("barrier_pass", || {
+        // SAFETY: the shim lends the arrival and its statement for the call.
+        let (facts, lent, described) = unsafe { (&*facts, Lent::new(), &*(*facts).statement) };
+        let arrival = Arrival {
+            channel: Channel::new(&lent.text(&facts.channel)),
+            statement: statement(lent, described)?,
+            position: Position { id: lent.text(&facts.id), time: facts.time },
+            event: facts.event,
+            since: gate::now(),
+        };
+        // SAFETY: the session is that of the current thread, which reads the relay log.
+        Some(gate::pass(arrival, &mut unsafe { reader::Session::new(session) }))
+    });
+    match outcome.flatten().unwrap_or(Outcome::Halt(Halt::Internal)) {
+        Outcome::Go => return true,
+        Outcome::IsStopping => {}
+        // SAFETY: as above.
+        Outcome::Halt(halt) => unsafe { report(session, &halt) },
+    }
+    false
+}
+
+/// After a panic: the channel stops.
+unsafe extern "C" fn take_ticket(
+    session: *mut pkg_session,
+    channel: pkg_text,
+    event: u64,
+) -> sys::pkg_barrier_ticket {
+    let ticket = panic::contain("barrier_take_ticket", || {
+        // SAFETY: the shim lends the name for the call.
+        let channel = Channel::new(&unsafe { channel.read() });
+        gate::take_ticket(&channel, event)
+    });
+    match ticket.unwrap_or(Some(Err(Halt::Internal))) {
+        None => sys::PKG_NO_TICKET,
+        Some(Ok(Ticket::Run)) => sys::PKG_TICKET_RUN,
+        Some(Ok(Ticket::Skip)) => sys::PKG_TICKET_SKIP,
+        Some(Err(halt)) => {
+            // SAFETY: the session is that of the current thread.
+            unsafe { report(session, &halt) };
+            sys::PKG_TICKET_REFUSED
+        }
+    }
+}
+
+/// After a panic: the others wait until this channel comes to the gate again.
+unsafe extern "C" fn has_applied(channel: pkg_text, has_succeeded: bool) {
+    panic::contain("barrier_has_applied", || {
+        // SAFETY: the shim lends the name for the call.
+        let channel = Channel::new(&unsafe { channel.read() });
+        gate::change(|meeting| meeting.has_applied(&channel, has_succeeded));
+    });
+}
+
+/// After a panic: the channel stops.
+unsafe extern "C" fn admits_write(
+    session: *mut pkg_session,
+    channel: pkg_text,
+    table: sys::pkg_table_name,
+) -> bool {
+    let verdict = panic::contain("barrier_admits_write", || {
+        // SAFETY: the shim lends the names for the call.
+        let (channel, table) = unsafe { (Channel::new(&channel.read()), table.read()) };
+        gate::read(|meeting| meeting.check_write(&channel, &table))
+    });
+    // SAFETY: the session is that of the current thread.
+    verdict
+        .unwrap_or(Err(Halt::Internal))
+        .inspect_err(|halt| unsafe { report(session, halt) })
+        .is_ok()
+}
