@@ -44,6 +44,8 @@ enum Check {
     SourceCrashes,
     /// INSTALL, UNINSTALL and every variable, under load
     LifeCycle,
+    /// DDL on shards that one replica merges, with kill -9 of that replica
+    Barriers,
     /// Generated input for each parser
     Fuzz,
     /// MariaDB's rpl suite, and the CREATE, ALTER and partition tests of main
@@ -55,7 +57,7 @@ enum Check {
 impl Check {
     fn runs_on(self, server: &Server) -> bool {
         match self {
-            Self::Differential | Self::ReplicaCrashes | Self::LifeCycle => true,
+            Self::Differential | Self::ReplicaCrashes | Self::LifeCycle | Self::Barriers => true,
             // valgrind cannot follow a server that starts through another release's loader.
             Self::Valgrind => !crate::launchers::are_needed(&server.install().root),
             _ => server.vendor == "mariadb",
@@ -111,6 +113,7 @@ impl Soak<'_> {
             Check::GuardInvariant => (&["--test=guard"], "invariant::", "STATEMENTS", 100_000),
             Check::SourceCrashes => (&["--test=guard"], "crashes::", "CRASHES", 100),
             Check::LifeCycle => (&["--test=endurance"], "life_cycle::", "LIFE_CYCLES", 1_000),
+            Check::Barriers => (&["--test=barrier"], "proof::", "BARRIERS", 1_000),
             Check::Fuzz => (&["--lib"], "fuzz", "INPUTS", 1_000_000),
             Check::Upstream => {
                 return upstream::run(self.server, &self.server.install(), Scope::Whole);
