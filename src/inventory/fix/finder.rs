@@ -35,13 +35,15 @@ pub fn of(table: &Table, columns: &[(&Column, ValueKind)]) -> Finder {
     let lists =
         |names: &[String], column: &Column| names.iter().any(|it| same_name(it, &column.name));
     let partitions = |column: &Column| lists(&definition.partition_columns, column);
-    // A partitioned table is copied to add a virtual column.
-    let has_hash = !copies_for_any_change(definition) && !definition.partitioned;
+    // A partitioned table is copied to add a virtual column. On MariaDB, a cascade corrupts an index on one
+    // while that is being built.
+    let has_hash = !copies_for_any_change(definition)
+        && !definition.partitioned
+        && definition.foreign_key_columns.is_empty();
     // An expression cannot use a counter, and a TIMESTAMP's text depends on the session.
     let is_hashable = |column: &Column, kind| {
         has_hash
             && !column.auto_increment
-            && !lists(&definition.foreign_key_columns, column)
             && !matches!(kind, ValueKind::Timestamp | ValueKind::Generated)
     };
     let is_long = |column: &Column, kind| {

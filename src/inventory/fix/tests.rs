@@ -72,6 +72,14 @@ fn short_columns_are_indexed_and_long_ones_hashed() {
 }
 
 #[test]
+fn a_table_with_a_foreign_key_gets_no_virtual_column() {
+    for fix in texts(|it| (it.columns[1].large, it.foreign_key_columns) = (true, vec!["id".into()]))
+    {
+        assert!(!fix.contains("VIRTUAL"), "{fix}");
+    }
+}
+
+#[test]
 fn a_key_of_the_first_format_is_converted() {
     for fix in texts(|it| *it = with_key(Format::First, true)) {
         assert!(fix.contains("DROP COLUMN `my_row_id`, MODIFY `pk_guard_key` "), "{fix}");

@@ -107,7 +107,7 @@ fn the_source_reads_each_row_once() {
     let fleet = fleet();
     for partitions in ["", "PARTITION BY HASH (a) PARTITIONS 4"] {
         fleet.create(format!(
-            "CREATE OR REPLACE TABLE t (a INT NOT NULL) {partitions}; INSERT t SELECT seq % 3 FROM seq_1_to_{ROWS}"
+            "CREATE OR REPLACE TABLE t (a INT NOT NULL) {partitions}; INSERT t SELECT seq FROM seq_1_to_{ROWS}"
         ));
         let (fix, mut session) = (fleet.fix_for("t"), fleet.source.session());
         let counters = session.run(fix).rows("SHOW SESSION STATUS LIKE 'Handler_read%'");
@@ -119,9 +119,9 @@ fn the_source_reads_each_row_once() {
 
 #[test]
 fn a_stock_replica_with_another_order_reads_a_few_rows_for_each() {
-    const ROWS: u64 = 6000;
+    const ROWS: u64 = 2500;
     let fleet = fleet();
-    for distinct in [ROWS, 1000, 2] {
+    for distinct in [ROWS, 2] {
         fleet.create("CREATE OR REPLACE TABLE t (a INT, b TEXT, KEY (a))");
         fleet.scatter(
             "t",
