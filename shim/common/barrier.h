@@ -18,10 +18,15 @@ void unhook_gate();
 bool hook_applier();
 void unhook_applier();
 
+// It is part of the C++ library's ABI, and so the same after a restart.
+inline uint64_t hash(pkg_text bytes)
+{
+  return std::hash<std::string_view>()({bytes.data, bytes.length});
+}
+
 // The gate and the applier each have their own copy of an event.
 inline uint64_t fingerprint(pkg_text schema, pkg_text query, uint64_t time, uint64_t offset)
 {
-  const auto hash= [](pkg_text it) { return std::hash<std::string_view>()({it.data, it.length}); };
   return ((hash(schema) * 31 + hash(query)) * 31 + time) * 31 + offset;
 }
 

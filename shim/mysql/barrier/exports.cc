@@ -99,8 +99,7 @@ try
                          : thd->dd_client()->acquire(schema, table_name, &table))
     return false;
   const dd::Sdi_type entry= table ? dd::serialize(thd, *table, schema) : "";
-  *identity=
-      found ? found->id() : my_checksum(0, pointer_cast<const uchar *>(entry.data()), entry.size());
+  *identity= found ? found->id() : pkg::barrier::hash({entry.data(), entry.size()});
   return true;
 }
 catch (const std::bad_alloc &)
