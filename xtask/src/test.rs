@@ -4,7 +4,10 @@ use crate::mysql_test::upstream::{self, Scope};
 use crate::process::{Run, announce, cargo};
 use crate::servers::{self, Choice};
 use crate::{build, mysql_test};
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+
+const RUN_ONLY_BY_NAME: [&str; 2] = ["clients", "versions"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,6 +16,9 @@ pub struct Args {
     /// Run one part: `unit`, `mysql-test`, `upstream`, or a directory of tests/
     #[arg(long, value_name = "PART")]
     only: Option<String>,
+    /// Leave out these parts, separated by commas: `unit`, or directories of tests/
+    #[arg(long, value_name = "PART", value_delimiter = ',', conflicts_with = "only")]
+    except: Vec<String>,
     /// Passed to the test programs, such as a name to filter by
     #[arg(last = true)]
     filter: Vec<String>,
@@ -43,8 +49,9 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Some(area) => build::for_tests(server).and_then(|_| cargo_test(&["--test", area])),
         None => {
+            let selection = all_parts_except(&args.except)?;
             let install = build::for_tests(server)?;
-            let rust_tests = cargo_test(&["--tests"]);
+            let rust_tests = cargo_test(&selection.iter().map(String::as_str).collect::<Vec<_>>());
             // A filter names Rust tests.
             if args.filter.is_empty() {
                 mysql_test::run(server, &install, &[])?;
@@ -52,6 +59,23 @@ pub fn run(args: &Args) -> Result<()> {
             rust_tests
         }
     }
+}
+
+/// As arguments of `cargo test`.
+fn all_parts_except(unwanted: &[String]) -> Result<Vec<String>> {
+    let mut parts = BTreeSet::from(["unit".to_owned()]);
+    for directory in std::fs::read_dir(testkit::project_dir().join("tests"))? {
+        parts.insert(directory?.file_name().to_string_lossy().into());
+    }
+    for part in unwanted {
+        ensure!(parts.remove(part), "--except: there is no part {part:?}");
+    }
+    parts.retain(|part| !RUN_ONLY_BY_NAME.contains(&part.as_str()));
+    let arguments = parts.into_iter().flat_map(|part| match &*part {
+        "unit" => vec!["--lib".into(), "--bins".into()],
+        _ => vec![format!("--test={part}")],
+    });
+    Ok(arguments.collect())
 }
 
 /// A test for one vendor says so in its name. Those for MySQL are ignored by a plain `cargo test`,
