@@ -1,6 +1,6 @@
 #include "pk_guard.h"
 
-// build.rs moves the shim's .init_array here. The linker defines the bounds, if there is any.
+// The recipe moves the shim's .init_array here. The linker defines the bounds, if there is any.
 using Constructor= void (*)();
 extern "C" __attribute__((weak, visibility("hidden"))) Constructor __start_pkg_constructors[],
     __stop_pkg_constructors[];

@@ -1,6 +1,6 @@
 //! `cargo xtask clients`: installs real clients under target/clients, and runs tests/clients.
 
-use crate::apt::Apt;
+use crate::apt;
 use crate::process::{Run, announce, cargo};
 use crate::servers::Choice;
 use crate::{build, host};
@@ -109,7 +109,7 @@ fn unpack(name: &str, packages: &[&str], suite: &str) -> Result<()> {
     install(name, packages, |into| {
         let state = tempfile::tempdir()?;
         let packages: Vec<_> = packages.iter().map(|&name| name.into()).collect();
-        Apt::for_suite(suite, state.path())?.unpack(&packages, into)
+        apt::for_suite(suite, state.path())?.unpack(&packages, into)
     })
 }
 
@@ -117,7 +117,7 @@ fn unpack_frameworks(suite: &str) -> Result<()> {
     install(suite, FRAMEWORKS, |into| {
         let state = tempfile::tempdir()?;
         let packages: Vec<_> = FRAMEWORKS.iter().map(|&name| name.into()).collect();
-        Apt::for_suite(suite, state.path())?.unpack_with_dependencies(&packages, into)?;
+        apt::for_suite(suite, state.path())?.unpack_with_dependencies(&packages, into)?;
         // Some autoloaders name each other by absolute paths. Relative ones follow `include_path`.
         let mut find = Command::new("find");
         find.arg(into.join("usr/share/php")).args(["-type", "f", "-name", "*autoload.php"]);

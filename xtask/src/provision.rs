@@ -1,6 +1,6 @@
 //! Unpacks a Debian server, with the source of exactly that version, under target/servers.
 
-use crate::apt::Apt;
+use crate::apt::{self, Apt};
 use crate::process::announce;
 use crate::servers::Server;
 use crate::{host, launchers, mysql};
@@ -38,7 +38,7 @@ pub fn ensure(server: &Server) -> Result<()> {
     let work = tempfile::tempdir_in(&servers)?;
     let staged = work.path().join("root");
     fs::create_dir(&staged)?;
-    let apt = Apt::for_suite(server.suite, &work.path().join("apt"))?;
+    let apt = apt::for_suite(server.suite, &work.path().join("apt"))?;
     let version = match server.vendor {
         "mysql" => mysql::newest_version(&apt, server)?,
         _ => unpack_newest_source(&apt, server, &staged.join("source"))?,
@@ -52,7 +52,7 @@ pub fn ensure(server: &Server) -> Result<()> {
         apt.unpack_with_dependencies(&packages, &staged)?;
     }
     if server.vendor == "mysql" {
-        mysql::unpack_source(&staged)?;
+        builder::compile::tree::unpack_mysql_source(&staged)?;
     }
     launchers::create(&staged)?;
     fs::write(staged.join(MANIFEST), packages.join("\n") + "\n")?;

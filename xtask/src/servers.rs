@@ -18,8 +18,6 @@ pub struct Server {
     pub host_libraries: &'static [&'static str],
     /// Where the unpacked root has the headers that the server's build generated.
     pub generated_headers: &'static str,
-    /// The header directories of its vendor's source trees, in search order.
-    pub source_headers: &'static [&'static str],
     /// Where the unpacked root has mysql-test-run.
     pub test_suite: &'static str,
 }
@@ -51,14 +49,6 @@ pub const MARIADB_10_11: Server = Server {
         "liburing2",
     ],
     generated_headers: "usr/include/mariadb/server",
-    source_headers: &[
-        "include",
-        "sql",
-        "tpool",
-        "storage/innobase/include",
-        "wsrep-lib/include",
-        "wsrep-lib/wsrep-API/v26",
-    ],
     test_suite: "usr/share/mysql/mysql-test",
 };
 
@@ -86,15 +76,6 @@ pub const MYSQL_9_7: Server = Server {
     companions: &[],
     host_libraries: &[],
     generated_headers: "source/builddir/include",
-    source_headers: &[
-        ".",
-        "include",
-        "libs",
-        "sql",
-        "storage/innobase",
-        "storage/innobase/include",
-        "extra/rapidjson/include",
-    ],
     test_suite: "usr/lib/mysql-test",
 };
 

@@ -1,10 +1,11 @@
 //! `--installed`: the source and headers of the server on this machine, which is only looked at.
 
-use super::source_tree::{self, PACKAGED_HEADERS, Tree};
+use super::source_tree::PACKAGED_HEADERS;
 use crate::apt::Apt;
 use crate::process::{Run, announce};
 use crate::{host, provision};
 use anyhow::{Context, Result, bail};
+use builder::compile::tree::Tree;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -57,7 +58,5 @@ pub fn fetch_tree() -> Result<Tree> {
         })?;
         fs::rename(staged, &root)?;
     }
-    let (source, headers) = (root.join("source"), root.join(PACKAGED_HEADERS));
-    source_tree::check_same_version(&source, &headers)?;
-    Tree::new(&source, headers)
+    Tree::open(&root.join("source"), &root.join(PACKAGED_HEADERS))
 }

@@ -7,6 +7,9 @@ use crate::process::{Run, announce, cargo};
 use crate::servers::{Choice, Server};
 use crate::{host, provision};
 use anyhow::{Context, Result};
+use builder::compile::recipe::Recipe;
+use builder::compile::tree::Tree;
+use builder::vendor::Vendor;
 use std::fs;
 use std::path::{Path, PathBuf};
 use testkit::{Install, label};
@@ -87,28 +90,37 @@ pub fn from_project(
     let root = server.install().root.canonicalize()?;
     let purpose = if flavour == Flavour::Faulty { ", with faults for tests" } else { "" };
     announce(format!("Building the plugin for {}{purpose}", server.name));
-    let tree = source_tree::Tree::new(&root.join("source"), root.join(server.generated_headers))?;
-    compile(project, &tree, flavour, plugin)
+    let tree = Tree::open(&root.join("source"), &root.join(server.generated_headers))?;
+    compile(&recipe(project, server.name), &tree, flavour, plugin)
 }
 
-fn from_tree(name: &str, tree: &source_tree::Tree) -> Result<Built> {
+fn from_tree(name: &str, tree: &Tree) -> Result<Built> {
     host::install(host::BUILD_PACKAGES)?;
     announce("Building the plugin");
     let plugin = Install::named(name).plugin;
-    compile(&testkit::project_dir(), tree, Flavour::Shipped, &plugin)?;
-    Ok(Built { vendor: tree.vendor, plugin })
+    compile(&recipe(&testkit::project_dir(), name), tree, Flavour::Shipped, &plugin)?;
+    Ok(Built { vendor: tree.vendor.name(), plugin })
 }
 
-fn compile(
+fn recipe(project: &Path, name: &str) -> Recipe {
+    Recipe::new(project, &project.join("target/shims").join(name))
+}
+
+fn compile(recipe: &Recipe, tree: &Tree, flavour: Flavour, plugin: &Path) -> Result<()> {
+    fs::create_dir_all(plugin.parent().context("the plugin's path has no directory")?)?;
+    with_rust_half(&recipe.sources, tree.vendor, flavour, |it| recipe.build(tree, it, plugin))
+}
+
+/// Builds the static library, which depends on the vendor alone, and lends its path.
+pub fn with_rust_half(
     project: &Path,
-    tree: &source_tree::Tree,
+    vendor: Vendor,
     flavour: Flavour,
-    plugin: &Path,
+    use_it: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<()> {
     let target = project.join("target");
     fs::create_dir_all(&target)?;
-    fs::create_dir_all(plugin.parent().context("the plugin's path has no directory")?)?;
-    // Builds for all servers share cargo's one output file.
+    // Both vendors share cargo's one output file.
     let lock = fs::File::create(target.join(".plugin.lock"))?;
     lock.lock()?;
     let (profile, features) = match flavour {
@@ -117,15 +129,9 @@ fn compile(
     };
     cargo()
         .args(["build", "--package", "pk_guard", "--profile", profile, "--features", features])
-        .arg("--target-dir")
+        .args(["--features", vendor.either("", "mysql"), "--target-dir"])
         .arg(&target)
-        .env("PK_GUARD_SHIM_CACHE", target.join("shims"))
         .current_dir(project)
-        .env("PK_GUARD_SERVER_VENDOR", tree.vendor)
-        .env("PK_GUARD_SERVER_INCLUDE", std::env::join_paths(&tree.include)?)
         .run()?;
-    // Overwriting a library in place would crash a server that has it loaded.
-    let staged = plugin.with_extension("new");
-    fs::copy(target.join(profile).join("libpk_guard.so"), &staged)?;
-    Ok(fs::rename(staged, plugin)?)
+    use_it(&target.join(profile).join("libpk_guard.a"))
 }

@@ -16,6 +16,7 @@ const SOURCES: &[&str] = &[
     "Cargo.toml",
     "Cargo.lock",
     "build.rs",
+    "builder",
     "include",
     "shim",
     "src",

@@ -1,0 +1,136 @@
+//! The one recipe for the library. `cargo xtask`, CMake and `pk-guard-build` all follow it.
+
+use super::tree::Tree;
+use super::units::{self, write_if_changed};
+use crate::process::Run;
+use crate::vendor::Vendor;
+use anyhow::{Context, Result};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const FLAGS: &[&str] = &[
+    "-O2",
+    "-fPIC",
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-Wall",
+    "-Wextra",
+    // The hooks read protected members of the server's classes.
+    "-fno-access-control",
+    "-fno-strict-aliasing",
+    "-fvisibility=hidden",
+    // Unique symbols would be shared between builds, and keep a refused library mapped.
+    "-fno-gnu-unique",
+    "-DMYSQL_SERVER",
+    "-DNDEBUG",
+];
+const MARIADB_FLAGS: &[&str] = &["-std=c++17", "-DDBUG_OFF", "-DPFS_THREAD_PROVIDER_H"];
+const MYSQL_FLAGS: &[&str] = &["-std=c++2b", "-DRAPIDJSON_NO_SIZETYPEDEFINE", "-DMUTEX_EVENT"];
+/// The private headers of these engines clash with those of the others.
+const COMPILED_ALONE: [&str; 2] = ["aria.cc", "innodb.cc"];
+
+pub struct Recipe {
+    /// The C++ compiler's command, with any flags of the caller's.
+    pub compiler: Vec<OsString>,
+    /// The directory that holds shim/ and include/.
+    pub sources: PathBuf,
+    /// Where the objects are kept, so that the next build compiles only what has changed.
+    pub work: PathBuf,
+}
+
+impl Recipe {
+    /// The compiler is `$CXX $CXXFLAGS`. `PK_GUARD_DENY_WARNINGS` makes its warnings errors.
+    pub fn new(sources: &Path, work: &Path) -> Self {
+        let words =
+            [env::var("CXX").unwrap_or("g++".into()), env::var("CXXFLAGS").unwrap_or_default()];
+        let compiler = words.join(" ").split_whitespace().map(OsString::from).collect();
+        Self { compiler, sources: sources.into(), work: work.into() }
+    }
+
+    pub fn compiler(&self) -> Result<Command> {
+        let (program, flags) = self.compiler.split_first().context("CXX names no compiler")?;
+        let mut compiler = Command::new(program);
+        compiler.args(flags);
+        Ok(compiler)
+    }
+
+    /// `rust_half` is the static library that cargo builds for the tree's vendor.
+    pub fn build(&self, tree: &Tree, rust_half: &Path, library: &Path) -> Result<()> {
+        fs::create_dir_all(&self.work)?;
+        let shim = self.compile_shim(tree)?;
+        // Overwriting a library in place would crash a server that has it loaded.
+        let draft = library.with_added_extension("new");
+        self.link(tree.vendor, &shim, rust_half, &draft)?;
+        Ok(fs::rename(draft, library)?)
+    }
+
+    fn compile_shim(&self, tree: &Tree) -> Result<PathBuf> {
+        let mut compiler = self.compiler()?;
+        compiler.args(FLAGS).args(tree.vendor.either(MARIADB_FLAGS, MYSQL_FLAGS));
+        compiler.args(env::var_os("PK_GUARD_DENY_WARNINGS").map(|_| "-Werror"));
+        for directory in ["include", "shim"] {
+            compiler.arg("-I").arg(self.sources.join(directory));
+        }
+        for directory in tree.include_path(&self.work)? {
+            compiler.arg("-isystem").arg(directory);
+        }
+        let objects = units::compile(&compiler, &self.write_units(tree.vendor)?)?;
+
+        // One object whose server symbols are all weak: the library then opens in any server, and can
+        // say that it is the wrong one instead of failing on the first symbol that is missing.
+        let shim = self.work.join("shim.o");
+        self.compiler()?.args(["-r", "-nostdlib"]).args(objects).arg("-o").arg(&shim).read()?;
+        // Its static constructors may call the server too, so the loader runs them, after its checks.
+        let defer_constructors = "--rename-section=.init_array=pkg_constructors";
+        Command::new("objcopy").args(["--weaken", defer_constructors]).arg(&shim).read()?;
+        Ok(shim)
+    }
+
+    /// The server's headers take far longer to compile than our code, so each folder is one unit.
+    fn write_units(&self, vendor: Vendor) -> Result<Vec<PathBuf>> {
+        let shim = self.sources.join("shim");
+        let mut units = BTreeMap::<PathBuf, String>::new();
+        for folder in [vendor.name(), "common"] {
+            for entry in walkdir::WalkDir::new(shim.join(folder)).sort_by_file_name() {
+                let source = entry?.into_path();
+                if source.extension().is_none_or(|extension| extension != "cc") {
+                    continue;
+                }
+                let is_alone = COMPILED_ALONE.iter().any(|name| source.ends_with(name));
+                let name = source.ancestors().nth(usize::from(!is_alone)).and_then(Path::file_name);
+                let unit = self.work.join(name.unwrap_or_default()).with_extension("cc");
+                *units.entry(unit).or_default() +=
+                    &format!("#include <{}>\n", source.strip_prefix(&shim)?.display());
+            }
+        }
+        units.iter().try_for_each(|(unit, text)| write_if_changed(unit, text))?;
+        Ok(units.into_keys().collect())
+    }
+
+    fn link(&self, vendor: Vendor, shim: &Path, rust_half: &Path, library: &Path) -> Result<()> {
+        let prefix = vendor.either("maria", "mysql");
+        // The library's constructor lies in the same object as the declarations, and comes with them.
+        let exports = [
+            format!("_{prefix}_plugin_declarations_"),
+            format!("_{prefix}_plugin_interface_version_"),
+            format!("_{prefix}_sizeof_struct_st_plugin_"),
+            "pk_guard_refusal".into(),
+        ];
+        let script = self.work.join("exports.map");
+        fs::write(&script, format!("{{ global: {}; local: *; }};\n", exports.join("; ")))?;
+        self.compiler()?
+            .args(["-shared", "-Wl,--gc-sections,-z,defs,-z,relro,-z,now,-z,noexecstack"])
+            .args(["-Xlinker", "--version-script", "-Xlinker"])
+            .arg(script)
+            .args(exports.map(|symbol| format!("-Wl,--require-defined={symbol}")))
+            .args([shim, rust_half])
+            // Weak references alone do not make the linker keep a library.
+            .args(["-Wl,--no-as-needed", "-lstdc++", "-lpthread", "-ldl", "-o"])
+            .arg(library)
+            .read()
+            .map(drop)
+    }
+}

@@ -1,0 +1,39 @@
+//! What differs between the two vendors, whatever the version.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Vendor {
+    MariaDb,
+    MySql,
+}
+
+impl Vendor {
+    pub const ALL: [Self; 2] = [Self::MariaDb, Self::MySql];
+
+    /// From a version as the server prints it.
+    pub fn of_version(version: &str) -> Self {
+        if version.contains("-MariaDB") { Self::MariaDb } else { Self::MySql }
+    }
+
+    pub fn either<T>(self, mariadb: T, mysql: T) -> T {
+        if self == Self::MariaDb { mariadb } else { mysql }
+    }
+
+    /// As in the names of packages, and of the folder under shim/.
+    pub fn name(self) -> &'static str {
+        self.either("mariadb", "mysql")
+    }
+
+    pub fn package(self) -> String {
+        format!("{}-plugin-pk-guard", self.name())
+    }
+
+    pub fn daemon(self) -> &'static str {
+        self.either("mariadbd", "mysqld")
+    }
+
+    pub fn install_statement(self) -> &'static str {
+        self.either("INSTALL SONAME 'pk_guard'", "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'")
+    }
+}
