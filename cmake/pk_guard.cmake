@@ -1,5 +1,6 @@
 # Builds pk_guard as plugin/pk_guard of a MariaDB source tree: `make pk_guard`.
-# Cargo does the work, against the headers of that tree and of its build directory.
+# Cargo builds the Rust half, and the recipe in builder/ does the rest, against
+# the headers of that tree and of its build directory.
 
 if(NOT COMMAND MYSQL_ADD_PLUGIN)
   message(FATAL_ERROR "Put this directory into a MariaDB source tree as plugin/pk_guard, "
@@ -29,32 +30,25 @@ if(obstacle)
   return()
 endif()
 
-set(headers
-    ${CMAKE_BINARY_DIR}/include
-    ${CMAKE_SOURCE_DIR}/include
-    ${CMAKE_SOURCE_DIR}/sql
-    ${CMAKE_SOURCE_DIR}/tpool
-    ${CMAKE_SOURCE_DIR}/storage/innobase/include
-    ${CMAKE_SOURCE_DIR}/wsrep-lib/include
-    ${CMAKE_SOURCE_DIR}/wsrep-lib/wsrep-API/v26
-    ${PCRE_INCLUDE_DIRS}
-    ${SSL_INCLUDE_DIRS}
-    ${ZLIB_INCLUDE_DIRS})
+# The server's headers may include those of the libraries that it was configured with.
+set(libraries ${PCRE_INCLUDE_DIRS} ${SSL_INCLUDE_DIRS} ${ZLIB_INCLUDE_DIRS})
+set(flags "${SSL_DEFINES}")
+foreach(directory ${libraries})
+  list(APPEND flags "-isystem${directory}")
+endforeach()
 # Naming it would put it ahead of the C++ library's own wrappers.
-list(REMOVE_ITEM headers /usr/include)
-string(REPLACE ";" ":" headers "${headers}")
-string(REPLACE ";" " " ssl_flags "${SSL_DEFINES}")
+list(REMOVE_ITEM flags -isystem/usr/include)
+string(REPLACE ";" " " flags "${flags}")
 
 # mysql-test-run looks for it here.
 set(library ${CMAKE_CURRENT_BINARY_DIR}/pk_guard.so)
 set(cargo_target ${CMAKE_CURRENT_BINARY_DIR}/target)
 add_custom_target(pk_guard ALL
-  COMMAND ${CMAKE_COMMAND} -E env
-          PK_GUARD_SERVER_VENDOR=mariadb "PK_GUARD_SERVER_INCLUDE=${headers}"
-          "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${ssl_flags}"
-          ${CARGO_EXECUTABLE} build --release --locked --package pk_guard --target-dir ${cargo_target}
-  COMMAND ${CMAKE_COMMAND} -E copy ${cargo_target}/release/libpk_guard.so ${library}.new
-  COMMAND ${CMAKE_COMMAND} -E rename ${library}.new ${library}
+  COMMAND ${CARGO_EXECUTABLE} build --release --locked --package pk_guard --target-dir ${cargo_target}
+  COMMAND ${CMAKE_COMMAND} -E env "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${flags}"
+          ${CARGO_EXECUTABLE} run --locked --package pk-guard-build --target-dir ${cargo_target} --
+          compile ${CMAKE_CURRENT_SOURCE_DIR} ${cargo_target}/release/libpk_guard.a
+          ${CMAKE_SOURCE_DIR} ${CMAKE_BINARY_DIR}/include ${library}
   BYPRODUCTS ${library}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   USES_TERMINAL VERBATIM)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs this build of pk_guard, beside any that are there for other servers.
+# Installs the build that came with this tarball. For any other server, run pk-guard-build instead.
 set -eu
 
 if [ $# -ne 1 ] || [ ! -d "$1" ]; then
@@ -16,5 +16,6 @@ for library in "$1/pk_guard/@SERVER_VERSION@/pk_guard.so" "$1/pk_guard.so"; do
   install -D -m 644 "$here/pk_guard.so" "$library.new"
   mv -f "$library.new" "$library"
 done
+"$here/pk-guard-build" adopt -- "$1"
 echo "Installed pk_guard for @SERVER_VERSION@. To load it, run @INSTALL@,"
 echo "or add $here/pk_guard.cnf to the server's option files and restart."

@@ -25,6 +25,11 @@ impl ServerVersion {
     pub fn build_beside(&self, library: &Path) -> PathBuf {
         library.with_file_name("pk_guard").join(&self.0).join("pk_guard.so")
     }
+
+    /// Whether the library lies in the directory for this server's builds.
+    pub fn is_home_of(&self, library: &Path) -> bool {
+        library.parent().is_some_and(|it| it.ends_with(Path::new("pk_guard").join(&self.0)))
+    }
 }
 
 impl fmt::Display for ServerVersion {

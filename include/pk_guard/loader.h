@@ -20,6 +20,12 @@ pkg_running_server pkg_identify_server(void);
 /* Fails the INSTALL statement that is running, if there is one, with this message. */
 void pkg_fail_install(pkg_text message);
 
+bool pkg_is_starting(void);
+
+/* The SQL that each channel's applier runs as it starts. It may be set only while the server starts. */
+pkg_text pkg_applier_prologue(void);
+bool pkg_set_applier_prologue(pkg_text sql);
+
 /* The name of a structure that the server lays out differently from the shim, or empty text. */
 pkg_text pkg_foreign_layout(void);
 

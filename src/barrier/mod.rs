@@ -12,5 +12,6 @@ mod record;
 pub mod statement;
 #[cfg(test)]
 mod tests;
+pub mod unguarded;
 
 pub use halt::Halt;

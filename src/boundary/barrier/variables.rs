@@ -16,6 +16,7 @@ use crate::patterns;
 
 static CHANNEL_LIST: TextValue = TextValue::empty();
 static TABLE_LIST: TextValue = TextValue::empty();
+static LISTS: [&TextValue; 2] = [&CHANNEL_LIST, &TABLE_LIST];
 static FORGOTTEN: TextValue = TextValue::empty();
 
 pub static ALIGNED_CHANNELS: ServerOwned<Text> = Text::new(
@@ -53,14 +54,20 @@ pub static FORGET_CHANNELS: ServerOwned<Text> = Text::new(
 
 /// # Safety
 /// The plugin's `init` is running.
-pub unsafe fn read_options() {
-    let texts = [&CHANNEL_LIST, &TABLE_LIST];
+pub unsafe fn options() -> [String; 2] {
     // SAFETY: the caller's promise.
-    let options = texts.map(|text| unsafe { text.initial() }.into_owned());
+    LISTS.map(|text| unsafe { text.initial() }.into_owned())
+}
+
+/// # Safety
+/// The plugin's `init` is running.
+pub unsafe fn read_options() {
+    // SAFETY: the caller's promise.
+    let options = unsafe { options() };
     let ignores_case = lists::names_ignore_case();
     let in_force =
         gate::change(|meeting| meeting.install(&data_directory(), options, ignores_case));
-    for (text, list) in texts.into_iter().zip(in_force) {
+    for (text, list) in LISTS.into_iter().zip(in_force) {
         text.set(&CString::new(list).unwrap_or_default());
     }
 }

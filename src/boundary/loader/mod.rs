@@ -4,7 +4,8 @@
 //! version without naming any. So a library constructor settles them first:
 //!
 //! - in the server we were built for, they stay as they are;
-//! - in another, they become those of the build for that server, if one is installed beside us;
+//! - in another, they become those of the build for that server, if one of our own release is
+//!   installed beside us;
 //! - failing that, they become one plugin whose `init` says what is wrong, and fails.
 //!
 //! Only in the first case does the library stay mapped. Otherwise the next INSTALL opens the file
@@ -12,6 +13,7 @@
 
 mod library;
 mod refusal;
+mod release;
 
 use std::ffi::CStr;
 use std::path::Path;
@@ -61,20 +63,29 @@ fn choose(ours: Declarations) -> Declarations {
         eprintln!("pk_guard: not loaded: {mismatch}. Install the build for this server.");
         return declare(&[]);
     }
+    let misfit = match running == built_for {
+        true => match settle_in(&path, &running) {
+            Ok(()) => return ours,
+            Err(cause) => cause,
+        },
+        false => mismatch,
+    };
     let build = running.build_beside(&path);
-    let outcome = if running == built_for {
-        settle_in(&path, &running).map(|()| ours)
-    } else if path.ends_with(running.build_beside(Path::new("pk_guard.so"))) {
+    // The package of the next release stages its build under this name, before it is installed.
+    let early = build.with_file_name(format!("pk_guard-{}.so", release::RELEASE));
+    let outcome = if running.is_home_of(&path) {
         // We are filed as the build for this server, so there is nowhere further to look.
-        Err(format!("it was built for {built_for}"))
-    } else if build.exists() {
-        library::declarations_of(&build, DECLARATIONS_SYMBOL).map_err(|cause| {
-            format!("{mismatch}, and the build staged for it does not load: {cause}")
-        })
+        Err(misfit)
+    } else if let Some(build) = [&early, &build].into_iter().find(|it| it.exists()) {
+        release::check_same(build)
+            .and_then(|()| library::declarations_of(build, DECLARATIONS_SYMBOL))
+            .map_err(|cause| {
+                format!("{misfit}, and the build staged for it does not load: {cause}")
+            })
     } else {
         Err(format!(
-            "{mismatch}. Install the pk_guard package for this server, or put its build at {}, \
-             then run {INSTALL} or restart",
+            "{misfit}. Run pk-guard-build, or put a build for this server at {}, then run {INSTALL} \
+             or restart",
             build.display()
         ))
     };
@@ -87,7 +98,7 @@ fn settle_in(path: &Path, version: &ServerVersion) -> Result<(), String> {
     if !structure.is_empty() {
         return Err(format!(
             "{} was built for {version}, and so is this server, but with other patches or options: \
-             {structure} differs. Build pk_guard from this server's own source and headers",
+             {structure} differs, so it needs a build from its own source and headers",
             path.display()
         ));
     }

@@ -5,8 +5,10 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 
+use crate::barrier::unguarded;
+use crate::boundary::accelerator::directory::data_directory;
 use crate::boundary::plugin_api::Plugin;
-use crate::boundary::{panic, sys};
+use crate::boundary::{barrier, panic, sys};
 use crate::server_version::ServerVersion;
 
 static CAUSE: OnceLock<String> = OnceLock::new();
@@ -36,7 +38,33 @@ extern "C" fn refuse(_plugin: *mut c_void) -> c_int {
             sys::pkg_fail_install(message.as_str().into());
         }
     });
+    panic::contain("hold_aligned_channels", hold_aligned_channels);
     1
+}
+
+/// Later than start-up, the channels run already, and their SQL is not ours to change without its lock.
+fn hold_aligned_channels() {
+    // SAFETY: the plugin's `init` is running, and these calls use what every version has alike.
+    let (options, prologue) = unsafe {
+        if !sys::pkg_is_starting() {
+            return;
+        }
+        (barrier::variables::options(), sys::pkg_applier_prologue().read().into_owned())
+    };
+    let Some(ours) = unguarded::first_statement(&data_directory(), options) else { return };
+    let sql = format!("{ours}; {prologue}");
+    // SAFETY: the server is starting, and both calls copy the text.
+    unsafe {
+        let message = match sys::pkg_set_applier_prologue(sql.as_str().into()) {
+            true => {
+                "pk_guard: tables are aligned, so their channels do not start until it is loaded."
+            }
+            false => {
+                "pk_guard: tables are aligned, but their channels could not be kept from starting."
+            }
+        };
+        sys::pkg_log(sys::PKG_ERROR, message.into());
+    }
 }
 
 pub const SYMBOL: &CStr = c"pk_guard_refusal";

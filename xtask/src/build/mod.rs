@@ -46,8 +46,9 @@ pub enum Flavour {
 }
 
 pub struct Built {
-    pub vendor: &'static str,
     pub plugin: PathBuf,
+    /// If it is one of those that we unpack.
+    pub server_binary: Option<PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<Built> {
@@ -59,7 +60,12 @@ pub fn run(args: &Args) -> Result<Built> {
             &source_tree::open(source, args.headers.as_deref(), &args.cmake_option)?,
         )?
     } else {
-        Built { vendor: args.choice.server.vendor, plugin: for_server(args.choice.server)?.plugin }
+        let install = for_server(args.choice.server)?;
+        let daemon = Vendor::of_version(&label::built_for(&install.plugin)).daemon();
+        Built {
+            server_binary: Some(install.basedir().join("sbin").join(daemon)),
+            plugin: install.plugin,
+        }
     };
     announce(format!("Built {} for {}", built.plugin.display(), label::built_for(&built.plugin)));
     Ok(built)
@@ -99,7 +105,7 @@ fn from_tree(name: &str, tree: &Tree) -> Result<Built> {
     announce("Building the plugin");
     let plugin = Install::named(name).plugin;
     compile(&recipe(&testkit::project_dir(), name), tree, Flavour::Shipped, &plugin)?;
-    Ok(Built { vendor: tree.vendor.name(), plugin })
+    Ok(Built { plugin, server_binary: None })
 }
 
 fn recipe(project: &Path, name: &str) -> Recipe {

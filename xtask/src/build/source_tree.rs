@@ -4,6 +4,7 @@ use crate::process::{Run, announce};
 use crate::{apt, host, servers};
 use anyhow::{Context, Result};
 use builder::compile::tree::{self, Tree};
+use builder::fetch::debian::PACKAGED_HEADERS;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -11,8 +12,6 @@ use std::process::Command;
 
 /// What configuring MariaDB needs, beyond a compiler.
 pub const CONFIGURE_PACKAGES: &[&str] = &["cmake", "make", "bison", "libncurses-dev", "libfmt-dev"];
-/// Where the -dev packages keep the generated headers.
-pub const PACKAGED_HEADERS: &str = "usr/include/mariadb/server";
 
 pub fn open(source: &Path, headers: Option<&Path>, cmake_options: &[String]) -> Result<Tree> {
     let source =

@@ -24,7 +24,7 @@ pub fn prove() -> Result<()> {
         .run()?;
 
     announce("With no server installed, it says so");
-    assert_contains(&root.run(&format!("{BUILD} || :"))?, "no MariaDB server is installed");
+    assert_contains(&root.run(&format!("{BUILD} || :"))?, "no server is installed");
 
     announce("It builds for the installed server, and both jobs work");
     let with_source = provision::package_version(&MARIADB_10_11.install().root)?;
@@ -35,7 +35,7 @@ pub fn prove() -> Result<()> {
     if update != with_source {
         announce(format!("It says plainly that the source of {update} cannot be had"));
         root.install_server(&update, "")?;
-        assert_contains(&root.run(&format!("{BUILD} || :"))?, &format!("{update}, cannot be had"));
+        assert_contains(&root.run(&format!("{BUILD} || :"))?, &format!("{update} cannot be had"));
     }
     Ok(())
 }

@@ -1,0 +1,43 @@
+//! What a package carries for a build: the Rust half and the shim's sources, beside this program.
+
+use crate::vendor::Vendor;
+use anyhow::{Context, Result};
+use std::path::{Path, PathBuf};
+
+pub const PROGRAM: &str = "pk-guard-build";
+pub const SOURCES: [&str; 2] = ["include", "shim"];
+/// Where the deb and the rpm put it.
+const PACKAGED: &str = "usr/lib/pk_guard";
+
+pub struct Kit {
+    pub directory: PathBuf,
+    pub vendor: Vendor,
+}
+
+impl Kit {
+    pub fn own() -> Result<Self> {
+        let directory = std::env::current_exe()?.with_file_name("");
+        let mut kits =
+            Vendor::ALL.into_iter().map(|vendor| Self { directory: directory.clone(), vendor });
+        kits.find(|kit| kit.rust_half().exists()).with_context(|| {
+            format!("{} lacks the other files of the package or tarball", directory.display())
+        })
+    }
+
+    /// That of a package that is unpacked under `root`.
+    pub fn packaged(root: &Path, vendor: Vendor) -> Self {
+        Self { directory: root.join(PACKAGED), vendor }
+    }
+
+    pub fn runs_from_package() -> bool {
+        Self::own().is_ok_and(|kit| kit.directory.ends_with(PACKAGED))
+    }
+
+    pub fn program(&self) -> PathBuf {
+        self.directory.join(PROGRAM)
+    }
+
+    pub fn rust_half(&self) -> PathBuf {
+        self.directory.join(format!("libpk_guard-{}.a", self.vendor.name()))
+    }
+}

@@ -1,0 +1,6 @@
+//! Staying installed while the package manager updates the server, or pk_guard itself.
+
+pub mod after;
+mod aligned;
+pub mod before;
+mod settings;

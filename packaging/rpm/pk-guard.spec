@@ -1,0 +1,45 @@
+# `cargo xtask package` fills this in, and names the tree of files in %%{_sourcedir}.
+%global __os_install_post %{nil}
+%global debug_package %{nil}
+%global _build_id_links none
+
+Name: @PACKAGE@
+Version: @VERSION@
+Release: 1
+Summary: Primary key guard and replica accelerator plugin
+License: GPL-2.0-only
+AutoReqProv: no
+Recommends: gcc-c++, rpm-build, dnf-plugins-core
+
+%description
+pk_guard reports or refuses DDL that leaves a table without a primary key, and
+lets a replica apply row events to keyless tables as quickly as to keyed ones.
+The package builds the plugin for the installed server, and again at each update.
+
+%install
+cp -a %{_sourcedir}/. %{buildroot}
+
+# This runs when either package is installed, and before the old server's scripts restart it.
+%triggerin -- @RPM_SERVERS@
+trap : HUP INT
+/usr/bin/pk-guard-build after-update < /dev/null || :
+
+%postun
+if [ "$1" = 0 ]; then
+  for marker in /usr/lib*/mariadb/plugin/pk_guard/*/from-package /usr/lib*/mysql/plugin/pk_guard/*/from-package; do
+    [ -e "$marker" ] || continue
+    builds=${marker%%/*/*}
+    rm -rf "${marker%%/*}" "$builds.so"
+    rmdir --ignore-fail-on-non-empty "$builds"
+  done
+fi
+exit 0
+
+%files
+%config(noreplace) /etc/my.cnf.d/pk_guard.cnf
+%dir /etc/pk_guard
+%config(noreplace) /etc/pk_guard/updates.conf
+/usr/bin/pk-guard-build
+/usr/bin/pk-guard-check
+/usr/lib/pk_guard
+/usr/share/doc/@PACKAGE@

@@ -1,0 +1,99 @@
+//! Where each format puts the contents.
+
+use super::contents::{Contents, copy};
+use crate::process::Run;
+use anyhow::Result;
+use builder::kit::{self, Kit};
+use builder::label::RELEASE;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub fn tarball(contents: &Contents, output: &Path) -> Result<()> {
+    let name = format!("pk_guard-{RELEASE}-{}-{}", contents.server_version, std::env::consts::ARCH);
+    let tree = contents.work.path().join(&name);
+    copy(&contents.kit.directory, &tree)?;
+    place_library(contents, &tree)?;
+    for file in ["install.sh", "pk-guard-check", "pk_guard.cnf"] {
+        contents.place(file, &tree.join(file))?;
+    }
+    contents.place_manual(&tree, "LICENSE")?;
+    make_readable(&tree)?;
+    Command::new("tar")
+        .args(["--create", "--gzip", "--owner=0", "--group=0", "--sort=name", "--file"])
+        .arg(output.join(format!("{name}.tar.gz")))
+        .arg(name)
+        .current_dir(&contents.work)
+        .run()
+}
+
+pub fn deb(contents: &Contents, output: &Path) -> Result<()> {
+    let options = format!("etc/mysql/{}.conf.d", contents.vendor.name());
+    let tree = system_tree(contents, "deb", &options, "copyright")?;
+    place_library(contents, &tree.join("usr/lib/mysql/plugin"))?;
+    contents.place("debian/apt.conf", &tree.join("etc/apt/apt.conf.d/50pk-guard"))?;
+    for file in ["control", "conffiles", "triggers", "preinst", "postinst", "postrm"] {
+        contents.place(&format!("debian/{file}"), &tree.join("DEBIAN").join(file))?;
+    }
+    let architecture = Command::new("dpkg").arg("--print-architecture").read()?;
+    let control = tree.join("DEBIAN/control");
+    fs::write(
+        &control,
+        fs::read_to_string(&control)?.replace("@ARCHITECTURE@", architecture.trim()),
+    )?;
+    make_readable(&tree)?;
+    let mut pack = Command::new("dpkg-deb");
+    pack.args(["--root-owner-group", "-Zxz", "-z1", "--build"])
+        .args([&tree, output])
+        .read()
+        .map(drop)
+}
+
+/// It has no ready build, since no rpm holds Debian's server.
+pub fn rpm(contents: &Contents, output: &Path) -> Result<()> {
+    let tree = system_tree(contents, "rpm", "etc/my.cnf.d", "LICENSE")?;
+    make_readable(&tree)?;
+    let spec = contents.work.path().join("rpmbuild/pk-guard.spec");
+    contents.place("rpm/pk-guard.spec", &spec)?;
+    let directories =
+        [("_topdir", &*spec.with_file_name("")), ("_sourcedir", &tree), ("_rpmdir", output)];
+    Command::new("rpmbuild")
+        .args(["-bb", "--define=_rpmfilename %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm"])
+        .arg("--define=_buildhost pk_guard")
+        .args(directories.map(|(name, path)| format!("--define={name} {}", path.display())))
+        .arg(&spec)
+        .read()
+        .map(drop)
+}
+
+/// What the deb and the rpm have in common. `options` is where the server looks for option files.
+fn system_tree(
+    contents: &Contents,
+    name: &str,
+    options: &str,
+    licence_name: &str,
+) -> Result<PathBuf> {
+    let tree = contents.work.path().join(name);
+    copy(&contents.kit.directory, &Kit::packaged(&tree, contents.vendor).directory)?;
+    contents.place("pk-guard-check", &tree.join("usr/bin/pk-guard-check"))?;
+    let program = Kit::packaged(Path::new("../.."), contents.vendor).program();
+    std::os::unix::fs::symlink(program, tree.join("usr/bin").join(kit::PROGRAM))?;
+    contents.place("pk_guard.cnf", &tree.join(options).join("pk_guard.cnf"))?;
+    contents.place("updates.conf", &tree.join("etc/pk_guard/updates.conf"))?;
+    contents
+        .place_manual(&tree.join("usr/share/doc").join(contents.vendor.package()), licence_name)?;
+    Ok(tree)
+}
+
+fn place_library(contents: &Contents, directory: &Path) -> Result<()> {
+    let mut install = Command::new("install");
+    install
+        .args(["-D", "--mode=644"])
+        .args([&contents.library, &directory.join("pk_guard.so")])
+        .run()
+}
+
+/// Whatever the umask, the server's user must be able to read it all.
+fn make_readable(tree: &Path) -> Result<()> {
+    Command::new("chmod").args(["-R", "u+w,go-w,a+rX"]).arg(tree).run()
+}
