@@ -1,5 +1,5 @@
 //! pk_guard refuses DDL that leaves a table without a primary key, and lets a replica find rows in
-//! keyless tables through an index of its own. `docs/architecture.md` has the map.
+//! keyless tables through an index of its own. `docs/contributing/architecture.md` has the map.
 //!
 //! Everything outside `boundary` is safe Rust that knows no server type and is tested without one.
 

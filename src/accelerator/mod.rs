@@ -1,8 +1,8 @@
 //! The accelerator: row bytes in, positions out.
 //!
 //! It only suggests rows. The server still reads, locks, compares and changes each one, in log
-//! order, and a miss is confirmed by the server's own search. `docs/architecture.md` follows a row
-//! through these modules, each of which imports only those that are listed before it.
+//! order, and a miss is confirmed by the server's own search. `docs/contributing/architecture.md`
+//! follows a row through these modules, each of which imports only those that are listed before it.
 
 mod room;
 pub mod row;

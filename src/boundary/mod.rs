@@ -1,5 +1,5 @@
 //! All of the plugin's `unsafe`: what the server and the shim call, and what calls them.
-//! The rules are in `docs/safety.md`.
+//! The rules are in `docs/contributing/safety.md`.
 
 mod accelerator;
 mod allocator;

@@ -96,7 +96,12 @@ fn every_statement_in_the_manual_leaves_the_replicas_running_and_their_plugins_a
     let installed = guarded.run("INSTALL SONAME 'pk_guard'").rows(plugins);
     let mut links = replicas.each_ref().map(|replica| replica.replicate_from(&source));
 
-    let files = [project_dir(), project_dir().join("docs"), project_dir().join("docs/safety")];
+    let files = [
+        project_dir(),
+        project_dir().join("docs"),
+        project_dir().join("docs/contributing"),
+        project_dir().join("docs/contributing/safety"),
+    ];
     let files = files.iter().flat_map(|directory| fs::read_dir(directory).unwrap());
     let pages =
         files.map(|it| it.unwrap().path()).filter(|it| it.extension().is_some_and(|it| it == "md"));
