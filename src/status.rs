@@ -4,7 +4,6 @@ use std::ffi::CStr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A number that the server reads in place.
-#[repr(transparent)]
 pub struct Counter(AtomicU64);
 
 impl Counter {
@@ -26,6 +25,10 @@ impl Counter {
 
     pub fn get(&self) -> u64 {
         self.0.load(Relaxed)
+    }
+
+    pub const fn place(&self) -> &AtomicU64 {
+        &self.0
     }
 }
 
@@ -51,6 +54,7 @@ counters! {
     BARRIER_WAIT_SECONDS = c"Pk_guard_barrier_wait_seconds",
     PANICS = c"Pk_guard_panics",
 
+    ACCELERATOR_RUNNING = c"Pk_guard_accelerator_running",
     LOOKUPS = c"Pk_guard_lookups",
     FALLBACK_SCANS = c"Pk_guard_fallback_scans",
     FALLBACK_SCANS_MISS = c"Pk_guard_fallback_scans_miss",

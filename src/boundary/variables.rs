@@ -95,12 +95,14 @@ system_variables! {
     lists::WARM_TABLES,
 }
 
-pub static STATUS: ServerOwned<[StatusVariable; status::ALL.len() + 1]> = {
-    let mut list = [StatusVariable::END; status::ALL.len() + 1];
+pub static STATUS: ServerOwned<[StatusVariable; status::ALL.len() + 2]> = {
+    let mut list = [StatusVariable::END; status::ALL.len() + 2];
     let mut at = 0;
     while at < status::ALL.len() {
-        list[at] = StatusVariable::new(status::ALL[at].0, status::ALL[at].1);
+        list[at] = StatusVariable::new(status::ALL[at].0, status::ALL[at].1.place());
         at += 1;
     }
+    // The setting itself, since the server writes an option's value without telling us.
+    list[at] = StatusVariable::new(c"Pk_guard_mode_number", &crate::guard::settings::MODE);
     ServerOwned::new(list)
 };

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use crate::accelerator::registry::{Phase, REGISTRY};
 use crate::accelerator::settings;
 use crate::boundary::panic;
-use crate::shortage;
 use crate::sync::lock;
+use crate::{shortage, status};
 
 const PAUSE: Duration = Duration::from_secs(60);
 
@@ -42,7 +42,7 @@ pub fn begin_run() {
 pub fn end_run() {
     let mut run = lock(&RUN);
     *run = Run::Stopped;
-    REGISTRY.enter(Phase::Closed);
+    enter(Phase::Closed);
 }
 
 /// Setting `pk_guard_accelerate` also ends a pause.
@@ -52,9 +52,9 @@ pub fn follow_switch() {
         *run = Run::Running;
         shortage::forget();
         if settings::ACCELERATE.load(Relaxed) {
-            REGISTRY.enter(Phase::Open);
+            enter(Phase::Open);
         } else {
-            REGISTRY.enter(Phase::Closed);
+            enter(Phase::Closed);
             REGISTRY.served().forget_all();
         }
     }
@@ -67,13 +67,18 @@ pub fn end_pause_when_due() {
     }
 }
 
+fn enter(phase: Phase) {
+    status::ACCELERATOR_RUNNING.set((phase == Phase::Open).into());
+    REGISTRY.enter(phase);
+}
+
 #[cold]
 fn pause(phase: Phase) {
     let mut run = lock(&RUN);
     if *run != Run::Stopped && REGISTRY.phase() == Phase::Open {
         *run = Run::PausedAt(Instant::now());
         panic::contain("pause", || {
-            REGISTRY.enter(phase);
+            enter(phase);
             if phase == Phase::OutOfMemory {
                 log::warn!("the system is out of memory: all indexes are freed for a minute");
             }

@@ -8,10 +8,9 @@ mod vendor;
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
+use std::sync::atomic::AtomicU64;
 
 pub use vendor::{DECLARATIONS_SYMBOL, Plugin};
-
-use crate::status::Counter;
 
 pub const DAEMON_PLUGIN: c_int = 3;
 pub const INFORMATION_SCHEMA_PLUGIN: c_int = 4;
@@ -48,7 +47,7 @@ impl Plugin {
 #[repr(C)]
 pub struct StatusVariable {
     name: *const c_char,
-    value: *const Counter,
+    value: *const AtomicU64,
     kind: c_int,
     /// MariaDB has padding here.
     scope: c_int,
@@ -57,7 +56,7 @@ pub struct StatusVariable {
 impl StatusVariable {
     pub const END: Self = Self { name: ptr::null(), value: ptr::null(), kind: 0, scope: 0 };
 
-    pub const fn new(name: &'static CStr, value: &'static Counter) -> Self {
+    pub const fn new(name: &'static CStr, value: &'static AtomicU64) -> Self {
         const SHOW_ULONGLONG: c_int = 4;
         const SHOW_SCOPE_GLOBAL: c_int = 1;
         Self { name: name.as_ptr(), value, kind: SHOW_ULONGLONG, scope: SHOW_SCOPE_GLOBAL }
