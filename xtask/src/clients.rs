@@ -105,7 +105,7 @@ pub fn install_percona_toolkit() -> Result<()> {
     unpack("debian", DEBIAN_PACKAGES, &host::suite()?)
 }
 
-fn unpack(name: &str, packages: &[&str], suite: &str) -> Result<()> {
+pub fn unpack(name: &str, packages: &[&str], suite: &str) -> Result<()> {
     install(name, packages, |into| {
         let state = tempfile::tempdir()?;
         let packages: Vec<_> = packages.iter().map(|&name| name.into()).collect();

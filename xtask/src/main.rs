@@ -11,6 +11,7 @@ mod mysql;
 mod mysql_test;
 mod package;
 mod process;
+mod prometheus;
 mod provision;
 mod servers;
 mod soak;
