@@ -1,44 +1,56 @@
 //! Follows the pages under docs/, step by step.
 
-use crate::manual::Page;
-use testkit::dialect::program;
+use crate::manual::{Page, Printed};
+use testkit::dialect::{either, is_mariadb};
 use testkit::{Connection, Plugin, Server, wait_until};
 
 #[test]
-fn catching_up_speeds_up_the_transaction_that_is_running_on_mariadb() {
-    // A stock applier would read twenty billion rows.
+fn catching_up_speeds_up_the_transaction_that_is_running() {
+    // A stock MariaDB would read twenty billion rows. MySQL scans once an event, so those are small.
     const ROWS: u64 = 200_000;
-    let source = Server::portable().binlog().plugin(Plugin::Absent).start();
+    let source = Server::portable().binlog().option("--binlog-row-event-max-size=256");
+    let source = source.plugin(Plugin::Absent).start();
     let small_budget = ["--loose-pk-guard-index-memory=256K", "--loose-pk-guard-index-disk=0"];
     let replica = Server::portable().plugin(Plugin::Available).options(small_budget).start();
+    let (mut page, mut root) = (Page::read("catch-up.md"), replica.session());
+    root.run(either("SET GLOBAL read_only = ON", "SET GLOBAL super_read_only = ON"));
     let mut link = replica.replicate_from(&source);
     source.session().run(format!(
         "CREATE TABLE events (a INT) SELECT seq AS a FROM seq_1_to_{ROWS};
-         CREATE TABLE Events (a INT PRIMARY KEY); DELETE FROM events ORDER BY a DESC"
+         CREATE TABLE Events (a INT PRIMARY KEY)"
     ));
-    let (mut page, mut root) = (Page::read("catch-up.md"), replica.session());
-    wait_until("the applier is deep in the delete", || root.status("Handler_delete") > 5);
+    link.sync();
+    let before = root.status("Handler_delete");
+    let deleted = |root: &mut Connection| root.status("Handler_delete") - before;
+    source.session().run("DELETE FROM events ORDER BY a DESC");
+    wait_until("the applier is deep in the delete", || deleted(&mut root) > 5);
 
     let [searching, in_use, keyless] = page.take("Find the table");
-    wait_until("the applier is seen searching", || root.rows(&searching).len() == 1);
-    assert_eq!(root.rows(in_use), [["test", "events", "1", "0"]]);
-    let keyless = root.rows(keyless);
+    wait_until("the applier is seen searching", || searching.run(&mut root).len() == 1);
+    wait_until("its table is seen", || in_use.run(&mut root) == [["test", "events", "1", "0"]]);
+    let keyless = keyless.run(&mut root);
     assert_eq!((keyless.len(), &*keyless[0][1]), (1, "events"));
 
-    let [directory, load] = page.take("Load the plugin");
-    assert!(std::path::Path::new(&root.scalar(directory)).join("pk_guard.so").exists());
-    root.run(load);
+    if !is_mariadb() {
+        root.fails("INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'", 1290);
+        page.quote("SET GLOBAL super_read_only = OFF").run(&mut root);
+    }
+    page.run("Load the plugin", &mut root);
+    assert_eq!(root.number("SELECT @@read_only"), 1);
     let [watch] = page.take("Watch it work");
-    let state = |root: &mut Connection| root.records(&watch).pop().map(|it| it["STATE"].clone());
+    let state = |root: &mut Connection| watch.record(root).map(|it| it["STATE"].clone());
     wait_until("it asks for memory", || state(&mut root).is_some_and(|it| it == "OVER BUDGET"));
-    root.run(page.take::<2>("Give it memory").concat());
+    for step in page.take::<2>("Give it memory") {
+        step.run(&mut root);
+    }
     link.sync();
     assert_eq!(state(&mut root).unwrap(), "READY");
 
     let [confirm] = page.take("Confirm");
-    wait_until("the lag is gone", || root.records(&confirm)[0]["Seconds_Behind_Master"] == "0");
+    let lag = either("Seconds_Behind_Master", "Seconds_Behind_Source");
+    wait_until("the lag is gone", || confirm.record(&mut root).unwrap()[lag] == "0");
     // No row was deleted twice, so the transaction never started again.
-    assert!((ROWS..ROWS + 5).contains(&root.status("Handler_delete")));
+    assert!((ROWS..ROWS + 5).contains(&deleted(&mut root)));
     assert_eq!(root.number("SELECT COUNT(*) FROM events"), 0);
 }
 
@@ -51,47 +63,44 @@ fn a_fleet_goes_from_warn_to_enforce() {
         server
     });
     let [replica, source] = &fleet;
-    let configure = |options: &str| {
-        for server in &fleet {
-            let options = options.replace("mariadbd", program("mariadbd"));
-            std::fs::write(server.directory().join("my.cnf"), options).unwrap();
-        }
-    };
-    let everywhere = |sql: &str| fleet.each_ref().map(|it| it.session().column(sql).concat());
+    let everywhere = |sql: &Printed| fleet.each_ref().map(|it| sql.run(&mut it.session()).concat());
     let mut link = replica.replicate_from(source);
     let mut root = source.session();
     root.run("CREATE DATABASE shop; USE shop; CREATE TABLE events (a INT); INSERT events VALUES (1), (1), (2)");
     let (mut page, mut fixing) = (Page::read("rollout.md"), Page::read("fixing-tables.md"));
 
     let [load] = page.take("Warn everywhere");
-    assert_eq!(everywhere(&load), ["WARN", "WARN"]);
+    assert_eq!(everywhere(&load), [["WARN"], ["WARN"]]);
 
     root.run("CREATE TABLE import_1 (a INT)");
     let [learn, reset] = page.take("Learn who");
-    assert_eq!(root.rows(&learn).remove(0)[..4], ["root@localhost", "shop", "import_1", "1"]);
-    assert_eq!(root.run(reset).column(learn), [""; 0]);
-    everywhere(&page.take::<1>("cannot change").concat());
+    assert_eq!(learn.run(&mut root).remove(0)[..4], ["root@localhost", "shop", "import_1", "1"]);
+    reset.run(&mut root);
+    assert_eq!(learn.record(&mut root), None);
+    let [lists] = page.take("cannot change");
+    everywhere(&lists);
 
     let [to_do] = page.take("Fix the old tables");
-    assert_eq!(root.rows(&to_do), [["shop", "events", "3", "SCAN", "NULL"]]);
+    assert_eq!(to_do.run(&mut root), [["shop", "events", "3", "SCAN", "NULL"]]);
     let [checksum] = fixing.take("Replicas that differ");
     let mut agreed_sum = || {
         link.sync();
-        let [on_replica, on_source] = fleet.each_ref().map(|it| it.session().rows(&checksum));
+        let [on_replica, on_source] = everywhere(&checksum);
         assert_eq!(on_replica, on_source);
         on_source
     };
     let before = agreed_sum();
     let [ask, slow_down] = fixing.take("Get the fix");
-    let answer = root.run(slow_down).rows(ask).remove(0);
+    slow_down.run(&mut root);
+    let answer = ask.run(&mut root).remove(0);
     assert_eq!(answer[0], "NO");
     root.run(&answer[1]);
     assert_ne!(agreed_sum(), before);
-    assert_eq!(everywhere(&to_do), ["", ""]);
+    assert_eq!(everywhere(&to_do).concat(), [""; 0]);
 
     let [enforce, options] = page.take("Enforce");
     everywhere(&enforce);
-    configure(&options);
+    fleet.iter().for_each(|server| options.save(&server.directory().join("my.cnf")));
     root.fails("CREATE TABLE orders (a INT)", 1173);
     link.sync();
     fleet[1].restart();
@@ -110,10 +119,13 @@ fn each_alert_is_silent_until_its_trouble_comes() {
     let replica = Server::portable().faults("add_table=1000").start();
     let mut link = replica.replicate_from(&source);
     let (mut page, mut root) = (Page::read("monitoring.md"), replica.session());
-    root.run(page.take::<1>("PK_GUARD_VERDICTS").concat());
+    page.run("PK_GUARD_VERDICTS", &mut root);
+    let all = page.quote("SHOW GLOBAL STATUS LIKE 'Pk_guard%'").run(&mut root);
+    assert!(all.iter().any(|row| row == &["Pk_guard_mode_number", "1"]), "{all:?}");
     let headings = [
         "absent",
-        "switched off",
+        "not enforce",
+        "is off",
         "internal error",
         "over budget",
         "has failed",
@@ -121,11 +133,13 @@ fn each_alert_is_silent_until_its_trouble_comes() {
         "appeared",
         "barrier has waited",
     ];
-    let alerts = headings.map(|heading| (heading, page.take::<1>(heading).concat()));
+    let alerts = headings.map(|heading| (heading, page.take::<1>(heading)));
     let firing = || -> Vec<_> {
-        let fires = |sql| !replica.session().rows(sql).is_empty();
-        alerts.iter().filter(|(_, sql)| fires(sql)).map(|(heading, _)| *heading).collect()
+        let fires = |sql: &Printed| !sql.run(&mut replica.session()).is_empty();
+        alerts.iter().filter(|(_, [sql])| fires(sql)).map(|(heading, _)| *heading).collect()
     };
+    assert_eq!(firing(), ["not enforce"]);
+    root.run("SET GLOBAL pk_guard_mode = ENFORCE");
     assert_eq!(firing(), [""; 0]);
 
     source.session().run("CREATE TABLE t (a INT) SELECT seq AS a FROM seq_1_to_50000");
@@ -145,18 +159,20 @@ fn each_alert_is_silent_until_its_trouble_comes() {
     source.session().run("DELETE FROM t ORDER BY a DESC LIMIT 10");
     link.sync();
     root.run("SET GLOBAL pk_guard_accelerate = OFF");
-    assert_eq!(firing(), ["switched off", "has failed", "scans"]);
+    assert_eq!(firing(), ["is off", "has failed", "scans"]);
 
     let list = "SELECT * FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'test'";
     assert!((0..1000).any(|_| root.try_run(list).is_err()));
-    assert_eq!(firing(), ["switched off", "internal error", "has failed", "scans"]);
+    assert_eq!(firing(), ["is off", "internal error", "has failed", "scans"]);
 
     root.run("SET GLOBAL pk_guard_aligned_channels = '``, late', GLOBAL pk_guard_aligned_tables = 'test.t'");
     source.session().run("TRUNCATE t");
     testkit::wait_until("the wait is counted", || root.status("Pk_guard_barrier_wait_seconds") > 0);
     assert!(!firing().contains(&"barrier has waited"));
-    assert_eq!(root.run("SET timestamp = UNIX_TIMESTAMP() + 700").column(&alerts[7].1), ["late"]);
+    let [(_, [absent]), .., (_, [waited])] = &alerts;
+    let late = waited.record(root.run("SET timestamp = UNIX_TIMESTAMP() + 700"));
+    assert_eq!(late.unwrap()["CHANNEL"], "late");
 
     root.run("UNINSTALL SONAME 'pk_guard'");
-    assert_eq!(root.column(&alerts[0].1), ["pk_guard is not loaded"]);
+    assert_eq!(absent.run(&mut root), [["pk_guard is not loaded"]]);
 }
