@@ -2,6 +2,7 @@
 
 mod fix;
 mod indexes;
+mod links;
 mod listing;
 mod manual;
 mod runbooks;
