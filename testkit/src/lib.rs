@@ -20,6 +20,7 @@ mod galera;
 mod install;
 mod janitor;
 pub mod label;
+pub mod loading;
 mod replication;
 mod saved;
 pub mod scale;

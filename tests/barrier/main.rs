@@ -5,3 +5,4 @@ mod halts;
 mod operating;
 mod proof;
 mod statements;
+mod unguarded;

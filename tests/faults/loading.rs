@@ -4,7 +4,8 @@ use crate::{assert_panicked, starving, with_faults};
 use testkit::dialect::either;
 use testkit::{Builder, Connection, Plugin, Server, label};
 
-pub const ENTRY_POINTS: &[&str] = &["load", "init", "deinit", "declare_view", "refuse"];
+pub const ENTRY_POINTS: &[&str] =
+    &["load", "init", "deinit", "declare_view", "refuse", "hold_aligned_channels"];
 
 const INSTALL: &str = "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'";
 const KEYLESS: &str = "CREATE TABLE t (a INT)";
@@ -41,7 +42,9 @@ fn a_panic_while_loading_leaves_a_stock_server() {
         server.stop();
         assert_panicked(&server, entry_point);
     }
-    assert_panicked(&refuses_another_version(with_faults("refuse")), "refuse");
+    for entry_point in ["refuse", "hold_aligned_channels"] {
+        assert_panicked(&refuses_another_version(with_faults(entry_point)), entry_point);
+    }
 }
 
 #[test]

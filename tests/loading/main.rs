@@ -1,5 +1,4 @@
 //! Every way of loading and unloading the plugin.
 
-mod checks;
 mod other_version;
 mod own_version;

@@ -1,9 +1,11 @@
 //! In a server that the library was not built for. To need only one server, these relabel its
 //! build; tests/versions crosses real ones.
 
-use crate::checks::{assert_guarded, assert_refusal_logged, assert_stock, logged_refusals, stage};
 use std::fs;
 use testkit::dialect::either;
+use testkit::loading::{
+    assert_guarded, assert_refusal_logged, assert_stock, logged_refusals, stage,
+};
 use testkit::{Plugin, Server, label};
 
 const INSTALL: &str = "INSTALL SONAME 'pk_guard'";
@@ -104,6 +106,23 @@ fn a_damaged_or_misfiled_build_is_refused() {
     // The misfiled build must not stay mapped under the name that the right one now takes.
     fs::remove_file(&staged).unwrap();
     stage(&server, &version, &server.install().plugin);
+    server.session().run(INSTALL);
+    assert_guarded(&server);
+}
+
+#[test]
+fn a_build_of_another_release_is_refused() {
+    let (mut server, version) = mismatched(&[]);
+    server.start();
+    let staged = stage(&server, &version, &server.install().plugin);
+    label::of_another_release(&staged);
+    let message = server.session().fails(INSTALL, 1123);
+    assert!(message.contains("is not a build of pk_guard"), "{message}");
+    assert_stock(&server);
+
+    // This is how a release stages its build while the one before it is still installed.
+    let early = format!("pk_guard-{}.so", env!("CARGO_PKG_VERSION"));
+    fs::copy(&server.install().plugin, staged.with_file_name(early)).unwrap();
     server.session().run(INSTALL);
     assert_guarded(&server);
 }

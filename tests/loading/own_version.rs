@@ -1,9 +1,9 @@
 //! In the server that the plugin was built for.
 
-use crate::checks::{assert_guarded, assert_stock};
 use std::collections::HashSet;
 use std::process::Command;
 use testkit::dialect::{either, is_mariadb, program};
+use testkit::loading::{assert_guarded, assert_stock};
 use testkit::{Install, Plugin, Server, output_of};
 
 const INSTALL: &str = "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'";

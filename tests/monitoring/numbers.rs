@@ -50,7 +50,7 @@ fn they_follow_persisted_settings_on_mysql() {
 fn the_accelerator_does_not_count_as_running_while_it_pauses() {
     let source = Server::portable().binlog().plugin(Plugin::Absent).start();
     source.session().run("CREATE TABLE t (a INT); INSERT t VALUES (1), (2); DELETE FROM t");
-    for fault in ["begin_event", "starve:begin_event"] {
+    for fault in ["route", "starve:route"] {
         let replica = Server::portable().faults(fault).start();
         let mut root = replica.session();
         assert_eq!(numbers(&mut root), [1, 1], "{fault}");

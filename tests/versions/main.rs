@@ -1,12 +1,9 @@
 //! Real builds in each other's servers. It needs both, so it runs only when asked for:
 //! `cargo xtask test --only versions`.
 
-#[path = "../loading/checks.rs"]
-mod checks;
-
-use checks::{assert_guarded, assert_refusal_logged, assert_stock, stage};
 use std::fs;
 use std::process::Command;
+use testkit::loading::{assert_guarded, assert_refusal_logged, assert_stock, stage};
 use testkit::{Install, Plugin, Server, label};
 
 const INSTALL: &str = "INSTALL SONAME 'pk_guard'";

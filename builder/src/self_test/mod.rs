@@ -21,6 +21,10 @@ const HISTORY: &str = "CREATE DATABASE shop; USE shop;
     UPDATE keyless SET b = 'changed' WHERE a % 3 = 0 ORDER BY a DESC;
     DELETE FROM keyless WHERE a % 2 = 0 ORDER BY a DESC;
     CREATE TABLE done (a INT PRIMARY KEY)";
+/// The one system table that MariaDB's applier asks for.
+const GTID_TABLE: &str = "CREATE TABLE mysql.gtid_slave_pos (domain_id INT UNSIGNED,
+    sub_id BIGINT UNSIGNED, server_id INT UNSIGNED NOT NULL, seq_no BIGINT UNSIGNED NOT NULL,
+    PRIMARY KEY (domain_id, sub_id))";
 const ROWS: &str = "SELECT CONCAT_WS(',', a, b, c) FROM shop.keyless ORDER BY 1";
 
 pub fn run(server: &Server, library: &Path, work: &Path) -> Result<()> {
@@ -55,6 +59,10 @@ fn check(scratch: &mut ScratchServer, vendor: Vendor) -> Result<()> {
     check_guard(&mut source)?;
     eprintln!("    the guard refuses a keyless table");
     source.query_drop("DROP DATABASE shop")?;
+    if vendor == Vendor::MariaDb {
+        source.query_drop("CREATE DATABASE mysql")?;
+        source.query_drop(GTID_TABLE)?;
+    }
     scratch.shut_down(source)?;
 
     // The same server now applies its own binary log as a relay log, which needs no network.

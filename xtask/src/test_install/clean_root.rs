@@ -79,7 +79,11 @@ impl CleanRoot {
 
     /// Returns all that the script printed.
     pub fn run(&self, script: &str) -> Result<String> {
-        self.command(&format!("exec 2>&1; {script}")).read()
+        self.run_with(script, "")
+    }
+
+    pub fn run_with(&self, script: &str, argument: &str) -> Result<String> {
+        self.command(&format!("exec 2>&1; {script}")).arg(argument).read()
     }
 
     pub fn apt_install(&self, packages: &str) -> Result<String> {

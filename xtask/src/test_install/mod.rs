@@ -4,13 +4,20 @@ mod clean_root;
 mod installed;
 mod package;
 mod root_server;
+mod rpm;
 mod source;
+mod tarball;
+mod upgrade;
 
 use crate::process::{Run, announce, cargo};
-use anyhow::Result;
+use crate::provision;
+use crate::servers::Server;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use testkit::Install;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,8 +31,16 @@ pub struct Args {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Part {
-    /// Install, upgrade and remove the package in a clean Debian root (needs root)
+    /// Install the package in a clean Debian root, update the server under it, and remove it (needs root)
     Package,
+    /// Upgrade from the first release's package, and to a later one (needs root)
+    Upgrade,
+    /// pk-guard-build from the tarball for MariaDB 10.11, offline, for 11.8
+    Tarball,
+    /// The same from MySQL's tarball
+    MysqlTarball,
+    /// The contents and scripts of the rpm
+    Rpm,
     /// `build --installed`, in a clean Debian root that has only Rust (needs root)
     Installed,
     /// `build --source`, on Debian's tree and on one that has to be configured
@@ -35,9 +50,18 @@ enum Part {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let clone = tempfile::tempdir()?;
+    let project = if args.from_clone { clone.path().to_owned() } else { testkit::project_dir() };
+    if args.from_clone {
+        clone_project(&project)?;
+    }
     for part in if args.parts.is_empty() { Part::value_variants() } else { &args.parts } {
         match part {
-            Part::Package => package::prove(args.from_clone)?,
+            Part::Package => package::prove(&project)?,
+            Part::Upgrade => upgrade::prove(&project)?,
+            Part::Tarball => tarball::prove_mariadb(&project)?,
+            Part::MysqlTarball => tarball::prove_mysql(&project)?,
+            Part::Rpm => rpm::prove(&project)?,
             Part::Installed => installed::prove()?,
             Part::Source => source::prove_source_option()?,
             Part::Cmake => source::prove_cmake()?,
@@ -58,6 +82,31 @@ fn xtask(project: &Path) -> Command {
     let mut command = cargo();
     command.current_dir(project).arg("xtask");
     command
+}
+
+/// The directory with the packages for `server`, which are made once in a run.
+fn packages_of(project: &Path, server: &Server) -> Result<PathBuf> {
+    static MADE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    let directory = project.join("target/packages").join(server.name);
+    let mut made = MADE.lock().expect("no thread has panicked");
+    if !made.contains(&directory) {
+        provision::ensure(server)?;
+        xtask(project).args(["package", "--server", server.name]).run()?;
+        made.push(directory.clone());
+    }
+    Ok(directory)
+}
+
+fn file_in(directory: &Path, extension: &str) -> Result<PathBuf> {
+    let mut files = std::fs::read_dir(directory)?.flatten().map(|file| file.path());
+    files
+        .find(|file| file.extension().is_some_and(|it| it == extension))
+        .context("a package is missing")
+}
+
+fn assert_guards(install: &Install, plugin: &Path) {
+    let install = Install { plugin: plugin.to_owned(), ..install.clone() };
+    testkit::loading::assert_guarded(&testkit::Server::builder().install(install).start());
 }
 
 #[track_caller]

@@ -1,127 +1,131 @@
-//! A package's life on one machine: install, stage, upgrade both ways, insist, remove.
+//! A package's life on one machine: install, update the server with and without a build, remove.
 
 use super::clean_root::CleanRoot;
 use super::root_server::RootServer;
-use super::{assert_contains, clone_project, xtask};
-use crate::process::{Run, announce};
+use super::{assert_contains, packages_of};
+use crate::process::announce;
 use crate::provision;
-use crate::servers::{MARIADB_10_11, MARIADB_11_8, Server};
+use crate::servers::{MARIADB_10_11, MARIADB_11_8};
 use anyhow::Result;
 use std::path::Path;
 
+pub const OUR_DEB: &str = "/srv/ours/mariadb-plugin-pk-guard_*.deb";
 const OWN_OPTIONS: &str = "/etc/mysql/mariadb.conf.d/zz-local.cnf";
+const SETTINGS: &str = "/etc/pk_guard/updates.conf";
+/// The installed server under a later version, for which no repository has a source.
+const MAKE_UPDATE: &str = r#"cd /srv; apt-get download -qq mariadb-server-core="$1"
+    dpkg-deb --raw-extract mariadb-server-core_*.deb update; rm update/DEBIAN/md5sums
+    sed -i 's/^Version: .*/&+unpublished/' update/DEBIAN/control
+    sed -i 's/+deb12u/+bed12u/g' update/usr/sbin/mariadbd
+    dpkg-deb -Znone --build update update.deb"#;
 
-/// A server version, and the packages of the plugin for it, which lie in the root.
-struct Release {
-    apt_version: String,
-    version: String,
-    deb: String,
-    tarball: String,
+pub fn prove(project: &Path) -> Result<()> {
+    let packages = packages_of(project, &MARIADB_10_11)?;
+    provision::ensure(&MARIADB_11_8)?;
+    let root = CleanRoot::create(MARIADB_10_11.suite)?;
+    root.copy_in(&packages, "srv/ours")?;
+    let present = provision::package_version(&MARIADB_10_11.install().root)?;
+
+    announce("apt installs the server and the package, and both jobs work with no compiler");
+    root.install_server(&present, OUR_DEB)?;
+    assert_works(&root)?;
+    assert_contains(&root.run("! pk-guard-build")?, "a build needs a C++ compiler");
+
+    root.apt_install("g++ dpkg-dev")?;
+    root.run_with(MAKE_UPDATE, &present)?;
+    prove_holding(&root)?;
+    prove_update_without_source(&root)?;
+    announce("The roll-back is covered");
+    root.install_server(&present, "")?;
+    assert_works(&root)?;
+
+    prove_rebuild(&root)?;
+    prove_removal(&root)
 }
 
-pub fn prove(from_clone: bool) -> Result<()> {
-    provision::ensure(&MARIADB_10_11)?;
-    let root = CleanRoot::create(MARIADB_10_11.suite)?;
-    let (present, next) = {
-        let clone = tempfile::tempdir()?;
-        let project = if from_clone { clone.path().to_owned() } else { testkit::project_dir() };
-        if from_clone {
-            clone_project(&project)?;
-        }
-        (build_into(&root, &project, &MARIADB_10_11)?, build_into(&root, &project, &MARIADB_11_8)?)
+fn prove_holding(root: &CleanRoot) -> Result<()> {
+    announce(
+        "An update that cannot be built for is held back for aligned tables, or by the setting",
+    );
+    let assert_held = |reason| {
+        let before = root.run("dpkg --list")?;
+        let output = root.run("! apt-get install -y /srv/update.deb")?;
+        assert_contains(&output, "+unpublished cannot be had");
+        assert_contains(&output, reason);
+        assert_eq!(root.run("dpkg --list")?, before);
+        anyhow::Ok(())
     };
-
-    announce("apt installs the server and the package, and both jobs work");
-    root.install_server(&present.apt_version, &present.deb)?;
-    assert_works(&root, &present)?;
-
-    announce("An upgrade from the release that enforced by default says what to do");
-    let configure = |from| {
-        root.run(&format!("/var/lib/dpkg/info/mariadb-plugin-pk-guard.postinst configure {from}"))
+    let align = |channels, tables| {
+        RootServer::start(root)?
+            .sql(&format!("SET GLOBAL pk_guard_aligned_channels = '{channels}', GLOBAL pk_guard_aligned_tables = '{tables}'"))
     };
-    assert_contains(&configure("0.1.0+mariadb10.11.18")?, "loose-pk_guard_mode = ENFORCE");
-    assert_eq!(configure("0.2.0+mariadb10.11.18")?, "");
+    align("s1,s2", "shop.%")?;
+    assert_held("this replica has aligned tables")?;
+    align("", "")?;
+    root.run(&format!("echo 'HOLD = \"Yes\"' > {SETTINGS}"))?;
+    assert_held("updates.conf says so")?;
+    root.run(&format!(": > {SETTINGS}")).map(drop)
+}
 
-    announce("Staging the next server's package leaves the present server covered");
-    root.run(&format!("! pk-guard-check {}", next.version))?;
-    root.apt_install(&next.deb)?;
-    root.run(&format!("pk-guard-check {}", next.version))?;
-    assert_works(&root, &present)?;
-
-    let update = root.newest_server()?;
-    if update == present.apt_version {
-        announce(format!("apt has no update of {update} to try without a build"));
-    } else {
-        announce(format!(
-            "The update to {update}, which has no build, goes through and the log says what to do"
-        ));
-        assert_contains(&root.apt_install("mariadb-server")?, "WARNING: pk_guard will not load");
-        assert_uncovered(&root, &next)?;
-    }
-
-    announce("The upgrade to the staged server keeps the plugin");
-    root.use_suite(MARIADB_11_8.suite)?;
-    assert!(!root.install_server(&next.apt_version, "")?.contains("WARNING: pk_guard"));
+fn prove_update_without_source(root: &CleanRoot) -> Result<()> {
+    announce("By default it goes on after a warning, and the server's log says what to do");
+    let output = root.apt_install("/srv/update.deb")?;
+    assert_before_unpacking(&output, "WARNING: pk_guard will not load in mariadb-server-core");
+    assert_eq!(root.run("dpkg --audit")?, "");
     {
-        let _server = RootServer::start(&root)?;
+        let server = RootServer::start(root)?;
+        let running = server.sql("SELECT SUBSTRING_INDEX(VERSION(), ' ', 1)")?;
+        let verdict = root.run("pk-guard-check || [ $? = 1 ]")?;
+        assert_contains(&verdict, &format!("NOT covered: {running}."));
+        assert_contains(
+            &server.log()?,
+            &format!("but this server is {running}. Run pk-guard-build"),
+        );
+        server.assert_stock()?;
+    }
+    root.run(&format!("printf '[mariadbd]\\npk_guard = FORCE_PLUS_PERMANENT\\n' > {OWN_OPTIONS}"))?;
+    let refusal = RootServer::start(root).err().expect("the server refuses to start unguarded");
+    assert_contains(&refusal.to_string(), "pk_guard: not loaded");
+    root.run(&format!("rm {OWN_OPTIONS}")).map(drop)
+}
+
+fn prove_rebuild(root: &CleanRoot) -> Result<()> {
+    let next = provision::package_version(&MARIADB_11_8.install().root)?;
+    root.use_suite(MARIADB_11_8.suite)?;
+    announce("A build that passes its time limit is ended, and leaves nothing behind");
+    root.run(&format!("printf 'hold = yes\\ntime_limit = 2\\n' > {SETTINGS}"))?;
+    let held = root.install_server(&next, "").expect_err("the update is held back");
+    assert_contains(&held.to_string(), "the build took more than 2s");
+    assert_eq!(root.run("find /var/cache -name 'pk-guard-build*'")?, "");
+
+    announce(
+        "The upgrade to the next release builds the plugin first, and both jobs work after it",
+    );
+    root.run(&format!(": > {SETTINGS}"))?;
+    let sources =
+        || root.run("cat /etc/apt/sources.list; ls /etc/apt/sources.list.d /var/lib/apt/lists");
+    let before = sources()?;
+    let output = root.install_server(&next, "")?;
+    assert_before_unpacking(&output, "pk_guard: ready for 11.8.");
+    assert!(!output.contains("WARNING: pk_guard"), "{output}");
+    assert_eq!(sources()?, before);
+    {
+        let _server = RootServer::start(root)?;
         root.run("mariadb-upgrade")?;
     }
-    assert_works(&root, &next)?;
-
-    prove_removal(&root)?;
-
-    announce("With only an earlier server's package, the server starts, unless told to insist");
-    root.apt_install(&present.deb)?;
-    assert_uncovered(&root, &present)?;
-    root.run(&format!("echo pk_guard = FORCE_PLUS_PERMANENT >> {OWN_OPTIONS}"))?;
-    let refusal = RootServer::start(&root).err().expect("the server refuses to start unguarded");
-    assert_contains(&refusal.to_string(), "pk_guard: not loaded");
-
-    announce("The tarball installs beside it");
-    root.run(&format!(
-        "cd /tmp; tar -xf {}; pk_guard-*/install.sh /usr/lib/mysql/plugin",
-        next.tarball
-    ))?;
-    root.run(&format!("pk-guard-check {}", present.version))?;
-    assert_works(&root, &next)
+    assert_works(root)
 }
 
-fn build_into(root: &CleanRoot, project: &Path, server: &Server) -> Result<Release> {
-    xtask(project).args(["package", "--server", server.name]).run()?;
-    let (target, name) = (project.join("target"), server.name);
-    root.copy_in(&target.join("packages").join(name), &format!("srv/{name}"))?;
-    Ok(Release {
-        apt_version: provision::package_version(&target.join("servers").join(name))?,
-        version: testkit::label::built_for(&target.join("plugins").join(name).join("pk_guard.so")),
-        deb: format!("/srv/{name}/mariadb-plugin-pk-guard_*.deb"),
-        tarball: format!("/srv/{name}/pk_guard-*.tar.gz"),
-    })
+#[track_caller]
+fn assert_before_unpacking(output: &str, expected: &str) {
+    assert_contains(output.split_once("Preparing to unpack").expect("dpkg ran").0, expected);
 }
 
-fn assert_works(root: &CleanRoot, release: &Release) -> Result<()> {
-    assert_contains(
-        &root.run("pk-guard-check /usr/sbin/mariadbd")?,
-        &format!("covered: {}", release.version),
-    );
+pub fn assert_works(root: &CleanRoot) -> Result<()> {
+    assert_contains(&root.run("pk-guard-check /usr/sbin/mariadbd")?, "covered: ");
     let server = RootServer::start(root)?;
     server.assert_no_errors()?;
     server.assert_both_jobs()
-}
-
-/// `opened` is the build that the server opens.
-fn assert_uncovered(root: &CleanRoot, opened: &Release) -> Result<()> {
-    let server = RootServer::start(root)?;
-    let running = server.sql("SELECT SUBSTRING_INDEX(VERSION(), ' ', 1)")?;
-    assert_contains(
-        &root.run("pk-guard-check || [ $? = 1 ]")?,
-        &format!("NOT covered: {running}."),
-    );
-    let advice = format!(
-        "built for {}, but this server is {running}. Install the pk_guard package",
-        opened.version
-    );
-    assert_contains(&server.log()?, &advice);
-    server.assert_stock()
 }
 
 fn prove_removal(root: &CleanRoot) -> Result<()> {

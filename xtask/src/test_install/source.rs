@@ -1,6 +1,6 @@
 //! Builds from a source tree, each loaded into the real server of that version.
 
-use super::{assert_contains, clone_project, xtask};
+use super::{assert_contains, assert_guards, clone_project, xtask};
 use crate::build::source_tree;
 use crate::process::{Run, announce};
 use crate::servers::MARIADB_10_11;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use testkit::{Install, Server, label};
+use testkit::{Install, label};
 
 pub fn prove_source_option() -> Result<()> {
     let install = build::for_server(&MARIADB_10_11)?;
@@ -74,13 +74,4 @@ fn debian_options(install: &Install) -> Result<[String; 2]> {
     let version = label::built_for(&install.plugin);
     let (_, suffix) = version.split_once("-MariaDB").context("not a MariaDB version")?;
     Ok([format!("-DMYSQL_SERVER_SUFFIX={suffix}"), "-DWITH_WSREP=ON".into()])
-}
-
-fn assert_guards(install: &Install, plugin: &Path) {
-    let server =
-        Server::builder().install(Install { plugin: plugin.to_owned(), ..install.clone() }).start();
-    server
-        .connect()
-        .run("SET GLOBAL pk_guard_mode = ENFORCE; CREATE TABLE t (a INT PRIMARY KEY)")
-        .fails("ALTER TABLE t DROP PRIMARY KEY", 1173);
 }

@@ -1,8 +1,8 @@
 //! What a server does with the plugin, and without it.
 
+use crate::Server;
 use std::fs;
 use std::path::{Path, PathBuf};
-use testkit::Server;
 
 const STATUS: &str =
     "SELECT plugin_status FROM information_schema.plugins WHERE plugin_name = 'pk_guard'";
