@@ -6,7 +6,7 @@
 #include "common/symbols.h"
 
 // Declared weak, so that the compiler lets us ask whether this process has them.
-extern char *set_server_version(char *, size_t) __attribute__((weak));
+extern decltype(set_server_version) set_server_version __attribute__((weak));
 extern "C" char server_version[SERVER_VERSION_LENGTH] __attribute__((weak));
 
 extern "C"
@@ -22,7 +22,10 @@ namespace
 
 // pk-guard-check and the packaging find the version in the file by this label.
 #define LABEL "pk_guard built for "
-__attribute__((used, retain)) const char labelled_version[]=
+#if __has_attribute(retain)
+__attribute__((retain))
+#endif
+__attribute__((used)) const char labelled_version[]=
     LABEL MYSQL_SERVER_VERSION MYSQL_SERVER_SUFFIX_STR;
 
 // There is no session at start-up, so the server's accessors get a blank one, with room to spare.

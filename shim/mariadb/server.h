@@ -1,19 +1,15 @@
 // The server's core headers, and conversions between its types and those of pk_guard.h.
 #pragma once
 
-#include <my_global.h>
-
-#include <sql_class.h>
+#include "mariadb/versions.h"
 
 #include "pk_guard.h"
-
-// Since 11.2, find_row compares only the columns that an event supplies, and uses key prefixes.
-#define PKG_COMPARES_SUPPLIED_COLUMNS (MYSQL_VERSION_ID >= 110200)
 
 namespace pkg
 {
 
 inline pkg_text text(const LEX_CSTRING &string) { return {string.str, string.length}; }
+inline LEX_CSTRING view_of(const String &string) { return {string.ptr(), string.length()}; }
 
 inline pkg_table_name name_of(const TABLE_SHARE *share)
 {

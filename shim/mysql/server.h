@@ -1,6 +1,8 @@
 // The server's core headers, and conversions between its types and those of pk_guard.h.
 #pragma once
 
+#include "mysql/versions.h"
+
 #include <sql/sql_class.h>
 
 #include <sql/field.h>

@@ -80,12 +80,7 @@ pkg_opened_table not_opened(pkg_open_outcome outcome) { return {outcome, {}, nul
 bool has_other_engine(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &name)
 {
   handlerton *engine= nullptr;
-#if MYSQL_VERSION_ID >= 110500
-  const bool exists= ha_table_exists(thd, &schema, &name, nullptr, &engine);
-#else
-  const bool exists= ha_table_exists(thd, &schema, &name, nullptr, nullptr, &engine);
-#endif
-  return exists && engine != partition_hton &&
+  return compat::table_exists(thd, schema, name, &engine) && engine != partition_hton &&
          (!engine || engine == view_pseudo_hton || engine->db_type != DB_TYPE_INNODB);
 }
 

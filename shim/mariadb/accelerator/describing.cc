@@ -36,10 +36,8 @@ bool unpack_next_before_image(pkg_search *search)
     return false;
   if (table->versioned() && table->vers_end_field()->val_int() == 0)
     table->vers_end_field()->set_max();
-#if MYSQL_VERSION_ID >= 110500
   else if (table->versioned(VERS_TIMESTAMP))
-    table->vers_fix_old_timestamp(search->rgi);
-#endif
+    compat::extend_current_period(table, search->rgi);
   return true;
 }
 

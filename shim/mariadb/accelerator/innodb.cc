@@ -3,6 +3,9 @@
 // InnoDB's build sets these by default, and records them in no header.
 #define BTR_CUR_ADAPT
 #define BTR_CUR_HASH_ADAPT
+#if PKG_HAS_OLD_INNODB_LATCHES
+#define MUTEX_EVENT
+#endif
 
 #include <univ.i>
 
@@ -30,7 +33,22 @@ row_prebuilt_t *state_of(const handler *file)
 // A server without the adaptive hash index keeps them elsewhere, as these neighbours show.
 bool are_locks_known(const dict_table_t *table)
 {
+#if PKG_HAS_OLD_INNODB_LATCHES
+  return table->locks.node == &lock_table_t::locks && table->n_ref_count;
+#else
   return table->mdl_name.m_name == table->name.m_name && table->n_ref_count;
+#endif
+}
+
+bool exchange_skipping([[maybe_unused]] handler *file, [[maybe_unused]] bool skips)
+{
+#if PKG_SKIPS_LOCKED_ROWS
+  const bool skipped= state_of(file)->skip_locked;
+  state_of(file)->skip_locked= skips;
+  return skipped;
+#else
+  return false;
+#endif
 }
 
 bool is_recognized(const trx_t *transaction, const THD *thd)
@@ -81,10 +99,14 @@ uint64_t store_of(const handler *file)
   return state ? state->table->id : 0;
 }
 
-bool may_hide_rows(handler *file)
+bool may_hide_rows([[maybe_unused]] handler *file)
 {
+#if PKG_HAS_BULK_LOAD
   const dict_table_t *table= state_of(file)->table;
   return are_locks_known(table) && __atomic_load_n(&table->n_lock_x_or_s, __ATOMIC_SEQ_CST);
+#else
+  return false;
+#endif
 }
 
 void add_writers(handler *file, pkg_writers &writers)
@@ -116,18 +138,25 @@ uint64_t count_equal(handler *file, uint index, const key_range &value)
   return rows == HA_POS_ERROR ? 0 : rows;
 }
 
+bool might_wait(handler *file)
+{
+  pkg_writers writers{};
+  if (!PKG_SKIPS_LOCKED_ROWS)
+    add_writers(file, writers);
+  return writers.others;
+}
+
 Gentle_locking::Gentle_locking(handler *file)
     : m_file(file), m_isolation(state_of(file)->trx->isolation_level),
-      m_skipped_locked(state_of(file)->skip_locked)
+      m_skipped_locked(exchange_skipping(file, true))
 {
   state_of(file)->trx->isolation_level= TRX_ISO_READ_COMMITTED;
-  state_of(file)->skip_locked= true;
 }
 
 Gentle_locking::~Gentle_locking()
 {
   state_of(m_file)->trx->isolation_level= m_isolation;
-  state_of(m_file)->skip_locked= m_skipped_locked;
+  exchange_skipping(m_file, m_skipped_locked);
 }
 
 } // namespace pkg::innodb

@@ -30,6 +30,10 @@ int read_past(handler *file, uchar *record, uint partition, pkg_row_taker taker,
 // and leaves the handler's own search as it is.
 uint64_t count_equal(handler *file, uint index, const key_range &value);
 
+// Whether even a gentle read could wait. Where InnoDB cannot pass over a locked row, that is
+// whenever another transaction has locks in the table.
+bool might_wait(handler *file);
+
 // While it lives, a locking read passes over a row that is locked, takes no gap lock, and can be
 // undone by unlock_row.
 class Gentle_locking

@@ -101,7 +101,10 @@ pkg_read pkg_reader_read_at(pkg_reader *reader, pkg_position position)
 
 pkg_read pkg_reader_try_read_at(pkg_reader *reader, pkg_position position)
 {
-  const innodb::Gentle_locking gently(Partitions(reader->table)[partition_of(position)]);
+  handler *file= Partitions(reader->table)[partition_of(position)];
+  if (innodb::might_wait(file))
+    return conclude(reader, HA_ERR_KEY_NOT_FOUND, 0);
+  const innodb::Gentle_locking gently(file);
   return pkg_reader_read_at(reader, position);
 }
 
@@ -153,11 +156,7 @@ void pkg_reader::count_reads(bool server_counts_one)
   if (reads <= server_counts_one)
     return;
   const uint64_t uncounted= reads - server_counts_one;
-#if MYSQL_VERSION_ID >= 110500
-  table->file->rows_stats.read+= uncounted;
-#else
-  table->file->rows_read+= uncounted;
-#endif
+  compat::count_rows_read(table->file, uncounted);
 #ifdef HAVE_PSI_TABLE_INTERFACE
   if (PSI_table *psi= table->file->m_psi)
   {

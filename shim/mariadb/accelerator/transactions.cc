@@ -6,15 +6,6 @@
 #include "mariadb/accelerator/innodb.h"
 #include "mariadb/accelerator/tracking.h"
 
-// Since 11.7, transaction functions are no longer passed their engine.
-#if MYSQL_VERSION_ID >= 110700
-#define ENGINE_PARAMETER
-#define ENGINE_ARGUMENT
-#else
-#define ENGINE_PARAMETER handlerton *hton,
-#define ENGINE_ARGUMENT hton,
-#endif
-
 namespace pkg
 {
 namespace
@@ -44,38 +35,38 @@ Hook<std::remove_pointer_t<decltype(handlerton::commit)>> commit_hook, rollback_
 Hook<std::remove_pointer_t<decltype(handlerton::savepoint_rollback)>> savepoint_hook;
 Hook<std::remove_pointer_t<decltype(handlerton::commit_by_xid)>> xa_commit_hook, xa_rollback_hook;
 
-int commit(ENGINE_PARAMETER THD *thd, bool all)
+int commit(PKG_ENGINE_PARAMETER THD *thd, bool all)
 {
   if (is_whole_transaction(thd, all))
     accelerator->transaction_ends(pkg::transaction_of(thd), PKG_COMMIT, 0);
-  return commit_hook.original(ENGINE_ARGUMENT thd, all);
+  return commit_hook.original(PKG_ENGINE_ARGUMENT thd, all);
 }
 
-int rollback(ENGINE_PARAMETER THD *thd, bool all)
+int rollback(PKG_ENGINE_PARAMETER THD *thd, bool all)
 {
   if (is_whole_transaction(thd, all))
     accelerator->transaction_ends(pkg::transaction_of(thd), PKG_ROLLBACK, 0);
   else
     report_partial_rollback(thd);
-  return rollback_hook.original(ENGINE_ARGUMENT thd, all);
+  return rollback_hook.original(PKG_ENGINE_ARGUMENT thd, all);
 }
 
-int rollback_to_savepoint(ENGINE_PARAMETER THD *thd, void *savepoint)
+int rollback_to_savepoint(PKG_ENGINE_PARAMETER THD *thd, void *savepoint)
 {
   report_partial_rollback(thd);
-  return savepoint_hook.original(ENGINE_ARGUMENT thd, savepoint);
+  return savepoint_hook.original(PKG_ENGINE_ARGUMENT thd, savepoint);
 }
 
-int xa_commit(ENGINE_PARAMETER XID *xid)
+int xa_commit(PKG_ENGINE_PARAMETER XID *xid)
 {
   accelerator->transaction_ends(transaction_of(xid), PKG_COMMIT, 0);
-  return xa_commit_hook.original(ENGINE_ARGUMENT xid);
+  return xa_commit_hook.original(PKG_ENGINE_ARGUMENT xid);
 }
 
-int xa_rollback(ENGINE_PARAMETER XID *xid)
+int xa_rollback(PKG_ENGINE_PARAMETER XID *xid)
 {
   accelerator->transaction_ends(transaction_of(xid), PKG_ROLLBACK, 0);
-  return xa_rollback_hook.original(ENGINE_ARGUMENT xid);
+  return xa_rollback_hook.original(PKG_ENGINE_ARGUMENT xid);
 }
 
 template <typename Function> bool install(Hook<Function> &hook, Function *&slot, Function *ours)

@@ -11,7 +11,7 @@ namespace pkg::barrier
 namespace
 {
 
-constexpr LEX_CSTRING NOTHING{STRING_WITH_LEN("DO 0 /* another channel has run this DDL */")};
+constexpr char NOTHING[]= "DO 0 /* another channel has run this DDL */";
 
 // A crash can bring the channel back to a statement that it has logged.
 bool is_logged(const rpl_gtid &gtid)
@@ -26,13 +26,15 @@ int skip(Query_log_event *event, rpl_group_info *rgi)
 {
   THD *thd= rgi->thd;
   event->error_code= 0;
+#if PKG_HAS_TWO_PHASE_ALTER
   event->gtid_flags_extra= rgi->gtid_ev_flags_extra= 0;
-  if (const int error= event->do_apply_event(rgi, NOTHING.str, uint32(NOTHING.length)))
+#endif
+  if (const int error= event->do_apply_event(rgi, NOTHING, uint32(strlen(NOTHING))))
     return error;
   if (!mysql_bin_log.is_open() || !(thd->variables.option_bits & OPTION_BIN_LOG) ||
       is_logged(rgi->current_gtid))
     return 0;
-  Query_log_event empty(thd, NOTHING.str, NOTHING.length, false, true, true, 0);
+  Query_log_event empty(thd, NOTHING, strlen(NOTHING), false, true, true, 0);
   return mysql_bin_log.write(&empty);
 }
 

@@ -56,7 +56,7 @@ private:
       return nullptr;
     my_b_seek(&cache, m_offset);
     Log_event *event=
-        Log_event::read_log_event(&cache, &error, m_format, opt_slave_sql_verify_checksum, false);
+        compat::read_event<Log_event>(&cache, &error, m_format, opt_slave_sql_verify_checksum);
     if (event)
       m_offset= my_b_tell(&cache);
     end_io_cache(&cache);

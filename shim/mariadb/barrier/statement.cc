@@ -148,7 +148,7 @@ Parsed_event::Parsed_event(THD *thd, const Query_log_event *event)
   Rpl_filter *filter= channel_of(thd)->rpl_filter;
   use_settings_of(thd, event, filter);
   m_statement.emplace(thd);
-  if (!filter->is_db_empty() && !filter->db_ok(thd->db.str))
+  if (!filter->db_ok(thd->db.str))
     return;
   m_statement->parse(String(event->query, event->q_len, thd->charset()));
   m_is_applied= !thd->is_error() && passes_table_filters(thd, filter);
@@ -181,8 +181,10 @@ bool Parsed_event::describe(pkg_barrier_statement &facts) const
                       (creates && lex->create_info.or_replace()) ||
                       (partitions & (ALTER_PARTITION_DROP | ALTER_PARTITION_TRUNCATE));
   facts.selects= creates && m_thd->lex->first_select_lex()->item_list.elements;
+#if PKG_HAS_TWO_PHASE_ALTER
   facts.is_tentative= m_event->gtid_flags_extra &
                       (Gtid_log_event::FL_START_ALTER_E1 | Gtid_log_event::FL_ROLLBACK_ALTER_E1);
+#endif
   facts.has_ansi_quotes= m_thd->variables.sql_mode & MODE_ANSI_QUOTES;
   facts.text= in_utf8(m_thd, m_event->query, m_event->q_len);
   if (list_tables(m_thd, facts) && list_new_columns(m_thd, facts) &&

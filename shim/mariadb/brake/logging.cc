@@ -47,7 +47,7 @@ HookedClasses<ErrorHook::Engine, ErrorHook> error_hooks;
 // An online ALTER keeps the changes to its table in events of the same classes.
 bool is_for_binary_log([[maybe_unused]] const Rows_log_event *event)
 {
-#if MYSQL_VERSION_ID >= 110200
+#if PKG_HAS_ONLINE_COPY
   if (event->m_table->s->online_alter_binlog)
   {
     binlog_cache_mngr *caches= event->m_table->in_use->binlog_get_cache_mngr();

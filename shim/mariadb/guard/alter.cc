@@ -77,10 +77,10 @@ bool alter_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CST
   const ulong increment= thd->variables.auto_increment_increment;
   const ulong offset= thd->variables.auto_increment_offset;
   // A parallel replica can mix up two-phase ALTERs of one table that follow each other closely.
-  const my_bool has_two_phases= thd->variables.binlog_alter_two_phase;
+  const bool has_two_phases= compat::exchange_two_phase_alter(thd, false);
   const auto restore=
-      make_scope_exit([&] { thd->variables.binlog_alter_two_phase= has_two_phases; });
-  thd->variables.binlog_alter_two_phase= has_two_phases && !verdict.follow_up.length;
+      make_scope_exit([&] { compat::exchange_two_phase_alter(thd, has_two_phases); });
+  compat::exchange_two_phase_alter(thd, has_two_phases && !verdict.follow_up.length);
   const bool generates= verdict.action == PKG_GENERATE;
   if (generates)
   {
@@ -109,7 +109,7 @@ void drop_primary_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
   const Plain_syntax syntax(thd);
   StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
   append_alter(thd, ddl.name, {STRING_WITH_LEN("DROP PRIMARY KEY")}, text);
-  alter_rewritten(ddl, verdict, text.to_lex_cstring());
+  alter_rewritten(ddl, verdict, view_of(text));
 }
 
 pkg_ddl_verdict judge_alter(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
@@ -223,7 +223,7 @@ bool alter_in_cluster(Sql_cmd *command, THD *thd)
   return verdict.action == PKG_REFUSE || altering.original(command, thd);
 }
 
-using Status= enum wsrep::provider::status;
+using Status= decltype(wsrep::provider::error_not_allowed);
 Hook<Status(wsrep::provider *, wsrep::client_id, const wsrep::key_array &,
             const wsrep::const_buffer &, wsrep::ws_meta &, int)>
     broadcasting;

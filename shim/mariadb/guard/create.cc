@@ -129,7 +129,7 @@ Outcome preview_like(pkg_ddl &ddl, TABLE_LIST *target, TABLE_LIST *source)
   const Plain_syntax syntax(thd, OPTION_EXPLICIT_DEF_TIMESTAMP);
   StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
   spell_out_like(thd, target, source, text);
-  return create_with_key(ddl, verdict, text.to_lex_cstring(), source->table);
+  return create_with_key(ddl, verdict, view_of(text), source->table);
 }
 
 Outcome preview_columns(pkg_ddl &ddl, TABLE_LIST *target)

@@ -13,8 +13,9 @@ namespace
 
 bool is_for_one_statement(THD *thd, const set_var *assignment)
 {
-  for (const set_var_base &listed : thd->lex->stmt_var_list)
-    if (&listed == assignment)
+  List_iterator_fast<set_var_base> assignments(thd->lex->stmt_var_list);
+  while (const set_var_base *listed= assignments++)
+    if (listed == assignment)
       return true;
   return false;
 }

@@ -131,7 +131,7 @@ pkg_ddl_index index_of(THD *thd, const Key &key, const handlerton *engine)
   index.if_not_exists= key.if_not_exists();
   Array parts(thd, key.columns.elements, index.parts, index.part_count);
   for (const Key_part_spec &part : key.columns)
-    parts.add({copy(thd, part.field_name), part.length, !part.asc});
+    parts.add({copy(thd, part.field_name), part.length, compat::is_descending(part)});
   return index;
 }
 
@@ -392,11 +392,7 @@ Private_share::Private_share(THD *thd, const LEX_CSTRING &schema, const LEX_CSTR
     : m_thd(thd)
 {
   build_table_filename(m_path, sizeof m_path - 1, schema.str, table.str, "", 0);
-#if MYSQL_VERSION_ID >= 110700
-  init_tmp_table_share(thd, &share, schema.str, 0, table.str, m_path, true);
-#else
-  init_tmp_table_share(thd, &share, schema.str, 0, table.str, m_path);
-#endif
+  compat::init_private_share(thd, &share, schema.str, table.str, m_path);
 }
 
 Private_share::~Private_share() { free_table_share(&share); }

@@ -5,8 +5,11 @@
 #include "mariadb/guard/facts.h"
 #include "mariadb/key/hooks.h"
 
-#include <ddl_log.h>
+#include <discover.h>
 #include <sql_table.h>
+#if PKG_HAS_DDL_LOG
+#include <ddl_log.h>
+#endif
 
 namespace pkg::guard
 {
@@ -44,8 +47,7 @@ public:
     const Silence silence(thd, false);
     Storage_engine_name *engine= thd->lex->m_sql_cmd->option_storage_engine_name();
     m_options.db_type= nullptr;
-    if (m_options.resolve_to_charset_collation_context(
-            thd, thd->charset_collation_context_create_table_in_db(m_target->db.str)) ||
+    if (compat::resolve_charset(thd, m_options, m_target->db.str) ||
         (engine->is_set() &&
          engine->resolve_storage_engine_with_error(thd, &m_options.db_type, false)))
       return true;
@@ -65,11 +67,12 @@ public:
     holder.s= &blank.share;
     holder.in_use= thd;
     promote_timestamp();
-    for (Item &value : values)
+    List_iterator_fast<Item> selected(values);
+    while (Item *value= selected++)
     {
-      Field *field= value.create_field_for_create_select(thd->mem_root, &holder);
-      const bool is_column= value.type() == Item::FIELD_ITEM;
-      Field *source= is_column ? static_cast<Item_field &>(value).field : nullptr;
+      Field *field= value->create_field_for_create_select(thd->mem_root, &holder);
+      const bool is_column= value->type() == Item::FIELD_ITEM;
+      Field *source= is_column ? static_cast<Item_field *>(value)->field : nullptr;
       Create_field *column= field ? new (thd->mem_root) Create_field(thd, field, source) : nullptr;
       if (!column || m_clauses.create_list.push_back(column, thd->mem_root))
         return true;
@@ -77,7 +80,7 @@ public:
       column->check_constraint= nullptr;
       if (source && source->default_value)
         column->default_value= nullptr;
-      if (value.maybe_null())
+      if (compat::may_be_null(*value))
         column->flags&= ~NOT_NULL_FLAG;
     }
     return build(values.elements);
@@ -90,9 +93,7 @@ public:
     char name[NAME_LEN], path[FN_REFLEN + 1];
     my_snprintf(name, sizeof name, "%s-pk_guard-%lx-%llx", tmp_file_prefix, current_pid,
                 thd->thread_id);
-    const LEX_CSTRING scratch= Lex_cstring_strlen(name);
-    const LEX_CSTRING location{
-        path, build_table_filename(path, sizeof path - 1, m_target->db.str, name, "", FN_IS_TMP)};
+    build_table_filename(path, sizeof path - 1, m_target->db.str, name, "", FN_IS_TMP);
     m_options.options|= HA_CREATE_TMP_ALTER;
     // The names of foreign keys may be in use by the table that is being replaced.
     List_iterator<Key> keys(m_clauses.key_list);
@@ -107,15 +108,7 @@ public:
 #ifdef WITH_WSREP
     const my_bool replicates= std::exchange(thd->variables.wsrep_on, false);
 #endif
-    handlerton *engine= m_options.db_type;
-    DDL_LOG_STATE after_crash{};
-    const bool failed=
-        ddl_log_create_table(&after_crash, engine, &location, &m_target->db, &scratch, false) ||
-        ha_create_table(thd, path, m_target->db.str, m_target->table_name.str, &m_options, &m_image,
-                        true);
-    if (!failed)
-      drop(engine, path);
-    ddl_log_complete(&after_crash);
+    const bool failed= create_and_drop(name, path);
     thd->lex->create_info.set(statement_options);
 #ifdef WITH_WSREP
     thd->variables.wsrep_on= replicates;
@@ -126,6 +119,29 @@ public:
   const TABLE_SHARE *share() const { return &m_result.share; }
 
 private:
+  bool create_and_drop([[maybe_unused]] const char *name, const char *path)
+  {
+    handlerton *engine= m_options.db_type;
+    const char *schema= m_target->db.str, *table= m_target->table_name.str;
+#if PKG_HAS_DDL_LOG
+    const LEX_CSTRING scratch= Lex_cstring_strlen(name), location= Lex_cstring_strlen(path);
+    DDL_LOG_STATE after_crash{};
+    const bool failed=
+        ddl_log_create_table(&after_crash, engine, &location, &m_target->db, &scratch, false) ||
+        ha_create_table(m_thd, path, schema, table, &m_options, &m_image, true);
+    if (!failed)
+      drop(engine, path);
+    ddl_log_complete(&after_crash);
+#else
+    // A crash here leaves what one in an ALTER would: files that are named as temporary.
+    const bool failed= ha_create_table(m_thd, path, schema, table, &m_options, &m_image);
+    if (!failed)
+      drop(engine, path);
+    deletefrm(path);
+#endif
+    return failed;
+  }
+
   void drop(handlerton *engine, const char *path)
   {
     engine->drop_table(engine, path);

@@ -77,20 +77,20 @@ template <auto read, typename... Arguments> int read_any_key(handler *file, Argu
   return error;
 }
 
-// As find_key would choose without the primary key.
+// As find_key would choose without the primary key. A find_row that trusts the first index, which
+// is that key, would take any row that another index leads to, so that one must be unique too.
 uint best_other_index(const TABLE *table, uint width)
 {
-  const auto cost= [](const KEY &key)
-  {
-    const bool is_unique= (key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME;
-    return is_unique ? 0 : key.rec_per_key[key.user_defined_key_parts - 1] + 1;
-  };
+  const auto is_unique= [](const KEY &key)
+  { return (key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME; };
+  const auto cost= [&](const KEY &key)
+  { return is_unique(key) ? 0 : key.rec_per_key[key.user_defined_key_parts - 1] + 1; };
   uint best= MAX_KEY;
   for (uint i= 0; i < table->s->keys; i++)
   {
     const KEY &key= table->key_info[i];
     const uint parts= key.user_defined_key_parts;
-    if (table->s->keys_in_use.is_set(i) &&
+    if (table->s->keys_in_use.is_set(i) && (!PKG_TRUSTS_FIRST_INDEX || is_unique(key)) &&
         (table->file->index_flags(i, parts - 1, true) & HA_READ_NEXT) &&
         std::all_of(key.key_part, key.key_part + parts,
                     [width](const KEY_PART_INFO &part) { return part.fieldnr <= width; }) &&

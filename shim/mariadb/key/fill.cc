@@ -28,13 +28,13 @@ bool names(const Item *item, const LEX_CSTRING &column)
 // Anyone can use the alias, so triggers stay unless all that it can change is the unfinished key.
 bool sets_only(LEX *lex, const Field *key)
 {
-  List_iterator_fast<Item> values(lex->value_list);
-  for (const Item &target : lex->first_select_lex()->item_list)
+  List_iterator_fast<Item> targets(lex->first_select_lex()->item_list), values(lex->value_list);
+  while (const Item *target= targets++)
   {
     const Item *value= values++;
-    if (!names(&target, key->field_name) &&
-        !(target.type() == Item::FIELD_ITEM &&
-          names(value, static_cast<const Item_field &>(target).field_name)))
+    if (!names(target, key->field_name) &&
+        !(target->type() == Item::FIELD_ITEM &&
+          names(value, static_cast<const Item_field *>(target)->field_name)))
       return false;
   }
   return true;
@@ -117,11 +117,13 @@ void prepare_fill(THD *thd)
   if (!key || !may_be_null(key) || !sets_only(thd->lex, key))
     return;
   filling= thd->query_id;
+#if PKG_SKIPS_LOCKED_ROWS
   if (table->file->ha_table_flags() & HA_CAN_SKIP_LOCKED)
   {
     target->lock_type= TL_WRITE_SKIP_LOCKED;
     target->skip_locked= true;
   }
+#endif
   if (table->triggers)
     set_aside_update_triggers(table->triggers);
   outer_vtable= vtable_of(table->file);

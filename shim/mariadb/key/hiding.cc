@@ -47,7 +47,7 @@ int write_unless_primary(handler *file, const uchar *record)
 {
   StringBuffer<NAME_LEN> name;
   file->table->field[INDEX_NAME_COLUMN]->val_str(&name);
-  if (is_same(name.to_lex_cstring(), text(primary_key_name)))
+  if (is_same(view_of(name), {STRING_WITH_LEN("PRIMARY")}))
     return 0;
   vtable_of(file)= std::exchange(own_vtable, nullptr);
   return file->write_row(record);

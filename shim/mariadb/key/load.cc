@@ -17,7 +17,7 @@ public:
 
   bool fix_fields(THD *, Item **) override
   {
-    base_flags|= item_base_t::FIXED;
+    compat::mark_fixed(*this);
     bitmap_set_all(m_key->table->write_set);
     return false;
   }

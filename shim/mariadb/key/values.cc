@@ -16,7 +16,7 @@ int store_new_value(Item *, Field *key, bool)
   constexpr ulonglong WORD= 1000000000, RANDOM_PART_OF_WORD= WORD / 100;
   const auto random_below= [&](ulonglong limit)
   { return ulonglong(my_rnd(&key->table->in_use->rand) * double(limit)); };
-  const ulonglong rising= server_uuid_value();
+  const ulonglong rising= compat::next_short_uuid();
   my_decimal value;
   value.intg= 36;
   value.frac= 0;
