@@ -4,6 +4,7 @@
 //! rewritten where MySQL spells them differently, and [`supports`] tells what it lacks. A test that makes sense on one vendor
 //! alone has `on_mariadb` or `on_mysql` in its name, and `cargo xtask test` selects by that.
 
+use crate::catalogue::Entry;
 use crate::{Builder, Connection, Install, Server};
 
 /// MariaDB's words, and MySQL's for the same.
@@ -131,7 +132,9 @@ pub fn either<T>(mariadb: T, mysql: T) -> T {
 
 /// Whether the server under test has all that this SQL uses.
 pub fn supports(sql: &(impl AsRef<str> + ?Sized)) -> bool {
-    is_mariadb() || !NOT_IN_MYSQL.iter().any(|words| sql.as_ref().contains(words))
+    let of_series = Entry::current().unknown_sql.iter().map(String::as_str);
+    let of_vendor = either(&[][..], NOT_IN_MYSQL).iter().copied();
+    !of_series.chain(of_vendor).any(|words| sql.as_ref().contains(words))
 }
 
 /// The name that the server under test gives to one of MariaDB's programs.

@@ -1,8 +1,9 @@
 //! What tests have to do differently from one server to the next. Each suite runs on every server.
 
-use crate::Install;
+use crate::catalogue::Entry;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// `servers.toml` lists those that each server has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 pub enum Feature {
     Aria,
     /// The accelerator serves MEMORY tables.
@@ -27,33 +28,15 @@ pub enum Feature {
     /// A unique key on a whole TEXT column.
     LongUniqueKeys,
     BinaryJson,
+    VectorIndexes,
+    /// A locking read can pass over the rows that are locked.
+    SkipLocked,
 }
 
-const MARIADB: &[&str] = &["mariadb-10.11", "mariadb-11.8"];
-const MYSQL: &[&str] = &["mysql-9.7"];
-
 impl Feature {
-    fn servers(self) -> &'static [&'static str] {
-        match self {
-            Self::Aria
-            | Self::ServedMemoryTables
-            | Self::PartitionsOnAnyEngine
-            | Self::SystemVersioning
-            | Self::Galera
-            | Self::ThreadPool
-            | Self::ParallelModes
-            | Self::TriggersOnRowEvents
-            | Self::RowByRowSearch
-            | Self::InterruptingStop
-            | Self::LongUniqueKeys => MARIADB,
-            Self::HashScan | Self::BinaryJson => MYSQL,
-            Self::ReplicaOnlyKeys => &["mariadb-11.8", "mysql-9.7"],
-        }
-    }
-
     /// On the server under test.
     pub fn is_present(self) -> bool {
-        self.servers().contains(&&*Install::current().name)
+        Entry::current().features.contains(&self)
     }
 
     /// For a test that is about this feature alone. It says so when it has nothing to do.

@@ -1,5 +1,6 @@
 //! Where `cargo xtask build` leaves a server and its plugin.
 
+use crate::catalogue::Entry;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -47,8 +48,9 @@ impl Install {
         self.plugin.with_file_name("pk_guard-faulty.so")
     }
 
+    /// The benchmark's peer is a MySQL without an entry.
     pub fn is_mariadb(&self) -> bool {
-        self.name.starts_with("mariadb")
+        Entry::find(&self.name).is_some_and(|entry| entry.vendor == "mariadb")
     }
 
     /// Like `usr`, but with programs that start on this machine.

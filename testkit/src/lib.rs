@@ -12,11 +12,13 @@
 //! ```
 
 mod builder;
+pub mod catalogue;
 mod connection;
 mod datadir;
 pub mod dialect;
 mod differences;
 mod galera;
+pub mod guard;
 mod install;
 mod janitor;
 pub mod label;

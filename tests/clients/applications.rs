@@ -6,8 +6,8 @@ use std::process::Command;
 use testkit::tools::{installed, online_schema_change};
 use testkit::{Server, output_of};
 
-use crate::support::*;
 use crate::{Mode, assert_refused, create_old_table, in_each_mode};
+use testkit::guard::*;
 
 struct Django<'a>(&'a Server);
 

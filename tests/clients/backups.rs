@@ -5,8 +5,8 @@ use std::process::Command;
 
 use testkit::{Connection, Server, output_of};
 
-use crate::support::*;
 use crate::{Mode, assert_refused, create_old_table, in_each_mode};
+use testkit::guard::*;
 
 /// An old keyless table, and one whose generated key has a gap in its values.
 fn populate(server: &Server, session: &mut Connection) {

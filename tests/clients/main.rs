@@ -5,13 +5,10 @@ mod applications;
 mod backups;
 mod orms;
 mod schemas;
-#[allow(dead_code, reason = "it is shared with the guard's own tests")]
-#[path = "../guard/support.rs"]
-mod support;
 
 use std::process::Command;
 
-use support::*;
+use testkit::guard::*;
 use testkit::{Connection, Server};
 
 /// Runs the scenario in ENFORCE and in GENERATE. Each time the replica must end as the source.

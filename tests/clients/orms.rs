@@ -16,7 +16,7 @@ use testkit::dialect::{either, is_mariadb, program};
 use testkit::tools::installed;
 use testkit::{Connection, Server, output_of};
 
-use crate::support::*;
+use testkit::guard::*;
 
 /// A script, and what runs it.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use testkit::dialect::program;
 use testkit::{Connection, Server, output_of};
 
 use crate::assert_refused;
-use crate::support::*;
+use testkit::guard::*;
 use testkit::tools::installed;
 
 struct Application {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use testkit::dialect::{either, is_mariadb, supports};
 use testkit::{Connection, Server, SqlError};
 
-use crate::support::*;
+use testkit::guard::*;
 
 #[derive(Deserialize)]
 pub struct Case {

@@ -4,7 +4,7 @@
 use testkit::dialect::{either, program};
 use testkit::{Connection, Server, output_of, project_dir};
 
-use crate::support::*;
+use testkit::guard::*;
 
 /// One line for each variable, counter, column and error code.
 fn interface(session: &mut Connection) -> Vec<String> {

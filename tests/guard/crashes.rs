@@ -9,7 +9,7 @@ use testkit::scale::{OnPanic, seed, setting};
 use testkit::wait_until;
 
 use crate::generator::Generator;
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn after_recovery_the_source_and_a_stock_replica_agree() {

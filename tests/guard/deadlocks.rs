@@ -5,7 +5,7 @@ use testkit::dialect::is_mariadb;
 
 use testkit::{Server, wait_until};
 
-use crate::support::*;
+use testkit::guard::*;
 
 /// Starts each statement in turn while a transaction is writing to `t`, then ends the transaction.
 fn deadlock(server: &Server, engine: &str, statements: [&str; 2]) -> bool {

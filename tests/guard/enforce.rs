@@ -1,9 +1,10 @@
 //! What ENFORCE and WARN say, and where they stand among the server's own checks.
 
+use testkit::Feature;
 use testkit::dialect::{either, supports};
 use testkit::{Server, quote_name};
 
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn messages_name_the_table_the_remedy_and_the_user() {
@@ -141,13 +142,12 @@ fn a_discovered_table_is_judged_by_what_the_engine_finds_on_mariadb() {
 
 #[test]
 fn an_index_that_is_a_hidden_table_is_not_judged_on_mariadb() {
+    if Feature::VectorIndexes.is_absent_and_noted() {
+        return;
+    }
     let server = server().start();
     let mut session = server.session();
     let create = "CREATE TABLE t (id INT PRIMARY KEY, v VECTOR(2) NOT NULL, VECTOR (v))";
-    if session.scalar("SELECT VERSION()").starts_with("10.") {
-        session.fails(create, 4161);
-        return;
-    }
     session.run(create).run(
         "INSERT INTO t VALUES (1, VEC_FromText('[1, 2]')); ALTER TABLE t ADD a INT; OPTIMIZE TABLE t; \
          CREATE TABLE u LIKE t; TRUNCATE t; RENAME TABLE t TO w",

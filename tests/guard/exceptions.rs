@@ -1,7 +1,7 @@
 //! pk_guard_exempt, pk_guard_bypass and pk_guard_accept_unique.
 
-use crate::support::*;
 use testkit::dialect::{either, supports};
+use testkit::guard::*;
 
 #[test]
 fn exempt_tables_are_left_alone_and_a_bad_list_changes_nothing() {

@@ -3,7 +3,7 @@
 use testkit::{Connection, start_cluster};
 
 use crate::cases;
-use crate::support::*;
+use testkit::guard::*;
 
 /// A read waits for all that other nodes have committed. DDL and SHOW STATUS do not.
 fn caught_up(session: &mut Connection) -> &mut Connection {

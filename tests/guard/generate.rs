@@ -3,7 +3,7 @@
 use testkit::Connection;
 use testkit::dialect::{either, is_mariadb, supports};
 
-use crate::support::*;
+use testkit::guard::*;
 
 fn key_of(session: &mut Connection, table: &str) -> String {
     session.scalar(format!(

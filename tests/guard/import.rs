@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::*;
+use testkit::guard::*;
 
 const ALREADY_EXISTS: u16 = 3610;
 

@@ -8,7 +8,7 @@ use testkit::scale::{OnPanic, seed, setting};
 use testkit::{Connection, Server};
 
 use crate::generator::{Effect, Generator, Statement};
-use crate::support::*;
+use testkit::guard::*;
 
 const CONNECTIONS: u64 = 4;
 const ENGINES: &[&str] = &["InnoDB", "InnoDB", "MyISAM", "Aria", "MEMORY"];

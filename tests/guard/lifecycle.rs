@@ -3,7 +3,7 @@
 use testkit::dialect::{either, is_mariadb};
 use testkit::{Connection, Plugin};
 
-use crate::support::*;
+use testkit::guard::*;
 
 const INSTALL: &str = "INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'";
 

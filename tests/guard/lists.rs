@@ -1,6 +1,6 @@
 //! pk_guard_warn and pk_guard_generate let the mode differ by table.
 
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn the_mildest_list_that_covers_a_table_sets_its_mode() {

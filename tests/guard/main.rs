@@ -18,6 +18,5 @@ mod lists;
 mod recreate;
 mod replication;
 mod sizes;
-mod support;
 mod verdicts;
 mod warnings;

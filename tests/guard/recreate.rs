@@ -3,7 +3,7 @@
 use testkit::dialect::{either, is_mariadb, program, supports};
 use testkit::{Connection, Server, output_of};
 
-use crate::support::*;
+use testkit::guard::*;
 
 const CREATE: &str = "CREATE TABLE test.t (a INT)";
 

@@ -4,7 +4,7 @@ use testkit::dialect::{either, program, supports};
 use testkit::mysql::ChangeUserOpts;
 use testkit::{Connection, Server, output_of};
 
-use crate::support::*;
+use testkit::guard::*;
 
 /// Every way to gain and lose a generated key, on tables whose names end in `suffix`.
 fn history(session: &mut Connection, suffix: &str) {

@@ -1,6 +1,6 @@
 //! Statements that are too large to judge.
 
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn past_the_limit_a_statement_is_refused_only_where_it_would_need_a_key() {

@@ -2,7 +2,7 @@
 
 use testkit::Connection;
 
-use crate::support::*;
+use testkit::guard::*;
 
 const VERDICTS: &str = "information_schema.PK_GUARD_VERDICTS";
 

@@ -3,7 +3,7 @@
 use testkit::dialect::{either, is_mariadb, supports};
 use testkit::{Connection, Server};
 
-use crate::support::*;
+use testkit::guard::*;
 
 fn warnings_with(session: &mut Connection, words: &str) -> usize {
     session

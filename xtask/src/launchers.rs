@@ -70,12 +70,19 @@ pub fn for_helper(root: &Path, program: &str) -> Result<PathBuf> {
 /// Writes a launcher, anywhere under `<root>/launch`, for the program at `<root>/<program>`.
 fn write(launcher: &Path, program: &str) -> Result<()> {
     let arch = std::env::consts::ARCH;
+    // Before Debian 13, packages put libraries in both. Since then, one is a link to the other.
+    let [base, others] = ["lib", "usr/lib"].map(|it| format!("$root/{it}/{arch}-linux-gnu"));
+    let loader = format!(r#""{base}"/ld-linux-*.so.? --library-path "{others}:{base}""#);
+    write_script(launcher, &format!(r#"{loader} "$root/{program}""#))
+}
+
+/// `command` is shell text, in which `$root` is the root wherever that has been moved.
+pub fn write_script(launcher: &Path, command: &str) -> Result<()> {
     let script = format!(
         r#"#!/bin/sh
 self=$(readlink -f "$0")
 root=${{self%/launch/*}}
-libraries=$root/usr/lib/{arch}-linux-gnu
-exec "$libraries"/ld-linux-*.so.? --library-path "$libraries" "$root/{program}" "$@"
+exec {command} "$@"
 "#
     );
     fs::write(launcher, script)?;

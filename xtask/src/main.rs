@@ -16,6 +16,7 @@ mod servers;
 mod soak;
 mod test;
 mod test_install;
+mod toolchain;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -3,7 +3,7 @@
 use crate::apt::{self, Apt};
 use crate::process::announce;
 use crate::servers::Server;
-use crate::{host, launchers, mysql};
+use crate::{host, launchers, mysql, toolchain};
 use anyhow::{Context, Result, bail};
 use std::fs::{self, File};
 use std::path::Path;
@@ -46,6 +46,8 @@ pub fn ensure(server: &Server) -> Result<()> {
     let mut packages: Vec<_> =
         server.packages.iter().map(|name| format!("{name}={version}")).collect();
     packages.extend(server.companions.iter().map(|name| name.to_string()));
+    let tools = if native { Vec::new() } else { toolchain::packages(&apt)? };
+    packages.extend_from_slice(&tools);
     if native {
         apt.unpack(&packages, &staged)?;
     } else {
@@ -55,6 +57,9 @@ pub fn ensure(server: &Server) -> Result<()> {
         builder::compile::tree::unpack_mysql_source(&staged)?;
     }
     launchers::create(&staged)?;
+    if !tools.is_empty() {
+        toolchain::set_up(&staged)?;
+    }
     fs::write(staged.join(MANIFEST), packages.join("\n") + "\n")?;
     if root.exists() {
         fs::rename(&root, work.path().join("outdated"))?;

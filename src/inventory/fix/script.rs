@@ -109,10 +109,12 @@ fn for_mariadb(table: &str, steps: &[Step]) -> String {
         cases.format(" ")
     );
     // A parallel replica can mix up two-phase ALTERs of one table that follow each other closely.
-    let own = [("check_constraint_checks", "0"), ("binlog_alter_two_phase", "0")];
+    // Servers before 10.8 have none, and pass over the comment.
+    const ONE_PHASE: &str = "/*M!100800 , binlog_alter_two_phase=0 */";
+    let own = [("check_constraint_checks", "0")];
     let settings = SETTINGS.iter().chain(&own);
     let settings = settings.map(|(name, value)| format!("{name}={value}")).join(", ");
-    format!("SET STATEMENT {settings} FOR EXECUTE IMMEDIATE {};", literal(&program))
+    format!("SET STATEMENT {settings} {ONE_PHASE} FOR EXECUTE IMMEDIATE {};", literal(&program))
 }
 
 /// MySQL has no loop outside a routine. The text has enough batches for the estimated rows, and goes on

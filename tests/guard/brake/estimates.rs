@@ -3,7 +3,7 @@
 use testkit::dialect::supports;
 
 use super::*;
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn with_a_limit_of_a_million_a_tenth_of_fifty_thousand_rows_is_too_many() {

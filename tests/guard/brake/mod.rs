@@ -6,7 +6,7 @@ mod refusals;
 
 use testkit::{Builder, Connection};
 
-use crate::support::server_in;
+use testkit::guard::server_in;
 
 const TOO_BIG: u16 = 1104;
 const ROWS: u64 = 2_000;

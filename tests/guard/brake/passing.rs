@@ -6,7 +6,7 @@ use testkit::dialect::{program, supports};
 use testkit::{Plugin, output_of, wait_until};
 
 use super::*;
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn its_settings_take_effect_at_once_and_it_is_off_by_default() {

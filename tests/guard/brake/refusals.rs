@@ -4,7 +4,7 @@ use testkit::dialect::{either, is_mariadb, supports};
 use testkit::start_cluster;
 
 use super::*;
-use crate::support::*;
+use testkit::guard::*;
 
 const PROGRAMS: &[&str] = &[
     "CREATE TRIGGER fan_out AFTER INSERT ON orders FOR EACH ROW DELETE FROM t WHERE a = NEW.id",

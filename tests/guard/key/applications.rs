@@ -3,7 +3,7 @@
 use testkit::Connection;
 use testkit::dialect::supports;
 
-use crate::support::*;
+use testkit::guard::*;
 
 /// All that a client hears of a statement.
 fn answer(session: &mut Connection, sql: &str) -> String {

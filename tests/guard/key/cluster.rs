@@ -3,7 +3,7 @@
 use testkit::start_cluster;
 
 use super::layout;
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn every_node_makes_keys_with_one_server_id_on_mariadb() {

@@ -3,7 +3,7 @@
 use testkit::dialect::{either, program};
 use testkit::output_of;
 
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn a_dump_as_files_comes_back_with_its_keys_and_an_applications_file_loads_as_ever() {

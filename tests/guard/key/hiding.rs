@@ -1,6 +1,6 @@
 //! What Rails, and a session that asks for it, learn of a table with a generated key.
 
-use crate::support::*;
+use testkit::guard::*;
 
 const AS_RAILS: &str = "SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), \
                         sql_auto_is_null = 0, wait_timeout = 2147483";

@@ -3,7 +3,7 @@
 use testkit::dialect::{either, supports};
 
 use super::layout;
-use crate::support::*;
+use testkit::guard::*;
 
 /// Each case ends with a table that takes rows, and that a stock replica has as well.
 fn check(cases: &[(&str, &str)]) {

@@ -4,7 +4,7 @@ use testkit::dialect::{either, program};
 use testkit::{Connection, output_of};
 
 use super::layout;
-use crate::support::*;
+use testkit::guard::*;
 
 #[test]
 fn values_are_the_same_everywhere_in_every_format_and_after_a_promotion() {

@@ -5,7 +5,7 @@ pub mod source_tree;
 
 use crate::process::{Run, announce, cargo};
 use crate::servers::{Choice, Server};
-use crate::{host, provision};
+use crate::{host, provision, toolchain};
 use anyhow::{Context, Result};
 use builder::compile::recipe::Recipe;
 use builder::compile::tree::Tree;
@@ -91,7 +91,11 @@ pub fn from_project(
     let purpose = if flavour == Flavour::Faulty { ", with faults for tests" } else { "" };
     announce(format!("Building the plugin for {}{purpose}", server.name));
     let tree = Tree::open(&root.join("source"), &root.join(server.generated_headers))?;
-    compile(&recipe(project, server.name), &tree, flavour, plugin)
+    let mut recipe = recipe(project, server.name);
+    if let Some(compiler) = toolchain::compiler(&root) {
+        recipe.compiler = vec![compiler.into()];
+    }
+    compile(&recipe, &tree, flavour, plugin)
 }
 
 fn from_tree(name: &str, tree: &Tree) -> Result<Built> {

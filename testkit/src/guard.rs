@@ -1,9 +1,9 @@
-//! What the guard's tests share.
+//! For tests of the guard: servers in its modes, and what a statement has left in them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use testkit::{Builder, Connection, Plugin, Server, quote_name, quote_text};
+use crate::{Builder, Connection, Plugin, Server, quote_name, quote_text};
 
 pub const REFUSED: u16 = 1173;
 pub const DEADLOCK: u16 = 1213;
