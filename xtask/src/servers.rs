@@ -4,9 +4,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::sync::LazyLock;
 pub use testkit::catalogue::{ALL, Entry as Server};
 
-/// The two that the tests of installation begin with and upgrade to.
+/// Those that the tests of installation name.
 pub static MARIADB_10_11: LazyLock<&Server> = LazyLock::new(|| Server::named("mariadb-10.11"));
 pub static MARIADB_11_8: LazyLock<&Server> = LazyLock::new(|| Server::named("mariadb-11.8"));
+pub static MYSQL_9_7: LazyLock<&Server> = LazyLock::new(|| Server::named("mysql-9.7"));
 
 /// The `--server` flag, which every command shares.
 #[derive(clap::Args)]
