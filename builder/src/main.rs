@@ -14,7 +14,7 @@ use std::process::ExitCode;
 /// It never touches a running server or its data.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
-struct Args {
+struct Cli {
     #[command(flatten)]
     by_hand: by_hand::Args,
     #[command(subcommand)]
@@ -52,13 +52,13 @@ enum Step {
 }
 
 fn main() -> ExitCode {
-    run(Args::parse()).unwrap_or_else(|error| {
+    run(Cli::parse()).unwrap_or_else(|error| {
         eprintln!("pk-guard-build: {error:#}");
         ExitCode::FAILURE
     })
 }
 
-fn run(args: Args) -> Result<ExitCode> {
+fn run(args: Cli) -> Result<ExitCode> {
     match args.step {
         None => by_hand::run(args.by_hand)?,
         Some(Step::BeforeUpdate { incoming }) => return update::before::run(incoming.as_deref()),

@@ -40,7 +40,7 @@ impl Server {
         let banner = self.command().args(["--no-defaults", "--version"]).read()?;
         let mut words = banner.split_whitespace().skip_while(|word| *word != "Ver").skip(1);
         let version = words.next().filter(|word| word.split('.').count() > 2);
-        let version = version.filter(|_| words.next() == Some("for"));
+        let version = version.filter(|_| words.any(|word| word == "for"));
         let version = version
             .with_context(|| format!("{} is not a database server", self.binary.display()))?;
         Ok(version.trim_end_matches("-log").into())

@@ -2,6 +2,7 @@
 %global __os_install_post %{nil}
 %global debug_package %{nil}
 %global _build_id_links none
+%global _binary_payload w4.gzdio
 
 Name: @PACKAGE@
 Version: @VERSION@

@@ -31,6 +31,12 @@ pub enum Feature {
     VectorIndexes,
     /// A locking read can pass over the rows that are locked.
     SkipLocked,
+    /// DDL that fails, or is cut short by a crash, leaves the tables as the binary log has them.
+    AtomicDdl,
+    /// The performance schema tells which channel an applier serves.
+    NamedAppliers,
+    /// A flush changes the error for a row that moves to another partition and meets a duplicate.
+    VaryingDuplicateError,
 }
 
 impl Feature {

@@ -138,6 +138,11 @@ fn a_weak_index_over_the_budget_costs_a_scan_per_event_and_locks_no_other_row() 
     pair.replicate(setup);
     let mut holder = pair.replica.connect();
     holder.run("BEGIN; SELECT * FROM t WHERE value = 0 LIMIT 1 FOR UPDATE");
-    assert_linear(pair, "weak", "DO 0", "DELETE FROM t WHERE value = 1 ORDER BY id DESC");
+    let work = "DELETE FROM t WHERE value = 1 ORDER BY id DESC";
+    if Feature::SkipLocked.is_present() {
+        assert_linear(pair, "weak", "DO 0", work);
+    } else {
+        assert!(pair.replicate(work).fallbacks > 1);
+    }
     assert_eq!(pair.on_replica.status("Innodb_row_lock_waits"), 0);
 }

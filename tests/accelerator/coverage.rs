@@ -1,5 +1,6 @@
 //! Each kind of table and event costs reads in proportion to rows plus changes.
 
+use testkit::dialect::supports;
 use testkit::{Feature, served};
 
 use crate::pair::{Pair, ROWS};
@@ -145,10 +146,11 @@ fn every_column_type_is_hashed_by_value() {
         .map(|(at, (_, value))| format!(", IF((seq + {at}) % 9, {value}, NULL)"))
         .collect();
     for engine in served(["InnoDB", "MyISAM", "Aria"]) {
+        let uuid = if supports(" UUID ") { "UUID" } else { "CHAR(36)" };
         pair.replicate(format!(
             "CREATE OR REPLACE TABLE t (id INT, value INT {definitions}) ENGINE={engine};
              INSERT INTO t SELECT seq, 0 {values} FROM seq_1_to_{ROWS};
-             ALTER TABLE t ADD hidden UUID DEFAULT '6ccd780c-baba-1026-9564-5b8c656024db' INVISIBLE,
+             ALTER TABLE t ADD hidden {uuid} DEFAULT '6ccd780c-baba-1026-9564-5b8c656024db' INVISIBLE,
                ADD computed TEXT AS (CONCAT(id, c14)) VIRTUAL, ADD kept INT AS (value + 1) STORED"
         ));
         let cost = pair.replicate(CHANGES);
@@ -311,7 +313,7 @@ fn partial_json_updates_are_served() {
 fn a_row_that_changes_back_and_forth_in_one_event_is_applied_in_order() {
     let mut pair = Pair::start();
     pair.replicate(
-        "CREATE FUNCTION cycle() RETURNS INT BEGIN
+        "CREATE FUNCTION seesaw() RETURNS INT BEGIN
            UPDATE t SET value = 2 WHERE id = 1; UPDATE t SET value = 1 WHERE id = 1;
            UPDATE t SET value = 3 WHERE id = 1; RETURN 0; END",
     );
@@ -319,7 +321,7 @@ fn a_row_that_changes_back_and_forth_in_one_event_is_applied_in_order() {
         for accelerate in [false, true] {
             pair.on_replica.run(format!("SET GLOBAL pk_guard_accelerate = {accelerate}"));
             pair.fill("t", ROWS, "");
-            pair.on_source.run(key).run("DO cycle()");
+            pair.on_source.run(key).run("DO seesaw()");
             let stops = !accelerate && Feature::HashScan.is_present();
             assert_eq!(
                 pair.link.try_sync().err().map(|error| error.code),

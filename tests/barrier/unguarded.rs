@@ -1,7 +1,7 @@
 //! A merging replica that starts with no build of the plugin that fits it.
 
 use testkit::dialect::either;
-use testkit::{label, loading};
+use testkit::{Feature, label, loading};
 
 use crate::fleet::*;
 
@@ -45,6 +45,9 @@ fn assert_held(fleet: &Fleet, shard: usize) {
 
 #[test]
 fn aligned_channels_wait_for_a_build_and_the_others_go_on() {
+    if Feature::NamedAppliers.is_absent_and_noted() {
+        return;
+    }
     let mut fleet = start(&["--performance-schema=ON"]);
     fleet.list("S0, s1").run("SET GLOBAL pk_guard_aligned_tables = 'test.t'");
     for shard in 0..2 {

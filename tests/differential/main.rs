@@ -89,8 +89,10 @@ fn main_run_on_replicas_with_unusual_settings() {
     harm::check_skipped_errors(rig);
     if Feature::SystemVersioning.is_present() {
         named::check_virtual_columns_on_partitions(rig);
-        named::check_that_a_flush_changes_a_stock_servers_error(rig);
         named::check_that_a_restart_changes_a_stock_replicas_history(rig);
+    }
+    if Feature::VaryingDuplicateError.is_present() {
+        named::check_that_a_flush_changes_a_stock_servers_error(rig);
     }
 }
 

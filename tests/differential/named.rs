@@ -24,10 +24,10 @@ const CASES: &[(&str, u64, &str)] = &[
          INSERT INTO t SELECT NULL, CHAR(97 + seq % 20) {filler}
          INSERT INTO t VALUES (1, 'A'), (NULL, 'A')
          INSERT INTO t VALUES (1, 'B'), (1, 'A'), (1, 'C') ON DUPLICATE KEY UPDATE v = VALUES(v)
-         CREATE FUNCTION cycle() RETURNS INT DETERMINISTIC BEGIN \
+         CREATE FUNCTION seesaw() RETURNS INT DETERMINISTIC BEGIN \
            UPDATE t SET v = '2' WHERE BINARY v = 'A'; UPDATE t SET v = 'A' WHERE v = '2'; \
            UPDATE t SET v = '3' WHERE BINARY v = 'A'; RETURN 0; END
-         DO cycle()
+         DO seesaw()
          DELETE FROM t WHERE v IN ('3', 't')",
     ),
     (

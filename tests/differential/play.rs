@@ -369,7 +369,9 @@ impl Play<'_> {
         let losses = statements.filter(|sql| !keeps_index.iter().any(|it| sql.starts_with(it)));
         let scans = SPARE_SCANS * (1 + losses.count() as u64);
         let spare = scans * self.most_rows + 3 * self.agreement.row_changes;
-        if ours.retries == 0 && ours.rows_read > stock.rows_read + spare {
+        // Where locked rows leave the search to the server, builds may cost as much again.
+        let most = stock.rows_read * if Feature::SkipLocked.is_present() { 1 } else { 2 } + spare;
+        if ours.retries == 0 && ours.rows_read > most {
             return differ("the rows read");
         }
         Ok(())

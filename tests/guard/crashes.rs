@@ -6,13 +6,16 @@ use std::time::Duration;
 use testkit::dialect::either;
 
 use testkit::scale::{OnPanic, seed, setting};
-use testkit::wait_until;
+use testkit::{Feature, wait_until};
 
 use crate::generator::Generator;
 use testkit::guard::*;
 
 #[test]
 fn after_recovery_the_source_and_a_stock_replica_agree() {
+    if Feature::AtomicDdl.is_absent_and_noted() {
+        return;
+    }
     let durable =
         ["--sync-binlog=1", "--innodb-flush-log-at-trx-commit=1", "--innodb-doublewrite=ON"];
     let mut source = server().binlog().options(durable).start();

@@ -1,6 +1,7 @@
 //! Random DDL over a few table, column and index names, so that much of it is valid.
 
 use fastrand::Rng;
+use testkit::Feature;
 use testkit::dialect::{either, is_mariadb, supports};
 
 /// Those that begin with x are exempt, where a test says so.
@@ -102,6 +103,8 @@ impl Generator {
         let pairs: Vec<_> = (0..count).map(|_| (self.pick(&TABLES), self.pick(&TABLES))).collect();
         let list: Vec<_> = pairs.iter().map(|(from, to)| format!("{from} TO {to}")).collect();
         let if_exists = either(self.pick(&["IF EXISTS", "IF EXISTS", ""]), "");
+        // Otherwise a chain that fails is also undone for the pairs that it had passed over.
+        let if_exists = if Feature::AtomicDdl.is_present() { if_exists } else { "" };
         let sql = format!("RENAME TABLE {if_exists} {}", list.join(", "));
         Statement { sql, effect: Effect::Alters, pairs }
     }

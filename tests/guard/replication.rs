@@ -227,7 +227,8 @@ fn a_replica_warns_by_default_and_in_enforce_stops_until_allowed() {
 
 #[test]
 fn a_connection_that_replayed_a_log_is_a_client_again_once_a_pool_resets_it() {
-    let server = server().binlog().start();
+    // With a cache, 10.5 hands a new connection what is left of an old one.
+    let server = server().binlog().option("--thread-cache-size=0").start();
     let mut admin = server.session();
     admin.run("CREATE USER app@localhost; GRANT ALL ON test.* TO app@localhost; FLUSH LOGS");
     let log = output_of(

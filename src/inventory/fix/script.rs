@@ -38,6 +38,7 @@ pub struct Fill {
     /// A first pass goes through the table in the order in which it is stored. Through the index, each batch would
     /// first step over the entries that the earlier ones have deleted, until InnoDB purges them.
     pub scans: bool,
+    pub locks_rows: bool,
     /// Those that would otherwise change by themselves.
     pub held_columns: Vec<String>,
 }
@@ -84,12 +85,15 @@ fn for_mariadb(table: &str, steps: &[Step]) -> String {
          ELSE SET TRANSACTION ISOLATION LEVEL READ COMMITTED; END IF;";
     const VALUE: &str =
         "UUID_SHORT() * 1000000000000000.0 + CAST(RAND() * 9e14 + RAND() * 1e6 AS UNSIGNED)";
+    // Before 10.6 a batch cannot pass a locked row by, and writers wait for its rows meanwhile.
+    const WAIT_BRIEFLY: &str = "SET STATEMENT innodb_lock_wait_timeout = 1 FOR ";
     let cases = steps.iter().enumerate().map(|(number, step)| match step {
         Step::Alter(clauses) => format!("WHEN {number} THEN ALTER TABLE {table} {clauses};"),
         Step::Fill(fill) => {
             let batch = |hint: &str| format!(
-                "{COMMIT}; {ISOLATE} START TRANSACTION; {}; SET pk_guard_rows = ROW_COUNT(); {COMMIT}; \
+                "{COMMIT}; {ISOLATE} START TRANSACTION; {}{}; SET pk_guard_rows = ROW_COUNT(); {COMMIT}; \
                  DO SLEEP({PAUSE} + IF(pk_guard_rows = 0, 0.1, 0));",
+                if fill.locks_rows { WAIT_BRIEFLY } else { "" },
                 fill.update(table, hint, VALUE)
             );
             let scan = fill.scans.then(|| format!("REPEAT {} UNTIL pk_guard_rows < {BATCH_ROWS} END REPEAT; ", batch(BY_SCAN)));

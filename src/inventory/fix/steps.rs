@@ -176,6 +176,7 @@ impl Plan<'_> {
             column: self.column.into(),
             index: index.name.clone(),
             scans: self.definition.runs_on(&["InnoDB"]) && self.table.addressable,
+            locks_rows: self.definition.runs_on(&["InnoDB"]),
             held_columns: changing.map(|(it, _)| it.name.clone()).collect(),
         }
     }

@@ -55,7 +55,7 @@ fn every_type_gets_through() {
         ),
         ("INET6", &["'::'", "'::1'", "'::ffff:0.0.0.1'"]),
     ];
-    let cases: Vec<_> = cases.into_iter().filter(|(it, _)| supports(it)).collect();
+    let cases: Vec<_> = cases.into_iter().filter(|(it, _)| supports(&format!(" {it} "))).collect();
     let fleet = fleet();
     // In one order the first columns are indexed and the last are hashed, and in the other the reverse.
     for (number, engine) in ["InnoDB", "InnoDB", "MyISAM", "MyISAM"].into_iter().enumerate() {

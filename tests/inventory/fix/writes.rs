@@ -3,7 +3,7 @@
 use super::fleet::{Fleet, broken_at, definition, fleet};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use testkit::dialect::supports;
-use testkit::wait_until;
+use testkit::{Feature, wait_until};
 
 fn create(fleet: &Fleet, engine: &str, rows: u64) {
     fleet.create(format!(
@@ -122,7 +122,11 @@ fn it_passes_locked_rows_by_and_can_be_slowed_and_killed() {
     );
     let locked = writer.number("SELECT COUNT(*) FROM t WHERE a = 1 AND my_row_id IS NULL");
     assert!(locked > 0);
-    wait_until("all other rows are done", || filled() == 5000 - locked);
+    if Feature::SkipLocked.is_present() {
+        wait_until("all other rows are done", || filled() == 5000 - locked);
+    } else {
+        wait_until("a batch waits", || admin.status("Innodb_row_lock_current_waits") == 1);
+    }
     admin.run(format!("KILL {id}; SET GLOBAL pk_guard_fix_pause_ms = 0"));
     running.join().unwrap().unwrap_err();
     writer.run("COMMIT");

@@ -35,7 +35,7 @@ pub fn prove(project: &Path) -> Result<()> {
 
     announce("Its scripts are sound shell, and its program runs");
     let work = tempfile::tempdir()?;
-    assert_contains(&query("--triggers")?, "triggerin scriptlet (using /bin/sh) -- mariadb-server");
+    assert_contains(&query("--triggers")?, "(using /bin/sh) -- MariaDB-server, mariadb-server");
     for tag in ["TRIGGERSCRIPTS", "POSTUN"] {
         let script = work.path().join(tag);
         std::fs::write(&script, query(&format!("--queryformat=%{{{tag}}}"))?)?;
