@@ -36,6 +36,9 @@ template <void **vtable> struct OpeningHook
   {
     if (hook.original(strategy, thd))
       return true;
+    // Galera opens its own tables between statements, while `lex` points into freed memory.
+    if (!thd->query())
+      return false;
     if (sqlcom_can_generate_row_events(thd))
       prepare_writes(thd);
     if (thd->lex->sql_command == SQLCOM_UPDATE)

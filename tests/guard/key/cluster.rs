@@ -35,3 +35,15 @@ fn every_node_makes_keys_with_one_server_id_on_mariadb() {
     }
     assert_eq!(stock.status("wsrep_cluster_size"), 2);
 }
+
+/// Its applier then opens the cluster's own tables, with the DDL that created them still in place but freed.
+#[test]
+fn the_first_node_outlasts_changes_of_members_on_mariadb() {
+    let spoils_freed_memory = server_in("GENERATE").env("MALLOC_PERTURB_", "165");
+    let [first, mut leaving, _staying] = start_cluster([spoils_freed_memory, stock(), stock()]);
+    leaving.stop();
+    let mut session = first.session();
+    testkit::wait_until("the node has noted who is left", || {
+        session.number("SELECT COUNT(*) FROM mysql.wsrep_cluster_members") == 2
+    });
+}
