@@ -66,9 +66,7 @@ impl Job {
             }
         }
         let recipe = Recipe::new(&kit.directory, &work.join("objects"));
-        recipe.compiler()?.arg("--version").read().context(
-            "a build needs a C++ compiler. Install g++, or use --from-bundle with a bundle from another host",
-        )?;
+        recipe.check_tools(vendor)?;
         let tree = self.tree(vendor, &work.join("tree"))?;
         ensure!(
             tree.vendor == vendor && version.split('-').next() == Some(&tree.version),

@@ -10,7 +10,7 @@ Release: 1
 Summary: Primary key guard and replica accelerator plugin
 License: GPL-2.0-only
 AutoReqProv: no
-Recommends: gcc-c++, rpm-build, dnf-plugins-core
+Recommends: gcc-c++, rpm-build, dnf-plugins-core@RPM_HEADERS@
 
 %description
 pk_guard reports or refuses DDL that leaves a table without a primary key, and

@@ -5,3 +5,4 @@ mod error_codes;
 pub mod recipe;
 pub mod tree;
 mod units;
+mod weaken;

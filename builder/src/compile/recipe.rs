@@ -2,6 +2,7 @@
 
 use super::tree::Tree;
 use super::units::{self, write_if_changed};
+use super::weaken;
 use crate::process::Run;
 use crate::vendor::Vendor;
 use anyhow::{Context, Result};
@@ -50,7 +51,22 @@ impl Recipe {
         Self { compiler, sources: sources.into(), work: work.into() }
     }
 
-    pub fn compiler(&self) -> Result<Command> {
+    /// So that nothing is fetched for a build that cannot succeed.
+    pub fn check_tools(&self, vendor: Vendor) -> Result<()> {
+        let otherwise = "or use --from-bundle with a bundle from another host";
+        let version = self.compiler()?.arg("--version").read();
+        version
+            .with_context(|| format!("a build needs a C++ compiler. Install g++, {otherwise}"))?;
+        if vendor == Vendor::MySql {
+            let probe = ["-M", "-xc++", "-includeopenssl/ssl.h", "-includezlib.h", "/dev/null"];
+            self.compiler()?.args(probe).read().with_context(|| {
+                format!("MySQL's headers need those of OpenSSL and zlib. Install libssl-dev and zlib1g-dev, {otherwise}")
+            })?;
+        }
+        Ok(())
+    }
+
+    fn compiler(&self) -> Result<Command> {
         let (program, flags) = self.compiler.split_first().context("CXX names no compiler")?;
         let mut compiler = Command::new(program);
         compiler.args(flags);
@@ -83,9 +99,10 @@ impl Recipe {
         // say that it is the wrong one instead of failing on the first symbol that is missing.
         let shim = self.work.join("shim.o");
         self.compiler()?.args(["-r", "-nostdlib"]).args(objects).arg("-o").arg(&shim).read()?;
+        weaken::all_symbols(&shim)?;
         // Its static constructors may call the server too, so the loader runs them, after its checks.
         let defer_constructors = "--rename-section=.init_array=pkg_constructors";
-        Command::new("objcopy").args(["--weaken", defer_constructors]).arg(&shim).read()?;
+        Command::new("objcopy").arg(defer_constructors).arg(&shim).read()?;
         Ok(shim)
     }
 

@@ -62,6 +62,8 @@ impl Contents {
             .replace("@VENDOR@", vendor.name())
             .replace("@DAEMON@", vendor.daemon())
             .replace("@INSTALL@", vendor.install_statement())
+            .replace("@DEBIAN_HEADERS@", vendor.either("", ", libssl-dev, zlib1g-dev"))
+            .replace("@RPM_HEADERS@", vendor.either("", ", openssl-devel, zlib-devel"))
             .replace("@RPM_SERVERS@", rpm_servers)
             .replace("@SERVER_VERSION@", &self.server_version);
         fs::create_dir_all(path.parent().context("no parent directory")?)?;
