@@ -1,7 +1,7 @@
 //! An apt with its own sources, lists and cache, which leaves the system's alone.
 
-use crate::process::Run;
-use anyhow::{Context, Result};
+use crate::process::{Run, output_of};
+use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -47,12 +47,8 @@ impl Apt {
         )?;
         let apt = Self { state: state.to_owned() };
         // Not every mirror carries the sources of updates. What is needed and missing fails later.
-        if let Err(error) = apt.command("apt-get").args(["update", "-qq"]).read() {
-            let reasons = error.to_string();
-            reasons
-                .lines()
-                .filter(|line| line.starts_with("E: Failed"))
-                .for_each(|line| eprintln!("warning: {line}"));
+        if let Err(error) = ask(apt.command("apt-get").args(["update", "-qq"])) {
+            error.to_string().lines().for_each(|line| eprintln!("    apt: {line}"));
         }
         Ok(apt)
     }
@@ -97,16 +93,9 @@ impl Apt {
     /// Unpacks and patches a source package as the new directory `into`.
     pub fn unpack_source(&self, package: &str, version: &str, into: &Path) -> Result<()> {
         let downloads = tempfile::tempdir_in(&self.state)?;
-        self.command("apt-get")
-            .args([
-                "source",
-                "-qq",
-                "--download-only",
-                "--only-source",
-                &format!("{package}={version}"),
-            ])
-            .current_dir(&downloads)
-            .read()?;
+        let wanted = format!("{package}={version}");
+        let options = ["source", "-qq", "--download-only", "--only-source", &wanted];
+        ask(self.command("apt-get").args(options).current_dir(&downloads))?;
         let description =
             files_in(downloads.path(), "dsc")?.pop().context("apt fetched no .dsc file")?;
         Command::new("dpkg-source")
@@ -120,11 +109,11 @@ impl Apt {
     /// Unpacks exactly these packages (`name` or `name=version`) under `root`.
     pub fn unpack(&self, packages: &[String], root: &Path) -> Result<()> {
         let downloads = tempfile::tempdir_in(&self.state)?;
-        self.command("apt-get")
+        ask(self
+            .command("apt-get")
             .args(["download", "-qq"])
             .args(packages)
-            .current_dir(&downloads)
-            .read()?;
+            .current_dir(&downloads))?;
         extract_all(downloads.path(), root)
     }
 
@@ -136,6 +125,13 @@ impl Apt {
             .read()?;
         extract_all(&self.state.join("cache/archives"), root)
     }
+}
+
+/// The error is apt's own words, without the long command line.
+fn ask(apt: &mut Command) -> Result<()> {
+    let output = output_of(apt)?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(())
 }
 
 /// Adds `deb-src` to a list of repositories, in either of apt's formats.
