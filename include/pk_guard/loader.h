@@ -22,7 +22,8 @@ void pkg_fail_install(pkg_text message);
 
 bool pkg_is_starting(void);
 
-/* The SQL that each channel's applier runs as it starts. It may be set only while the server starts. */
+/* The SQL that each channel's applier runs as it starts. It may be set only while the server
+ * starts. */
 pkg_text pkg_applier_prologue(void);
 bool pkg_set_applier_prologue(pkg_text sql);
 

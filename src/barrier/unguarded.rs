@@ -9,15 +9,28 @@ use itertools::Itertools;
 
 use super::channels::{self, Channels};
 use super::record::{self, Record};
+use crate::dialect::Dialect;
 
 const PLUGIN_RUNS: &str = "EXISTS (SELECT 1 FROM information_schema.PLUGINS \
     WHERE PLUGIN_NAME = 'pk_guard' AND PLUGIN_STATUS = 'ACTIVE')";
+
 /// No row while the performance schema is off. An applier then cannot tell which channel it serves.
-const OWN_CHANNEL: &str = "SELECT 1 FROM performance_schema.replication_applier_status_by_coordinator \
-    JOIN performance_schema.threads USING (THREAD_ID) WHERE PROCESSLIST_ID = CONNECTION_ID()";
+fn own_channel(dialect: Dialect) -> String {
+    let is_own = match dialect {
+        // Its performance schema does not know an applier's connection id.
+        Dialect::MariaDb => {
+            "THREAD_OS_ID = (SELECT TID FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID())"
+        }
+        Dialect::MySql => "PROCESSLIST_ID = CONNECTION_ID()",
+    };
+    format!(
+        "SELECT 1 FROM performance_schema.replication_applier_status_by_coordinator \
+         JOIN performance_schema.threads USING (THREAD_ID) WHERE {is_own}"
+    )
+}
 
 /// `options` are the two lists as the option files give them. None if nothing is aligned.
-pub fn first_statement(directory: &Path, options: [String; 2]) -> Option<String> {
+pub fn first_statement(directory: &Path, options: [String; 2], dialect: Dialect) -> Option<String> {
     let mut may_start = PLUGIN_RUNS.to_owned();
     if let Ok(aligned) = aligned_channels(directory, options) {
         if aligned.is_empty() {
@@ -26,8 +39,9 @@ pub fn first_statement(directory: &Path, options: [String; 2]) -> Option<String>
         let hex = |name: &str| name.bytes().map(|byte| format!("{byte:02x}")).join("");
         let names = aligned.iter().map(|it| format!("_utf8mb4 x'{}'", hex(it.name()))).join(", ");
         may_start += &format!(
-            " OR EXISTS ({OWN_CHANNEL} AND \
-             CONVERT(CHANNEL_NAME USING utf8mb4) COLLATE utf8mb4_general_ci NOT IN ({names}))"
+            " OR EXISTS ({} AND \
+             CONVERT(CHANNEL_NAME USING utf8mb4) COLLATE utf8mb4_general_ci NOT IN ({names}))",
+            own_channel(dialect)
         );
     }
     // MySQL has no conditional SIGNAL outside a stored program. This error quotes the text too.

@@ -43,7 +43,7 @@ pub fn run(args: &Args) -> Result<()> {
         Some("mysql-test") => mysql_test::run(server, &build::for_server(server)?, &args.filter),
         Some("upstream") => upstream::run(server, &build::for_server(server)?, Scope::RowEvents),
         Some("versions") => {
-            for server in servers::ALL.iter().rev().filter(|server| server.vendor == "mariadb") {
+            for server in [&servers::MARIADB_11_8, &servers::MARIADB_10_11] {
                 build::for_server(server)?;
             }
             cargo_test(&["--test", "versions"])

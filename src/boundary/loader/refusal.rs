@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use crate::barrier::unguarded;
 use crate::boundary::accelerator::directory::data_directory;
 use crate::boundary::plugin_api::Plugin;
-use crate::boundary::{barrier, panic, sys};
+use crate::boundary::{DIALECT, barrier, panic, sys};
 use crate::server_version::ServerVersion;
 
 static CAUSE: OnceLock<String> = OnceLock::new();
@@ -51,7 +51,9 @@ fn hold_aligned_channels() {
         }
         (barrier::variables::options(), sys::pkg_applier_prologue().read().into_owned())
     };
-    let Some(ours) = unguarded::first_statement(&data_directory(), options) else { return };
+    let Some(ours) = unguarded::first_statement(&data_directory(), options, DIALECT) else {
+        return;
+    };
     let sql = format!("{ours}; {prologue}");
     // SAFETY: the server is starting, and both calls copy the text.
     unsafe {
