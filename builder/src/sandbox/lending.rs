@@ -21,6 +21,17 @@ pub fn lend(job: &mut Job, kit: &Kit, user: u32, directory: &Path) -> Result<Kit
     copy.arg("-RL").args([kit.program(), kit.rust_half()]);
     copy.args(kit::SOURCES.map(|it| kit.directory.join(it))).arg(&lent.directory).read()?;
 
+    let is_readable =
+        |path: &Path| as_user(user, "test").arg("-r").arg(path).current_dir("/").read().is_ok();
+    if let Target::Binary(binary) = &job.target
+        && !is_readable(binary)
+    {
+        eprintln!(
+            "Only root can reach {}, so a copy of that one file is tested. If the server needs others \
+             beside it, make its directory readable.",
+            binary.display()
+        );
+    }
     let mut paths: Vec<&mut PathBuf> = job.ready.iter_mut().collect();
     match &mut job.target {
         Target::Binary(binary) => paths.push(binary),
@@ -32,7 +43,7 @@ pub fn lend(job: &mut Job, kit: &Kit, user: u32, directory: &Path) -> Result<Kit
         paths.extend([source, headers]);
     }
     for (number, path) in paths.into_iter().enumerate() {
-        if as_user(user, "test").arg("-r").arg(&path).current_dir("/").read().is_err() {
+        if !is_readable(path) {
             let copy = directory
                 .join(format!("lent-{number}/bin"))
                 .join(path.file_name().unwrap_or_default());
