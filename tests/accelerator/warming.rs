@@ -24,7 +24,9 @@ fn served_tables_are_built_again_after_a_restart_or_a_crash() {
         pair.fill(table, ROWS, "");
     }
     pair.on_replica.run("ALTER TABLE wider ADD only_here INT DEFAULT 7");
-    for table in ["`odd``\nname`", "wider", "dropped"] {
+    pair.warm("dropped");
+    wait_until("the plugin has seen that it is in a replica", || pair.is_remembered("dropped"));
+    for table in ["`odd``\nname`", "wider"] {
         pair.warm(table);
     }
     pair.replicate("DROP TABLE dropped; CREATE TABLE dropped (id INT)");
