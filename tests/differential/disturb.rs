@@ -6,8 +6,9 @@ use std::time::Duration;
 use fastrand::Rng;
 use testkit::{Link, Server};
 
-/// Local work may meet a lock, or a table that is being replaced or redefined.
-const EXPECTED_ERRORS: [u16; 6] = [1205, 1213, 1146, 1412, 1020, 1451];
+/// Local work may meet a lock, or a table that is being replaced or redefined. After two tables
+/// have swapped names, it may also meet a trigger that writes to its own table.
+const EXPECTED_ERRORS: [u16; 7] = [1205, 1213, 1146, 1412, 1020, 1451, 1442];
 
 /// The applier runs before, and also afterwards unless it has failed.
 pub fn stop_and_start(link: &mut Link, rng: &mut Rng) {
