@@ -2,10 +2,10 @@
 
 use crate::compile::recipe::Recipe;
 use crate::compile::tree::{self, Tree};
-use crate::fetch::{self, debian};
+use crate::fetch::{self, apt, debian};
 use crate::kit::Kit;
 use crate::label::Label;
-use crate::process::{Run, announce};
+use crate::process::announce;
 use crate::self_test;
 use crate::server::Server;
 use crate::vendor::Vendor;
@@ -13,7 +13,6 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
@@ -118,15 +117,13 @@ fn unpack_server(
     vendor: Vendor,
     root: &Path,
 ) -> Result<Server> {
-    let unpack =
-        |deb: &Path| Command::new("dpkg-deb").arg("--extract").args([deb, root]).read().map(drop);
-    unpack(package)?;
+    apt::extract(package, root)?;
     let mut server = Server::at(&root.join("usr/sbin").join(vendor.daemon()));
     if server.version().is_ok() {
         return Ok(server);
     }
     // The server of the next release needs that release's libraries, perhaps down to its loader.
-    libraries.iter().try_for_each(|deb| unpack(deb))?;
+    libraries.iter().try_for_each(|deb| apt::extract(deb, root))?;
     let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
     let directories = ["usr/lib", "lib"].map(|it| root.join(it).join(&triplet));
     let mut search_path = std::ffi::OsString::from("LD_LIBRARY_PATH=");

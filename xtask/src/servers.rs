@@ -1,6 +1,8 @@
 //! The servers that `--server` can name. `servers.toml` describes them.
 
+use builder::vendor::Vendor;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 pub use testkit::catalogue::{ALL, Entry as Server};
 
@@ -8,6 +10,12 @@ pub use testkit::catalogue::{ALL, Entry as Server};
 pub static MARIADB_10_11: LazyLock<&Server> = LazyLock::new(|| Server::named("mariadb-10.11"));
 pub static MARIADB_11_8: LazyLock<&Server> = LazyLock::new(|| Server::named("mariadb-11.8"));
 pub static MYSQL_9_7: LazyLock<&Server> = LazyLock::new(|| Server::named("mysql-9.7"));
+
+/// The unpacked server's program, ready to start on this machine.
+pub fn binary(server: &Server) -> PathBuf {
+    let vendor = if server.vendor == "mysql" { Vendor::MySql } else { Vendor::MariaDb };
+    server.install().basedir().join("sbin").join(vendor.daemon())
+}
 
 /// The `--server` flag, which every command shares.
 #[derive(clap::Args)]

@@ -144,11 +144,13 @@ fn with_source_packages(list: &str) -> String {
     list.lines().map(line).collect()
 }
 
+/// Unpacks the files of a package under `root`, and runs none of its scripts.
+pub fn extract(deb: &Path, root: &Path) -> Result<()> {
+    Command::new("dpkg-deb").arg("--extract").args([deb, root]).read().map(drop)
+}
+
 fn extract_all(downloads: &Path, root: &Path) -> Result<()> {
-    for package in files_in(downloads, "deb")? {
-        Command::new("dpkg-deb").arg("--extract").arg(package).arg(root).read()?;
-    }
-    Ok(())
+    files_in(downloads, "deb")?.iter().try_for_each(|deb| extract(deb, root))
 }
 
 fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {

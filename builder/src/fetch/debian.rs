@@ -1,11 +1,11 @@
 //! The source of a server from a Debian package.
 
-use super::OTHERWISE;
 use super::apt::Apt;
+use super::fetching;
 use crate::compile::tree::{self, Tree};
-use crate::process::{Run, announce};
+use crate::process::Run;
 use crate::vendor::Vendor;
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use std::path::Path;
 use std::process::Command;
 
@@ -40,13 +40,7 @@ impl Package {
     }
 
     pub fn fetch_tree(&self, vendor: Vendor, work: &Path) -> Result<Tree> {
-        announce(format!("Fetching the source of {} {}", self.name, self.version));
-        self.fetch(vendor, work).with_context(|| {
-            format!(
-                "the source of {} {} cannot be had from this machine's repositories. {OTHERWISE}.\nCause",
-                self.name, self.version
-            )
-        })?;
+        fetching(&self.name, &self.version, || self.fetch(vendor, work))?;
         open_tree(vendor, work)
     }
 

@@ -5,8 +5,9 @@ pub mod debian;
 mod rpm;
 
 use crate::compile::tree::Tree;
+use crate::process::announce;
 use crate::vendor::Vendor;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::path::Path;
 
 pub const OTHERWISE: &str = "If you have that source, build with --source DIR --headers DIR";
@@ -24,4 +25,14 @@ pub fn for_installed(binary: &Path, vendor: Vendor, work: &Path) -> Result<Tree>
             binary.display()
         )
     }
+}
+
+/// Announces the fetch of a package's source, and says what to do if it fails.
+fn fetching<T>(name: &str, version: &str, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
+    announce(format!("Fetching the source of {name} {version}"));
+    fetch().with_context(|| {
+        format!(
+            "the source of {name} {version} cannot be had from this machine's repositories. {OTHERWISE}.\nCause"
+        )
+    })
 }

@@ -1,8 +1,8 @@
 //! The source of a server from an rpm.
 
-use super::OTHERWISE;
+use super::fetching;
 use crate::compile::tree::{self, Tree};
-use crate::process::{Run, announce};
+use crate::process::Run;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,13 +24,7 @@ impl Package {
     }
 
     pub fn fetch_tree(&self, work: &Path) -> Result<Tree> {
-        announce(format!("Fetching the source of {} {}", self.name, self.version));
-        self.fetch(work).with_context(|| {
-            format!(
-                "the source of {} {} cannot be had from this machine's repositories. {OTHERWISE}.\nCause",
-                self.name, self.version
-            )
-        })
+        fetching(&self.name, &self.version, || self.fetch(work))
     }
 
     fn fetch(&self, work: &Path) -> Result<Tree> {

@@ -25,7 +25,6 @@ const ROOM_NEEDED: u64 = 2 << 30;
 const PASSED_ON: &[&str] =
     &["PATH", "CXX", "CXXFLAGS", "LD_LIBRARY_PATH", "http_proxy", "https_proxy", "no_proxy"];
 
-#[derive(Default)]
 pub struct Limits {
     pub time: Option<Duration>,
     /// Where the private directory is made.

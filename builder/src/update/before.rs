@@ -3,11 +3,10 @@
 
 use super::aligned::has_aligned_tables;
 use super::settings::{self, Settings};
-use crate::fetch::debian::Package;
+use crate::fetch::{apt, debian::Package};
 use crate::job::{Job, Source, Target};
 use crate::kit::Kit;
 use crate::plugin_dir::PluginDir;
-use crate::process::Run;
 use crate::sandbox;
 use crate::server::{self, Server};
 use anyhow::{Context, Result};
@@ -98,7 +97,7 @@ fn hold_or_go_on(server: &Server, setting: Option<bool>) -> ExitCode {
 fn hand_over(package: &Path, list: &str, kit: &Kit) -> Result<ExitCode> {
     let root = tempfile::Builder::new().prefix("pk-guard-build.").tempdir_in("/var/cache")?;
     let unpacked = root.path().join("root");
-    Command::new("dpkg-deb").arg("--extract").args([package, &unpacked]).read()?;
+    apt::extract(package, &unpacked)?;
     let program = Kit::packaged(&unpacked, kit.vendor).program();
     // Releases before 0.3 cannot build.
     if !program.exists() {

@@ -4,7 +4,7 @@ mod installed;
 pub mod source_tree;
 
 use crate::process::{Run, announce, cargo};
-use crate::servers::{Choice, Server};
+use crate::servers::{self, Choice, Server};
 use crate::{host, provision, toolchain};
 use anyhow::{Context, Result};
 use builder::compile::recipe::Recipe;
@@ -60,12 +60,8 @@ pub fn run(args: &Args) -> Result<Built> {
             &source_tree::open(source, args.headers.as_deref(), &args.cmake_option)?,
         )?
     } else {
-        let install = for_server(args.choice.server)?;
-        let daemon = Vendor::of_version(&label::built_for(&install.plugin)).daemon();
-        Built {
-            server_binary: Some(install.basedir().join("sbin").join(daemon)),
-            plugin: install.plugin,
-        }
+        let server = args.choice.server;
+        Built { plugin: for_server(server)?.plugin, server_binary: Some(servers::binary(server)) }
     };
     announce(format!("Built {} for {}", built.plugin.display(), label::built_for(&built.plugin)));
     Ok(built)

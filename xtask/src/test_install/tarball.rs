@@ -3,10 +3,9 @@
 use super::{assert_contains, assert_guards, file_in, packages_of};
 use crate::process::{Run, announce};
 use crate::provision;
-use crate::servers::{MARIADB_10_11, MARIADB_11_8, MYSQL_9_7, Server};
+use crate::servers::{self, MARIADB_10_11, MARIADB_11_8, MYSQL_9_7, Server};
 use anyhow::Result;
 use builder::label::Label;
-use builder::vendor::Vendor;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,11 +32,9 @@ impl Tarball {
     /// With no Rust on its PATH, and a new plugin directory.
     fn command(&self, server: &Server, plugin_dir: &str) -> Result<Command> {
         fs::create_dir_all(self.path(plugin_dir))?;
-        let daemon =
-            if server.vendor == "mysql" { Vendor::MySql } else { Vendor::MariaDb }.daemon();
         let mut command = Command::new(self.path("pk-guard-build"));
         command.env_clear().env("PATH", "/usr/bin:/bin").current_dir(&self.0);
-        command.arg("--server").arg(server.install().basedir().join("sbin").join(daemon));
+        command.arg("--server").arg(servers::binary(server));
         command.args(["--plugin-dir", plugin_dir]);
         Ok(command)
     }
