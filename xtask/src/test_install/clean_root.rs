@@ -47,7 +47,7 @@ impl CleanRoot {
         Ok(root)
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.directory.path().join("root")
     }
 

@@ -12,6 +12,8 @@ use std::path::Path;
 pub const OUR_DEB: &str = "/srv/ours/mariadb-plugin-pk-guard_*.deb";
 const OWN_OPTIONS: &str = "/etc/mysql/mariadb.conf.d/zz-local.cnf";
 const SETTINGS: &str = "/etc/pk_guard/updates.conf";
+const ENTRY: &str = "usr/lib/mysql/plugin/pk_guard.so";
+const RUNNING_VERSION: &str = "SELECT SUBSTRING_INDEX(VERSION(), ' ', 1)";
 /// The installed server under a later version, for which no repository has a source.
 const MAKE_UPDATE: &str = r#"cd /srv; apt-get download -qq mariadb-server-core="$1"
     dpkg-deb --raw-extract mariadb-server-core_*.deb update; rm update/DEBIAN/md5sums
@@ -30,6 +32,13 @@ pub fn prove(project: &Path) -> Result<()> {
     root.install_server(&present, OUR_DEB)?;
     assert_works(&root)?;
     assert_contains(&root.run("! pk-guard-build")?, "a build needs a C++ compiler");
+
+    announce("An upgrade from the release that enforced by default says what to do");
+    let configure = |from| {
+        root.run(&format!("/var/lib/dpkg/info/mariadb-plugin-pk-guard.postinst configure {from}"))
+    };
+    assert_contains(&configure("0.1.0+mariadb10.11.18")?, "loose-pk_guard_mode = ENFORCE");
+    assert_eq!(configure("0.2.0+mariadb10.11.18")?, "");
 
     root.apt_install("g++ dpkg-dev")?;
     root.run_with(MAKE_UPDATE, &present)?;
@@ -74,12 +83,13 @@ fn prove_update_without_source(root: &CleanRoot) -> Result<()> {
     assert_eq!(root.run("dpkg --audit")?, "");
     {
         let server = RootServer::start(root)?;
-        let running = server.sql("SELECT SUBSTRING_INDEX(VERSION(), ' ', 1)")?;
+        let running = server.sql(RUNNING_VERSION)?;
+        let opened = builder::label::Label::read(&root.path().join(ENTRY))?.server;
         let verdict = root.run("pk-guard-check || [ $? = 1 ]")?;
         assert_contains(&verdict, &format!("NOT covered: {running}."));
         assert_contains(
             &server.log()?,
-            &format!("but this server is {running}. Run pk-guard-build"),
+            &format!("built for {opened}, but this server is {running}. Run pk-guard-build"),
         );
         server.assert_stock()?;
     }
@@ -122,8 +132,9 @@ fn assert_before_unpacking(output: &str, expected: &str) {
 }
 
 pub fn assert_works(root: &CleanRoot) -> Result<()> {
-    assert_contains(&root.run("pk-guard-check /usr/sbin/mariadbd")?, "covered: ");
     let server = RootServer::start(root)?;
+    let covered = format!("covered: {},", server.sql(RUNNING_VERSION)?);
+    assert_contains(&root.run("pk-guard-check /usr/sbin/mariadbd")?, &covered);
     server.assert_no_errors()?;
     server.assert_both_jobs()
 }
