@@ -39,6 +39,8 @@ impl Pair {
     pub fn with(configure: impl FnOnce(Builder) -> Builder) -> Self {
         let unguarded = ["--loose-pk-guard-mode=OFF", "--loose-pk-guard-replicated-ddl=OFF"];
         let replica = Server::portable().option("--log-bin-trust-function-creators");
+        // MariaDB counts the reads of the thread that tidies `gtid_slave_pos`, whenever that runs.
+        let replica = replica.option("--loose-gtid-cleanup-batch-size=1000000");
         let (mut source, mut replica) =
             (source().prepare(), configure(replica.options(unguarded)).prepare());
         std::thread::scope(|scope| {
