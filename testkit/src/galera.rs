@@ -1,6 +1,6 @@
 //! A Galera cluster of real nodes on loopback.
 
-use crate::{Builder, Server, project_dir, wait_until};
+use crate::{Builder, Port, Server, project_dir, wait_until};
 use mysql::prelude::Queryable;
 
 const STATE: &str = "SHOW STATUS LIKE 'wsrep_local_state_comment'";
@@ -13,9 +13,10 @@ pub fn start_cluster<const N: usize>(settings: [Builder; N]) -> [Server; N] {
     let path = format!("{}:{inherited}", project_dir().join("testkit/bin").display());
     let mut first = None;
     settings.map(|builder| {
-        let [own, transfer] = [(); 2].map(|()| format!("127.0.0.1:{}", Server::free_port()));
+        let ports = [Port::reserve(), Port::reserve()];
+        let [own, transfer] = ports.each_ref().map(|it| it.address().to_string());
         let provider = builder.install.root.join("usr/lib/galera/libgalera_smm.so");
-        let node = builder
+        let mut node = builder
             .env("PATH", &path)
             .options(["--wsrep-on", "--wsrep-sst-method=copy", "--binlog-format=ROW"])
             .options([
@@ -29,6 +30,7 @@ pub fn start_cluster<const N: usize>(settings: [Builder; N]) -> [Server; N] {
                 format!("--wsrep-node-address={own}"),
             ])
             .start();
+        node.cluster_ports = ports.into();
         first.get_or_insert(own);
         // A node closes its clients' connections while it joins.
         wait_until("the node is in sync", || {

@@ -23,6 +23,7 @@ mod install;
 mod janitor;
 pub mod label;
 pub mod loading;
+mod port;
 mod replication;
 mod saved;
 pub mod scale;
@@ -37,6 +38,7 @@ pub use differences::{Feature, served};
 pub use galera::start_cluster;
 pub use install::{DEFAULT_SERVER, Install, SERVER_SETTING, project_dir, target_dir};
 pub use mysql;
+pub use port::Port;
 pub use replication::Link;
 pub use server::Server;
 

@@ -2,11 +2,10 @@
 
 use crate::janitor::Janitor;
 use crate::{
-    Builder, Connection, Install, Plugin, Snapshot, SqlError, datadir, output_of, valgrind,
+    Builder, Connection, Install, Plugin, Port, Snapshot, SqlError, datadir, output_of, valgrind,
     wait_until,
 };
 use std::fs::{self, File};
-use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -17,8 +16,8 @@ pub struct Server {
     settings: Builder,
     directory: PathBuf,
     id: u32,
-    port: u16,
-    has_listened: bool,
+    port: Port,
+    pub(crate) cluster_ports: Vec<Port>,
     process: Option<Child>,
     janitor: Janitor,
 }
@@ -36,8 +35,8 @@ impl Server {
             settings,
             directory,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            port: Self::free_port(),
-            has_listened: false,
+            port: Port::reserve(),
+            cluster_ports: Vec::new(),
             process: None,
         };
         let install = server.install();
@@ -63,13 +62,6 @@ impl Server {
         server
     }
 
-    pub fn free_port() -> u16 {
-        TcpListener::bind("127.0.0.1:0")
-            .and_then(|listener| listener.local_addr())
-            .expect("find a free port")
-            .port()
-    }
-
     fn command(&self) -> Command {
         let path = |option: &str, path: PathBuf| format!("--{option}={}", path.display());
         let is_mariadb = self.install().is_mariadb();
@@ -92,7 +84,7 @@ impl Server {
             .arg(path("socket", self.socket()))
             .arg(path("pid-file", self.directory.join("pid")))
             .arg(path("log-error", self.directory.join("error.log")))
-            .args(["--bind-address=127.0.0.1", &format!("--port={}", self.port)])
+            .args(["--bind-address=127.0.0.1", &format!("--port={}", self.port())])
             .arg(format!("--server-id={}", self.id))
             // The server refuses to run as root without this, and ignores it for anyone else.
             .arg("--user=root")
@@ -142,17 +134,7 @@ impl Server {
         wait_until("the server starts", || {
             !self.is_running() || self.try_connect_as("root", None).is_ok()
         });
-        if self.is_running() {
-            self.has_listened = true;
-            return Ok(());
-        }
-        let log = self.error_log().split_off(logged_before);
-        // Someone else took the port between our choosing it and the server binding it.
-        if log.contains("Bind on TCP/IP port") && !self.has_listened {
-            self.port = Self::free_port();
-            return self.try_start();
-        }
-        Err(log)
+        if self.is_running() { Ok(()) } else { Err(self.error_log().split_off(logged_before)) }
     }
 
     pub fn is_running(&mut self) -> bool {
@@ -301,7 +283,7 @@ impl Server {
     }
 
     pub fn port(&self) -> u16 {
-        self.port
+        self.port.address().port()
     }
 
     pub fn pid(&self) -> u32 {

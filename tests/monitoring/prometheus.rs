@@ -7,7 +7,7 @@ use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use testkit::{Server, project_dir, tools, wait_until};
+use testkit::{Port, Server, project_dir, tools, wait_until};
 
 /// The values of the metrics that have no labels.
 pub type Scrape = BTreeMap<String, String>;
@@ -33,7 +33,7 @@ pub fn promtool(arguments: &[&str], file: PathBuf) {
 /// Runs with its default collectors until it is dropped.
 pub struct Exporter {
     process: Child,
-    port: u16,
+    port: Port,
 }
 
 impl Exporter {
@@ -43,21 +43,21 @@ impl Exporter {
         let (login, socket) = (server.directory().join("exporter.cnf"), server.socket());
         let account = "[client]\nuser = exporter\npassword = exporter";
         fs::write(&login, format!("{account}\nsocket = {}\n", socket.display())).unwrap();
-        let port = Server::free_port();
+        let port = Port::reserve();
         let mut command = program("prometheus-mysqld-exporter");
         // DATA_SOURCE_NAME would send it to another server.
         command.env_clear().arg("--config.my-cnf").arg(login).stderr(Stdio::null());
-        command.arg(format!("--web.listen-address=127.0.0.1:{port}"));
+        command.arg(format!("--web.listen-address={}", port.address()));
         let mut exporter = Self { process: command.spawn().unwrap(), port };
         wait_until("the exporter listens", || {
             assert_eq!(exporter.process.try_wait().unwrap(), None, "the exporter has ended");
-            TcpStream::connect(("127.0.0.1", port)).is_ok()
+            TcpStream::connect(exporter.port.address()).is_ok()
         });
         exporter
     }
 
     pub fn scrape(&self) -> Scrape {
-        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        let mut stream = TcpStream::connect(self.port.address()).unwrap();
         stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
