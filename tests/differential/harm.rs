@@ -1,7 +1,6 @@
 //! Histories that a stock replica gets through, each of a kind that has harmed a replica of ours.
 //!
-//! With `PK_GUARD_TEST_PLUGIN` naming a build of `6d5f82c`, each one differs on the servers that had
-//! its fault.
+//! With `PK_GUARD_TEST_PLUGIN` naming a build that had a case's fault, that case differs.
 
 use testkit::Feature;
 
@@ -42,6 +41,7 @@ fn what_a_stock_replica_gets_through_ours_does_too() {
             ));
         }
     }
+    cases.extend(rows_that_take_a_missing_rows_values(true));
     if Feature::ParallelModes.is_present() {
         cases.push(("fifteen domains over budget", fifteen_domains()));
     }
@@ -61,7 +61,26 @@ pub fn check_skipped_errors(rig: &mut Rig) {
         history.push(Source, ["DELETE FROM t WHERE a BETWEEN 41 AND 50"]);
         ("a skipped error in the middle of an event", history)
     });
-    check(rig, cases.into());
+    check(rig, cases.into_iter().chain(rows_that_take_a_missing_rows_values(false)).collect());
+}
+
+/// The event's first row is missing, and its second gets the first one's old values. MySQL then
+/// applies the first change to the second row.
+fn rows_that_take_a_missing_rows_values(idempotent: bool) -> [(&'static str, History); 3] {
+    let keys = [
+        ("a missing row, with no index", ""),
+        ("a missing row, with an index", ", KEY (a)"),
+        ("a missing row, with a nullable unique index", ", UNIQUE (a)"),
+    ];
+    keys.map(|(name, key)| {
+        let mut history = History::new(Delivery::Serial);
+        (history.drifts_alike, history.idempotent) = (true, idempotent);
+        let create = format!("CREATE TABLE t (a INT, b INT{key})");
+        history.push(Source, [&create, "INSERT INTO t VALUES (NULL, 1), (NULL, 2)"]);
+        history.push(Replicas, ["DELETE FROM t WHERE b = 1"]);
+        history.push(Source, ["UPDATE t SET b = IF(b = 1, 9, 1)"]);
+        (name, history)
+    })
 }
 
 /// More of them than a remainder of their ids could tell from the keyless one.

@@ -102,7 +102,15 @@ int hash_scan_for_row(Rows_log_event *event, const Relay_log_info *rli, bool sea
   int error= event->do_hash_row(rli);
   const uchar *const row_end= event->m_curr_row_end;
   if (!error && searches)
+  {
+    // Along an index the scan would forgive a missing row, which the end of the event has to do.
+    const ulong mode= std::exchange(event->rbr_exec_mode, RBR_EXEC_MODE_STRICT);
     error= event->do_scan_and_update(rli);
+    event->rbr_exec_mode= mode;
+    // replica_skip_errors cannot be turned off like that.
+    if (!error && !event->m_hash.is_empty())
+      error= HA_ERR_KEY_NOT_FOUND;
+  }
   event->m_curr_row_end= row_end;
   forget_hashed_rows(event);
   return error;
@@ -169,9 +177,9 @@ int apply_as_stock(Applying &state, pkg_search &search)
   const auto rows_scanned= status.ha_read_rnd_next_count - scanned;
   accelerator->stock_searched(status.ha_read_next_count - walked + rows_scanned - !!rows_scanned);
 
-  const bool is_missing= (error == HA_ERR_KEY_NOT_FOUND || error == HA_ERR_END_OF_FILE) &&
-                         !thd->killed && thd->is_error() &&
-                         thd->get_stmt_da()->mysql_errno() == ER_KEY_NOT_FOUND;
+  const bool is_missing=
+      (error == HA_ERR_KEY_NOT_FOUND || error == HA_ERR_END_OF_FILE) && !thd->killed &&
+      (!thd->is_error() || thd->get_stmt_da()->mysql_errno() == ER_KEY_NOT_FOUND);
   if (!is_missing)
     return error;
   thd->clear_error();
