@@ -19,6 +19,8 @@ const MOST_ERRORS: u64 = 6;
 const DUPLICATE_KEY: [u16; 2] = [1062, 1022];
 const LOCK_WAIT_TIMEOUT: u16 = 1205;
 const PARSE_ERROR: u16 = 1064;
+/// MySQL refuses XA on a replica with filters, however its rows were found.
+const XA_WITH_FILTERS: u16 = 3898;
 /// The scans that we may make beyond a stock replica's reads, each time an index may be lost.
 const SPARE_SCANS: u64 = 3;
 
@@ -279,7 +281,9 @@ impl Play<'_> {
             return Err(Stop::GiveUp);
         }
         if let Some(stock) = halts.get(2) {
-            if stock.error.is_some() && ours.error.is_none() {
+            // The hash scan stops on some valid logs.
+            let went_further = matches!(code(ours), None | Some(XA_WITH_FILTERS));
+            if went_further && stock.error.is_some() && code(stock) != code(ours) {
                 self.compared = 2;
             } else {
                 same("the applier's outcome", &code(ours), &code(stock))?;
