@@ -24,9 +24,10 @@ pub enum Filler {
 
 impl Filler {
     /// The default of [`Filler::Expression`]. An integer factor would overflow. Schema tools take it for
-    /// an expression only if it is a call.
-    pub const EXPRESSION: &str =
-        "ABS(UUID_SHORT() * 10000000000000000.0 + CAST(RAND() * 9e15 + RAND() * 1e7 AS UNSIGNED))";
+    /// an expression only if it is a call. SQLAlchemy cuts it off at the first space, unless a comma
+    /// comes before that.
+    pub const EXPRESSION: &str = "GREATEST(0, UUID_SHORT() * 10000000000000000.0 + \
+                                  CAST(RAND() * 9e15 + RAND() * 1e7 AS UNSIGNED))";
 
     pub fn column(self, name: &str) -> String {
         let filling = match self {

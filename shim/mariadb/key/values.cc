@@ -40,7 +40,7 @@ void hasten_default(Field *key)
   void *const shortcut= reinterpret_cast<void *>(store_new_value);
   const size_t slot= slot_of(&Item::save_in_field);
   if (!expression || vtable_of(expression)[slot] == shortcut ||
-      !dynamic_cast<Item_func_abs *>(expression) || key->type() != MYSQL_TYPE_NEWDECIMAL)
+      !dynamic_cast<Item_func_max *>(expression) || key->type() != MYSQL_TYPE_NEWDECIMAL)
     return;
   if (void **changed= vtable_with(vtable_of(expression), {{slot, shortcut}}))
     vtable_of(expression)= changed;
