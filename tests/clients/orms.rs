@@ -49,6 +49,7 @@ impl Tool {
                 None => command.env_remove(name),
             };
         }
+        command.env("MARIADB_HOME", &scripts);
         command.arg(scripts.join(script)).args(arguments).current_dir(server.directory());
         command.env("PYTHONPATH", installed("python"));
         command.env("NODE_PATH", installed("node").join("node_modules"));
@@ -59,9 +60,7 @@ impl Tool {
 
 /// Runs the scenario in GENERATE. The replica must end as the source.
 fn in_generate(scenario: impl FnOnce(&Server, &mut Connection)) {
-    let source = server_in("GENERATE").binlog().option("--binlog-format=MIXED");
-    // Laravel runs the server's clients with their defaults, and since 11.4 those demand TLS.
-    let source = source.options(is_mariadb().then_some("--ssl")).start();
+    let source = server_in("GENERATE").binlog().option("--binlog-format=MIXED").start();
     let replica = stock().start();
     let mut link = replica.replicate_from(&source);
     scenario(&source, &mut source.connect());
