@@ -77,18 +77,24 @@ fn a_dump_in_phpmyadmins_order_restores() {
 }
 
 /// mariadb-upgrade runs the clients beside its own path. Where those need the server's own loader,
-/// a bare name makes it find their launchers on the PATH.
+/// it starts from a link that lies beside their launchers.
 fn upgrade(server: &Server) -> Command {
     let (client, root) = (server.client("mariadb-upgrade"), &server.install().root);
-    let libraries = root.join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
-    let mut files = fs::read_dir(&libraries).into_iter().flatten().flatten();
+    let libraries = ["usr/lib", "lib"]
+        .map(|it| root.join(format!("{it}/{}-linux-gnu", std::env::consts::ARCH)));
+    let mut files = libraries.iter().flat_map(fs::read_dir).flatten().flatten();
     let is_loader =
         |file: &fs::DirEntry| file.file_name().to_string_lossy().starts_with("ld-linux");
     let Some(loader) = files.find(is_loader) else { return client };
 
+    for program in ["usr/bin/mariadb-upgrade", "launch/bin/mariadb", "launch/bin/mariadb-check"] {
+        let program = root.join(program);
+        let link = server.directory().join(program.file_name().unwrap());
+        std::os::unix::fs::symlink(program, link).unwrap();
+    }
     let mut command = Command::new(loader.path());
-    command.args(["--argv0", "mariadb-upgrade", "--library-path"]).arg(libraries);
-    command.arg(root.join("usr/bin/mariadb-upgrade")).args(client.get_args());
+    command.arg("--library-path").arg(std::env::join_paths(libraries).unwrap());
+    command.arg(server.directory().join("mariadb-upgrade")).args(client.get_args());
     for (name, value) in client.get_envs() {
         match value {
             Some(value) => command.env(name, value),
