@@ -341,12 +341,13 @@ impl Play<'_> {
                 [PLUGIN, other].into_iter().for_each(|at| tables[at].forget_order());
             }
             if let Some(difference) = tables[PLUGIN].difference_from(&tables[other]) {
-                // MySQL's hash scan can miss a row of a valid log, and then skip the error.
+                // On a valid log, MySQL's hash scan can leave a wrong JSON value, or miss a row and
+                // skip the error.
                 let mut source = Tables::read(&mut self.rig.sources[0].session);
                 source.forget_order();
-                let may_have_skipped = other != REFERENCE && self.rig.setup.is_unusual;
+                let may_have_skipped = self.rig.setup.is_unusual && is_source_ahead;
                 let is_truer = tables[PLUGIN].is_truer_than(&tables[other], &source);
-                if !may_have_skipped || !(is_truer || is_source_ahead) {
+                if other == REFERENCE || !(is_truer || may_have_skipped) {
                     return Err(Stop::Differ(difference));
                 }
                 self.compared = 2;
