@@ -1,7 +1,8 @@
 use crate::traffic::Traffic;
 use fastrand::Rng;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use testkit::dialect::either;
+use std::sync::{Mutex, MutexGuard};
+use testkit::dialect::{either, is_mariadb};
 use testkit::{Connection, Feature, Plugin, Server, scale, wait_until};
 
 const REQUIRES_PRIMARY_KEY: u16 = 1173;
@@ -87,6 +88,7 @@ fn round(rng: &mut Rng, source: &Server, replica: &Server) -> u64 {
     rng.shuffle(&mut plugins);
     let plugins = if rng.bool() { &plugins[..] } else { &PLUGINS[..1] };
     for plugin in plugins {
+        let _turn = (*plugin != PLUGINS[0]).then(take_turns_on_mysql);
         session.run(format!("INSTALL PLUGIN {plugin} SONAME 'pk_guard.so'"));
     }
     session
@@ -132,6 +134,7 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
 fn local_definitions(session: &mut Connection) {
     let engine = either("blackhole", "example");
     session.run(format!("INSTALL PLUGIN {engine} SONAME 'ha_{engine}.so'"));
+    let turn = take_turns_on_mysql();
     for (sql, possible_error) in [
         (&*format!("CREATE TABLE model (a INT) ENGINE={engine}"), REQUIRES_PRIMARY_KEY),
         ("CREATE TABLE mine (a INT PRIMARY KEY, b INT)", 0),
@@ -149,7 +152,14 @@ fn local_definitions(session: &mut Connection) {
         assert!(error.as_ref().is_none_or(|it| is_possible(it.code)), "{sql}: {error:?}");
     }
     session.run("DROP TABLE IF EXISTS model, mine, ours");
+    drop(turn);
     uninstall(session, engine);
+}
+
+/// MySQL deadlocks if any information_schema table is installed while a loaded engine's table closes.
+fn take_turns_on_mysql() -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    (!is_mariadb()).then(|| TURN.lock().unwrap())
 }
 
 /// A plugin that a statement is using goes when that ends.
