@@ -11,6 +11,8 @@ const PLUGINS: [&str; 5] =
 const UNKNOWN_TABLE: u16 = 1109;
 /// Leaking the index of `large` each round passes this within 200 rounds.
 const MOST_GROWTH_KIB: u64 = 32 << 10;
+/// MySQL grows by about so much each round under this load, without the plugin too.
+const MYSQLS_OWN_GROWTH_KIB: u64 = 120;
 /// In a shorter run no leak could show, and the server's own buffers are still filling.
 const ROUNDS_OF_A_SOAK: u64 = 400;
 
@@ -76,7 +78,8 @@ fn cycle_under_load(options: &[&str]) {
     let (halfway, last) = (memory[memory.len() / 2], memory[memory.len() - 1]);
     println!("{rounds} rounds; the server held {halfway} KiB halfway, and {last} KiB at the end");
     if rounds >= ROUNDS_OF_A_SOAK {
-        assert!(last < halfway + MOST_GROWTH_KIB);
+        let servers_own = either(0, MYSQLS_OWN_GROWTH_KIB) * rounds / 2;
+        assert!(last < halfway + servers_own + MOST_GROWTH_KIB);
     }
     replica.stop();
 }
