@@ -9,6 +9,7 @@ const REQUIRES_PRIMARY_KEY: u16 = 1173;
 const PLUGINS: [&str; 5] =
     ["pk_guard", "PK_GUARD_TABLES", "PK_GUARD_INDEXES", "PK_GUARD_VERDICTS", "PK_GUARD_BARRIERS"];
 const UNKNOWN_TABLE: u16 = 1109;
+const CANNOT_OPEN_LIBRARY: u16 = 1126;
 /// Leaking the index of `large` each round passes this within 200 rounds.
 const MOST_GROWTH_KIB: u64 = 32 << 10;
 /// MySQL grows by about so much each round under this load, without the plugin too.
@@ -168,8 +169,11 @@ fn take_turns_on_mysql() -> Option<MutexGuard<'static, ()>> {
 /// A plugin that a statement is using goes when that ends.
 fn uninstall(session: &mut Connection, plugin: &str) {
     session.run(format!("UNINSTALL PLUGIN {plugin}"));
+    // SHOW PLUGINS can crash a stock server while another thread unloads any plugin. INSTALL checks
+    // the name before it opens the library.
+    let probe = format!("INSTALL PLUGIN {plugin} SONAME 'missing.so'");
     wait_until("the plugin is gone", || {
-        !session.column("SHOW PLUGINS").iter().any(|it| it.eq_ignore_ascii_case(plugin))
+        session.try_run(&probe).is_err_and(|it| it.code == CANNOT_OPEN_LIBRARY)
     });
 }
 
