@@ -147,7 +147,9 @@ impl Fleet {
         // MySQL names a worker's error only in the log.
         let is_workers = !is_mariadb() && error.message.contains("worker(s)");
         let message = if is_workers {
-            self.merger.log_lines_with("pk_guard: ").pop().unwrap()
+            let channel = format!("for channel 's{shard}'");
+            let lines = self.merger.log_lines_with("pk_guard: ");
+            lines.into_iter().rfind(|line| line.contains(&channel)).unwrap()
         } else {
             error.message
         };
