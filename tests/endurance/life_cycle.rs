@@ -12,8 +12,6 @@ const UNKNOWN_TABLE: u16 = 1109;
 const CANNOT_OPEN_LIBRARY: u16 = 1126;
 /// Leaking the index of `large` each round passes this within 200 rounds.
 const MOST_GROWTH_KIB: u64 = 32 << 10;
-/// MySQL grows by about so much each round under this load, without the plugin too.
-const MYSQLS_OWN_GROWTH_KIB: u64 = 120;
 /// In a shorter run no leak could show, and the server's own buffers are still filling.
 const ROUNDS_OF_A_SOAK: u64 = 400;
 
@@ -67,7 +65,17 @@ fn cycle_under_load(options: &[&str]) {
         });
         scope.spawn(|| {
             let mut session = replica.connect();
-            until_done(&mut || local_definitions(&mut session));
+            let engine = either("blackhole", "example");
+            let install = format!("INSTALL PLUGIN {engine} SONAME 'ha_{engine}.so'");
+            session.run(&install);
+            until_done(&mut || {
+                local_definitions(&mut session, engine);
+                // MySQL can crash if a session ends while an engine is being unloaded.
+                if is_mariadb() {
+                    uninstall(&mut session, engine);
+                    session.run(&install);
+                }
+            });
         });
         let mut rng = Rng::with_seed(seed);
         (0..rounds).map(|_| round(&mut rng, &source, &replica)).collect()
@@ -79,8 +87,7 @@ fn cycle_under_load(options: &[&str]) {
     let (halfway, last) = (memory[memory.len() / 2], memory[memory.len() - 1]);
     println!("{rounds} rounds; the server held {halfway} KiB halfway, and {last} KiB at the end");
     if rounds >= ROUNDS_OF_A_SOAK {
-        let servers_own = either(0, MYSQLS_OWN_GROWTH_KIB) * rounds / 2;
-        assert!(last < halfway + servers_own + MOST_GROWTH_KIB);
+        assert!(last < halfway + MOST_GROWTH_KIB);
     }
     replica.stop();
 }
@@ -134,10 +141,8 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
     }
 }
 
-/// DDL on an engine that comes and goes. Whether the plugin is there to see it is chance.
-fn local_definitions(session: &mut Connection) {
-    let engine = either("blackhole", "example");
-    session.run(format!("INSTALL PLUGIN {engine} SONAME 'ha_{engine}.so'"));
+/// DDL on a loaded engine, among others. Whether the plugin is there to see it is chance.
+fn local_definitions(session: &mut Connection, engine: &str) {
     let turn = take_turns_on_mysql();
     for (sql, possible_error) in [
         (&*format!("CREATE TABLE model (a INT) ENGINE={engine}"), REQUIRES_PRIMARY_KEY),
@@ -157,7 +162,8 @@ fn local_definitions(session: &mut Connection) {
     }
     session.run("DROP TABLE IF EXISTS model, mine, ours");
     drop(turn);
-    uninstall(session, engine);
+    // The lock is not fair.
+    session.run("DO SLEEP(0.001)");
 }
 
 /// MySQL deadlocks if any information_schema table is installed while a loaded engine's table closes.
