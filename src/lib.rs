@@ -13,15 +13,15 @@ pub mod guard;
 pub mod headroom;
 pub mod inventory;
 pub mod key;
+pub mod list_setting;
 pub mod logging;
-pub mod names;
-pub mod patterns;
 pub mod recent_map;
 pub mod server_version;
 pub mod shortage;
 pub mod status;
 pub mod sync;
-pub mod table_name;
+
+pub use rules::{names, patterns, table_name};
 
 // It links against the shim, which unit tests do not have.
 #[cfg(not(test))]

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use crate::patterns::ListSetting;
+use crate::list_setting::ListSetting;
 
 pub const DEFAULT_INDEX_MEMORY: u64 = 256 << 20;
 pub const DEFAULT_INDEX_DISK: u64 = 64 << 30;

@@ -8,7 +8,8 @@ use super::plugin_api::variable::text::{Text, TextValue};
 use super::{panic, sys};
 use crate::guard::report::Message;
 use crate::guard::settings;
-use crate::patterns::{self, ListSetting, PatternList};
+use crate::list_setting::ListSetting;
+use crate::patterns::{self, PatternList};
 use crate::{accelerator, headroom};
 
 struct TableList {

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::statement::Origin;
+use crate::list_setting::ListSetting;
 use crate::names::is_server_schema;
-use crate::patterns::{ListSetting, PatternList};
+use crate::patterns::PatternList;
 use crate::table_name::TableName;
 
 /// In the order of the variables' values, which can be set by number too.

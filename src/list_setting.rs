@@ -4,7 +4,7 @@ use std::sync::{Arc, RwLock};
 
 use once_cell::sync::Lazy;
 
-use super::list::PatternList;
+use crate::patterns::PatternList;
 use crate::sync::{read, write};
 
 pub struct ListSetting(Lazy<RwLock<Arc<PatternList>>>);

@@ -3,10 +3,8 @@
 mod list;
 mod parser;
 mod pattern;
-mod setting;
 
 pub use list::{MAX_LENGTH, MEMORY_PER_BYTE, PatternList, check_length};
-pub use setting::ListSetting;
 
 #[cfg(test)]
 mod tests;
