@@ -11,3 +11,7 @@ void pkg_log(pkg_severity severity, pkg_text line)
                                               : sql_print_information;
   print("%.*s", int(line.length), line.data);
 }
+
+void pkg_unlock_variables() { mysql_mutex_unlock(&LOCK_global_system_variables); }
+
+void pkg_lock_variables() { mysql_mutex_lock(&LOCK_global_system_variables); }

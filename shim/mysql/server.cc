@@ -1,6 +1,7 @@
 #include "mysql/server.h"
 
 #include <sql/log.h>
+#include <sql/mysqld.h>
 
 const int pkg_daemon_interface_version= MYSQL_DAEMON_INTERFACE_VERSION;
 
@@ -14,3 +15,7 @@ void pkg_log(pkg_severity severity, pkg_text line)
               longlong(ER_LOG_PRINTF_MSG), LOG_ITEM_LOG_MESSAGE, "%.*s", int(line.length),
               line.data);
 }
+
+void pkg_unlock_variables() { mysql_mutex_unlock(&LOCK_global_system_variables); }
+
+void pkg_lock_variables() { mysql_mutex_lock(&LOCK_global_system_variables); }

@@ -2,7 +2,8 @@
 //!
 //! The server's environment variable `PK_GUARD_TEST_FAULTS` lists faults, as `name` (strikes every
 //! time) or `name=N` (every Nth time). The name of an entry point makes it panic, and with
-//! `starve:` before it, makes the system refuse every allocation during the call.
+//! `starve:` before it, makes the system refuse every allocation during the call. With `hold:`
+//! before it, the call waits for as long as the data directory has a file named `hold`.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -62,10 +63,17 @@ impl Drop for Starvation {
 pub fn enter(entry_point: &str) -> Option<Starvation> {
     #[cold]
     fn inject(faults: &[Fault], entry_point: &str) -> Option<Starvation> {
-        let starves = |fault: &Fault| {
-            fault.name.strip_prefix("starve:") == Some(entry_point) && fault.takes_its_chance()
+        let strikes_as = |prefix| {
+            let is_meant = |it: &&Fault| it.name.strip_prefix(prefix) == Some(entry_point);
+            faults.iter().filter(is_meant).any(Fault::takes_its_chance)
         };
-        let starvation = faults.iter().any(starves).then(|| Starvation(IS_STARVING.replace(true)));
+        if strikes_as("hold:") && std::fs::exists("hold").is_ok_and(|it| it) {
+            log::warn!("holding {entry_point}");
+            while std::fs::exists("hold").is_ok_and(|it| it) {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
+        }
+        let starvation = strikes_as("starve:").then(|| Starvation(IS_STARVING.replace(true)));
         assert!(!strikes(entry_point), "injected fault in {entry_point}");
         starvation
     }

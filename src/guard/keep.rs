@@ -3,13 +3,12 @@
 use super::alteration::Alteration;
 use super::rewrite::{Clause, Rewrite};
 use super::statement::{Origin, Statement};
-use crate::definition::{Column, Definition, PRIMARY, Place};
+use crate::definition::{Column, Definition, PRIMARY};
 use crate::dialect::Dialect;
 use crate::key::format::{Format, NAME, generated_key, is_marked};
 use crate::key::obstacle::Obstacle;
 use crate::key::shape::{Filler, Shape};
 use crate::names::same_name;
-use crate::table_name::Identifier;
 
 /// The rewrite is empty if there is nothing to do. With `is_droppable`, clauses that drop the key stand.
 pub fn keep(statement: &Statement, is_droppable: bool) -> Result<Rewrite, Obstacle> {
@@ -21,9 +20,6 @@ pub fn keep(statement: &Statement, is_droppable: bool) -> Result<Rewrite, Obstac
     let Some((ours, format)) = generated_key(before) else { return Ok(rewrite) };
     rewrite.columns = clauses.defined.columns.len();
     if statement.actor.origin != Origin::Client {
-        if statement.source_lacks_key {
-            rewrite.places = places_before(ours, before, clauses);
-        }
         return Ok(rewrite);
     }
 
@@ -46,7 +42,6 @@ pub fn keep(statement: &Statement, is_droppable: bool) -> Result<Rewrite, Obstac
     if format == Format::First {
         return Ok(rewrite);
     }
-    rewrite.places = places_before(ours, before, &kept);
     match new_key {
         // A dump in phpMyAdmin's order adds the key that the CREATE has already got.
         Some(key) if key.covers(&ours.name) && !clauses.drops_index(PRIMARY) => {
@@ -83,39 +78,6 @@ fn damaging_clauses(ours: &Column, format: Format, clauses: &Alteration) -> Vec<
     let changes_default = clauses.changed_defaults.iter().any(|it| same_name(it, &ours.name));
     let default = changes_default.then(|| Clause::DefaultOf(ours.name.clone()));
     redefinition.into_iter().chain(default).collect()
-}
-
-/// New columns go before the key. Row events and data files match columns by place, so only a last
-/// column can be missing on one side without shifting the others.
-fn places_before(ours: &Column, before: &Definition, clauses: &Alteration) -> Vec<(usize, String)> {
-    let standing = before.columns.iter().filter(|old| {
-        clauses.redefinition(&old.name).is_none_or(|new| new.place == Place::Default)
-            && (!old.invisible || old.stored)
-    });
-    let mut order: Vec<_> =
-        standing.filter_map(|old| clauses.column_after(old)).map(|it| it.name).collect();
-    let mut places = Vec::new();
-    for (number, new) in clauses.defined.columns.iter().enumerate() {
-        let position = |name: &str| order.iter().position(|it| same_name(it, name));
-        let at = match &new.place {
-            // It stays where it is, or IF NOT EXISTS skips it.
-            _ if position(&new.name).is_some() => continue,
-            Place::Default if new.replaces.is_some() => continue,
-            Place::First => 0,
-            Place::After(name) => position(name).map_or(order.len(), |at| at + 1),
-            Place::Default => match position(&ours.name).filter(|at| at + 1 == order.len()) {
-                Some(at) => {
-                    let after = |last| format!("AFTER {}", Identifier(last));
-                    places
-                        .push((number, order[..at].last().map_or("FIRST".into(), |it| after(it))));
-                    at
-                }
-                None => order.len(),
-            },
-        };
-        order.insert(at, new.name.clone());
-    }
-    places
 }
 
 /// The clauses that fit the key to new partitions, to a new or lost AUTO_INCREMENT column, or to a
@@ -166,16 +128,6 @@ mod tests {
     fn kept(dialect: Dialect, change: impl FnOnce(&mut Alteration)) -> Rewrite {
         let statement = alter(with_key(Format::Second, dialect == Dialect::MySql), change);
         keep(&Statement { dialect, ..statement }, false).unwrap()
-    }
-
-    #[test]
-    fn new_columns_line_up_before_the_key() {
-        let rewrite = kept(Dialect::MariaDb, |it| {
-            it.dropped_columns.push("a".into());
-            let first = Column { place: Place::First, ..column("c") };
-            it.defined.columns.extend([column("b"), first, column("ID"), column("d")]);
-        });
-        assert_eq!(rewrite.places, [(0, "AFTER `id`".into()), (3, "AFTER `b`".into())]);
     }
 
     #[test]

@@ -116,7 +116,6 @@ fn keyless_move(
     let alter = Alter { old_name: from.name.clone(), before: Definition::default(), clauses: None };
     Statement {
         dialect,
-        source_lacks_key: false,
         actor: actor.clone(),
         kind: Kind::Alter(alter.into()),
         stage,

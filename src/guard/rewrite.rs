@@ -17,8 +17,6 @@ pub struct Rewrite {
     /// Clauses to follow the statement's own.
     pub added: Vec<String>,
     pub omitted: Vec<Clause>,
-    /// `AFTER …` or `FIRST` for new columns, counted as in [`Clause::Column`].
-    pub places: Vec<(usize, String)>,
     /// How many columns the server says that the statement defines.
     pub columns: usize,
     /// The clauses of a second ALTER, which finishes the job.
@@ -27,6 +25,6 @@ pub struct Rewrite {
 
 impl Rewrite {
     pub fn is_empty(&self) -> bool {
-        self.added.is_empty() && self.omitted.is_empty() && self.places.is_empty()
+        self.added.is_empty() && self.omitted.is_empty()
     }
 }

@@ -67,13 +67,6 @@ pub fn edits(bytes: &[u8], tokens: &[Range<usize>], rewrite: &Rewrite) -> Option
             edits.push(text.before(clause.start, format!(" {}, ", std::mem::take(&mut added))));
         }
         has_clause = true;
-        if are_counted && !rewrite.places.is_empty() {
-            let place_of = |part: &Range<usize>| {
-                let number = columns.iter().position(|it| it == part)?;
-                rewrite.places.iter().find(|it| it.0 == number).map(|it| format!(" {} ", it.1))
-            };
-            edits.extend(text.placing(clause.clone(), place_of));
-        }
     }
     if !added.is_empty() {
         edits.push(
@@ -217,31 +210,6 @@ impl Text<'_> {
         }
     }
 
-    /// `ADD (a INT, b INT)` can name no places, so it becomes one ADD for each.
-    fn placing(
-        &self,
-        clause: Range<usize>,
-        place_of: impl Fn(&Range<usize>) -> Option<String>,
-    ) -> Vec<Edit> {
-        let Some(at) = self.past_add(clause.start) else { return Vec::new() };
-        if !self.is(at, "(") {
-            return place_of(&(at..clause.end))
-                .map(|it| self.after(clause.end - 1, it))
-                .into_iter()
-                .collect();
-        }
-        let is_conditional = self.is(at - 1, "EXISTS");
-        let mut edits: Vec<_> = (clause.start..=at).map(|at| self.removal(at)).collect();
-        for part in self.split(self.parenthesised(at).unwrap_or_default()) {
-            let condition =
-                if is_conditional && self.is_column(part.start) { "IF NOT EXISTS " } else { "" };
-            edits.push(self.before(part.start, format!(" ADD {condition}")));
-            edits.extend(place_of(&part).map(|place| self.after(part.end - 1, place)));
-        }
-        edits.push(self.removal(clause.end - 1));
-        edits
-    }
-
     fn removal(&self, at: usize) -> Edit {
         (self.tokens[at].clone(), " ".into())
     }
@@ -312,13 +280,12 @@ mod tests {
 
     #[test]
     fn columns_are_found_by_their_number() {
-        let places = vec![(1, "FIRST".into()), (2, "AFTER b".into())];
         let rewrite =
-            Rewrite { omitted: vec![Clause::Column(0)], places, columns: 3, ..Rewrite::default() };
+            Rewrite { omitted: vec![Clause::Column(0)], columns: 3, ..Rewrite::default() };
         let text = "ALTER TABLE t ADD KEY ( a ) , MODIFY k INT , ADD COLUMN ( b INT , KEY ( a , b ) ) , ADD c INT";
         assert_eq!(
             rewritten(text, &rewrite).unwrap(),
-            "ALTER TABLE t ADD KEY ( a ) , ADD b INT FIRST , ADD KEY ( a , b ) , ADD c INT AFTER b"
+            "ALTER TABLE t ADD KEY ( a ) , ADD COLUMN ( b INT , KEY ( a , b ) ) , ADD c INT"
         );
         assert_eq!(rewritten(text, &Rewrite { columns: 4, ..rewrite }), None);
     }
@@ -345,7 +312,6 @@ mod tests {
         let rewrite = Rewrite {
             added: vec!["#".into()],
             omitted: vec![Clause::DropColumn("é".into())],
-            places: vec![(0, "FIRST".into())],
             columns: 1,
             follow_up: None,
         };

@@ -83,8 +83,6 @@ pub struct Statement {
     pub name: TableName,
     /// Its definition, if that can be known yet.
     pub after: Option<Definition>,
-    /// It comes from a source whose row events have lacked the table's generated key.
-    pub source_lacks_key: bool,
 }
 
 impl Statement {
@@ -117,7 +115,6 @@ pub mod samples {
         };
         Statement {
             dialect: Dialect::MariaDb,
-            source_lacks_key: false,
             actor,
             kind: Kind::Create,
             stage: Stage::Final,

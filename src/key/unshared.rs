@@ -11,10 +11,6 @@ use crate::table_name::{Identifier, TableName};
 
 static TABLES: Mutex<BTreeSet<TableName>> = Mutex::new(BTreeSet::new());
 
-pub fn includes(table: &TableName) -> bool {
-    lock(&TABLES).contains(table)
-}
-
 pub fn forget_all() {
     lock(&TABLES).clear();
 }

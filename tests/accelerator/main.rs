@@ -8,6 +8,7 @@ mod costs;
 mod coverage;
 mod disk;
 mod galera;
+mod held;
 mod pair;
 mod scale;
 mod streams;

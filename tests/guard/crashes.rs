@@ -18,9 +18,7 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
     }
     let durable =
         ["--sync-binlog=1", "--innodb-flush-log-at-trx-commit=1", "--innodb-doublewrite=ON"];
-    // A kill in any other instant ALTER can destroy the table on a stock MariaDB too (MDEV-37467).
-    let recoverable = "--loose-innodb-instant-alter-column-allowed=add_last";
-    let mut source = server().binlog().options(durable).option(recoverable).start();
+    let mut source = server().binlog().options(durable).start();
     let replica = stock().start();
     replica.link(&source, "").configure(either("MASTER_USE_GTID=slave_pos", ""));
     let mut random = fastrand::Rng::with_seed(seed());

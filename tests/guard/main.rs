@@ -10,6 +10,7 @@ mod exceptions;
 mod galera;
 mod generate;
 mod generator;
+mod harm;
 mod import;
 mod invariant;
 mod key;

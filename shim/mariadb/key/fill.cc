@@ -114,7 +114,10 @@ void prepare_fill(THD *thd)
     return;
   TABLE *table= target->table;
   const Field *key= column_of(table);
-  if (!key || !may_be_null(key) || !sets_only(thd->lex, key))
+  // The server comes here once for each round of prelocking.
+  const bool is_prepared=
+      vtable_of(table->file)[slot_of(&handler::reset)] == reinterpret_cast<void *>(restore);
+  if (is_prepared || !key || !may_be_null(key) || !sets_only(thd->lex, key))
     return;
   filling= thd->query_id;
 #if PKG_SKIPS_LOCKED_ROWS

@@ -65,6 +65,10 @@ void prepare_load(THD *thd)
   LEX *lex= thd->lex;
   const TABLE_LIST *target= lex->query_tables;
   const sql_exchange *file= lex->exchange;
+  // The server may have closed the table since an earlier round, and with it the listed fields.
+  thread_local query_id_t listed_for;
+  if (listed_for == thd->query_id)
+    lex->field_list.empty();
   // A prepared statement would keep the list, and the other formats have no fields to count.
   if (!target || !target->table || target->view || !lex->field_list.is_empty() ||
       !thd->stmt_arena->is_conventional() || file->filetype == FILETYPE_XML ||
@@ -73,6 +77,7 @@ void prepare_load(THD *thd)
   Field *key= column_of(target->table);
   if (!key)
     return;
+  listed_for= thd->query_id;
   Name_resolution_context *context= &lex->first_select_lex()->context;
   for (Field **field= target->table->field; *field; field++)
     if (Item *item=

@@ -84,6 +84,9 @@ bool add_open_table(pkg_view_result &result, TABLE *table)
   if (!share->is_missing_primary_key())
     facts.implicit_key= text(share->key_info[share->primary_key].name);
   facts.lookup= lookup_of(table);
+  // A MERGE table has not been given its children, and a FEDERATED one would ask another host.
+  const legacy_db_type engine= table->file->ht->db_type;
+  if (engine != DB_TYPE_MRG_MYISAM && engine != DB_TYPE_FEDERATED_DB)
   {
     const Silence silence(thd, true);
     // Without HA_STATUS_TIME, InnoDB gives an empty table one row.

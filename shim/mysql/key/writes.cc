@@ -139,9 +139,10 @@ template <void **vtable> struct InsertHook
 
   static bool execute(Sql_cmd_dml *command, THD *thd)
   {
-    const TABLE *table= thd->lex->insert_table_leaf->table;
+    // A duality view is no table.
+    const TABLE *table= thd->lex->insert_table_leaf ? thd->lex->insert_table_leaf->table : nullptr;
     const bool counts_keys=
-        table->found_next_number_field && is_key(table->found_next_number_field);
+        table && table->found_next_number_field && is_key(table->found_next_number_field);
     const bool has_failed= hook.original(command, thd);
     if (counts_keys)
       hide_insert_id(thd);

@@ -89,16 +89,19 @@ impl Editor<'_> {
     pub fn rename(&mut self, from: &TablePath, to: &TablePath) {
         // Otherwise partitions are being reorganised or exchanged.
         if from.is_partition == to.is_partition && from.name != to.name {
-            if let Some(table) = self.tables.named(&from.name) {
-                self.amend(&table, |it| it.name = to.name.clone());
+            match self.tables.named(&from.name) {
+                // A build would open it by a name that no lock covers, and keep it from being dropped.
+                Some(table) if to.is_interim => self.remove(table.id),
+                Some(table) => self.amend(&table, |it| it.name = to.name.clone()),
+                None => {}
             }
             let mut served = lock(&self.shared.served);
             let lacked_columns = served.lacked_columns(&from.name).map(<[_]>::to_vec);
             lacked_columns.filter(|_| !to.is_interim).inspect(|it| served.note(&to.name, it));
         }
         // The old name stays served until then, since another table may be about to take it.
-        self.doubt(&from.name);
-        self.doubt(&to.name);
+        self.doubt_path(from);
+        self.doubt_path(to);
     }
 
     pub fn delete(&mut self, path: &TablePath, is_altering: bool) {
@@ -106,7 +109,13 @@ impl Editor<'_> {
             self.tables.named(&path.name).inspect(|table| self.remove(table.id));
             lock(&self.shared.served).forget(&path.name);
         }
-        self.doubt(&path.name);
+        self.doubt_path(path);
+    }
+
+    fn doubt_path(&self, path: &TablePath) {
+        if !path.is_interim {
+            self.doubt(&path.name);
+        }
     }
 
     fn doubt(&self, name: &TableName) {

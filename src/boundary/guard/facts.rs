@@ -7,7 +7,6 @@ use crate::boundary::{DIALECT, sys};
 use crate::guard::alteration::Alteration;
 use crate::guard::renames::{Occupant, Pair, Place};
 use crate::guard::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
-use crate::key::unshared;
 use crate::names::fold_case;
 use crate::table_name::TableName;
 
@@ -58,8 +57,6 @@ impl Lent {
         };
         Statement {
             dialect: DIALECT,
-            source_lacks_key: origin(&ddl.actor) == Origin::Replication
-                && unshared::includes(&self.name(&ddl.old_name)),
             actor: self.actor(&ddl.actor),
             kind,
             stage: stage(ddl),

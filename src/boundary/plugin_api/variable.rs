@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::ServerOwned;
 use crate::boundary::panic;
-use crate::boundary::sys::pkg_session;
+use crate::boundary::sys::{self, pkg_session};
 
 const BOOL: c_int = 0x0001;
 const LONGLONG: c_int = 0x0004;
@@ -35,6 +35,19 @@ impl Header {
     const fn new(flags: c_int, name: &'static CStr, help: &'static CStr, update: Update) -> Self {
         Self { flags, name: name.as_ptr(), help: help.as_ptr(), check: None, update: Some(update) }
     }
+}
+
+/// Acts on a new value without the server's lock on its variables, which every new connection needs.
+/// Moving or freeing an index can take seconds. So `changed` may run in several threads at once.
+///
+/// # Safety
+/// The server is calling a global variable's update function on this thread.
+unsafe fn follow_unlocked(changed: fn()) {
+    // SAFETY: the server holds the lock for that call, and reads nothing after it that the lock kept.
+    unsafe { sys::pkg_unlock_variables() };
+    panic::contain("variable_changed", changed);
+    // SAFETY: this thread has released it above.
+    unsafe { sys::pkg_lock_variables() };
 }
 
 /// A global ON or OFF. The server does not read past `default`.
@@ -68,7 +81,8 @@ impl Switch {
         // SAFETY: the server passes this variable back, with the byte that its check produced.
         let (variable, value) = unsafe { (&*variable.cast::<Self>(), *checked.cast::<u8>()) };
         variable.value.store(value != 0, Relaxed);
-        panic::contain("variable_changed", variable.changed);
+        // SAFETY: this is an update function.
+        unsafe { follow_unlocked(variable.changed) };
     }
 }
 
@@ -118,6 +132,7 @@ impl Number {
         // SAFETY: the server passes this variable back, with the number that its check produced.
         let (variable, value) = unsafe { (&*variable.cast::<Self>(), *checked.cast::<u64>()) };
         variable.value.store(value, Relaxed);
-        panic::contain("variable_changed", variable.changed);
+        // SAFETY: this is an update function.
+        unsafe { follow_unlocked(variable.changed) };
     }
 }
