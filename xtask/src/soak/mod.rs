@@ -46,6 +46,10 @@ enum Check {
     LifeCycle,
     /// DDL on shards that one replica merges, with kill -9 of that replica
     Barriers,
+    /// The statements of the vendor's own tests, on a stock server and on ours
+    Lockstep,
+    /// The same with pk_guard_mode = GENERATE
+    LockstepGenerate,
     /// Generated input for each parser
     Fuzz,
     /// MariaDB's rpl suite, and the CREATE, ALTER and partition tests of main
@@ -58,6 +62,7 @@ impl Check {
     fn runs_on(self, server: &Server) -> bool {
         match self {
             Self::Differential | Self::ReplicaCrashes | Self::LifeCycle | Self::Barriers => true,
+            Self::Lockstep | Self::LockstepGenerate => true,
             // valgrind cannot follow a server that starts through another release's loader.
             Self::Valgrind => !crate::launchers::are_needed(&server.install().root),
             _ => server.vendor == "mariadb",
@@ -114,6 +119,8 @@ impl Soak<'_> {
             Check::SourceCrashes => (&["--test=guard"], "crashes::", "CRASHES", 100),
             Check::LifeCycle => (&["--test=endurance"], "life_cycle::", "LIFE_CYCLES", 1_000),
             Check::Barriers => (&["--test=barrier"], "proof::", "BARRIERS", 1_000),
+            Check::Lockstep => (&["--test=lockstep"], "under_the_defaults", "PERCENT", 100),
+            Check::LockstepGenerate => (&["--test=lockstep"], "under_generate", "PERCENT", 100),
             Check::Fuzz => (&["--lib"], "fuzz", "INPUTS", 1_000_000),
             Check::Upstream => {
                 return upstream::run(self.server, &self.server.install(), Scope::Whole);
@@ -128,6 +135,7 @@ impl Soak<'_> {
             .args([filter, "--nocapture"])
             .env(setting, length.to_string())
             .env("PK_GUARD_TEST_CHURN", CHURN.to_string())
+            .env("PK_GUARD_TEST_WORKERS", std::thread::available_parallelism()?.to_string())
             .run()
     }
 
