@@ -122,11 +122,8 @@ fn from_bundle(
         ));
         return Ok(library);
     }
-    let unpacked = tempfile::NamedTempFile::new()?;
+    let directory = limits.private_directory()?;
+    let unpacked = directory.path().join("pk_guard.so");
     fs::write(&unpacked, library)?;
-    sandbox::run(
-        Job { ready: vec![unpacked.path().into()], source: Source::None, ..job },
-        kit,
-        limits,
-    )
+    sandbox::run(Job { ready: vec![unpacked], source: Source::None, ..job }, kit, limits)
 }

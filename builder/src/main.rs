@@ -61,7 +61,9 @@ fn main() -> ExitCode {
 fn run(args: Cli) -> Result<ExitCode> {
     match args.step {
         None => by_hand::run(args.by_hand)?,
-        Some(Step::BeforeUpdate { incoming }) => return update::before::run(incoming.as_deref()),
+        Some(Step::BeforeUpdate { incoming }) => {
+            return Ok(update::before::run(incoming.as_deref()));
+        }
         Some(Step::AfterUpdate) => update::after::run()?,
         Some(Step::Adopt { plugin_dir }) => PluginDir::open(&plugin_dir)?.adopt_entry()?,
         Some(Step::Work { job }) => sandbox::worker::run(&job)?,

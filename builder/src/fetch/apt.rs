@@ -2,9 +2,9 @@
 
 use crate::process::{Run, output_of};
 use anyhow::{Context, Result, ensure};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 pub struct Apt {
     state: PathBuf,
@@ -21,15 +21,8 @@ impl Apt {
     /// The same with this machine's own repositories, and their source packages.
     pub fn like_system(state: &Path) -> Result<Self> {
         fs::create_dir_all(state.join("sources"))?;
-        let parts = Path::new("/etc/apt/sources.list.d");
-        let files =
-            [vec![parts.with_extension("")], files_in(parts, "list")?, files_in(parts, "sources")?];
-        for (number, file) in files.concat().iter().filter(|file| file.exists()).enumerate() {
-            let name = format!("{number}-{}", file.file_name().unwrap_or_default().display());
-            fs::write(
-                state.join("sources").join(name),
-                with_source_packages(&fs::read_to_string(file)?),
-            )?;
+        for note in copy_sources("/etc/apt/sources.list.d".as_ref(), &state.join("sources"))? {
+            eprintln!("    apt: {note}");
         }
         Self::update(state)
     }
@@ -134,12 +127,40 @@ fn ask(apt: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Returns a note for each file that it passes over. One that only root may read holds a password
+/// as a rule, which the build's user is not to have.
+fn copy_sources(parts: &Path, into: &Path) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    let mut pass_over = |path: &Path, error: io::Error| {
+        if error.kind() != io::ErrorKind::NotFound {
+            notes.push(format!(
+                "{} is left out, since a build cannot read it: {error}",
+                path.display()
+            ));
+        }
+    };
+    let mut files = vec![parts.with_extension("")];
+    match files_in(parts, "list").and_then(|lists| Ok([lists, files_in(parts, "sources")?])) {
+        Ok(found) => files.extend(found.concat()),
+        Err(error) => pass_over(parts, error),
+    }
+    for (number, file) in files.iter().enumerate() {
+        let copy =
+            into.join(format!("{number}-{}", file.file_name().unwrap_or_default().display()));
+        match fs::read(file) {
+            Ok(list) => fs::write(copy, with_source_packages(&String::from_utf8_lossy(&list)))?,
+            Err(error) => pass_over(file, error),
+        }
+    }
+    Ok(notes)
+}
+
 /// Adds `deb-src` to a list of repositories, in either of apt's formats.
 fn with_source_packages(list: &str) -> String {
-    let line = |line: &str| match line.trim_start().strip_prefix("deb ") {
-        Some(repository) => format!("{line}\ndeb-src {repository}\n"),
-        None if line.starts_with("Types:") => "Types: deb deb-src\n".into(),
-        None => format!("{line}\n"),
+    let line = |line: &str| match line.trim_start().split_once([' ', '\t']) {
+        Some(("deb", repository)) => format!("{line}\ndeb-src {repository}\n"),
+        _ if line.to_lowercase().starts_with("types:") => "Types: deb deb-src\n".into(),
+        _ => format!("{line}\n"),
     };
     list.lines().map(line).collect()
 }
@@ -153,11 +174,68 @@ fn extract_all(downloads: &Path, root: &Path) -> Result<()> {
     files_in(downloads, "deb")?.iter().try_for_each(|deb| extract(deb, root))
 }
 
-fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+fn files_in(directory: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(directory)? {
         files.push(entry?.path());
     }
     files.retain(|path| path.extension().is_some_and(|found| found == extension));
     Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rustix::process::{Uid, geteuid};
+    use std::os::unix::fs::PermissionsExt;
+
+    /// The notes, and the text of all the copies. A build never runs as root.
+    fn copy_without_privileges(prepare: fn(&Path)) -> (Vec<String>, String) {
+        let copy = move || {
+            if geteuid().is_root() {
+                rustix::thread::set_thread_uid(Uid::from_raw(65534)).unwrap();
+            }
+            let [etc, into] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+            let parts = etc.path().join("sources.list.d");
+            fs::write(etc.path().join("sources.list"), "deb file:/main ./\n").unwrap();
+            prepare(&parts);
+            let notes = copy_sources(&parts, into.path()).unwrap();
+            _ = fs::set_permissions(parts, fs::Permissions::from_mode(0o700));
+            let copies = fs::read_dir(&into).unwrap().flatten();
+            (notes, copies.map(|it| fs::read_to_string(it.path()).unwrap()).collect())
+        };
+        std::thread::spawn(copy).join().unwrap()
+    }
+
+    fn forbid(path: &Path) {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o000)).unwrap();
+    }
+
+    #[test]
+    fn a_list_that_cannot_be_read_is_named_and_the_others_serve() {
+        let (notes, text) = copy_without_privileges(|parts| {
+            fs::create_dir_all(parts.join("folder.list")).unwrap();
+            fs::write(parts.join("secret.list"), "deb file:/secret ./\n").unwrap();
+            forbid(&parts.join("secret.list"));
+            fs::write(parts.join("latin1.list"), b"# Z\xfcrich\ndeb\tfile:/latin1 ./\n").unwrap();
+            fs::write(parts.join("new.sources"), "types: deb\nURIs: file:/new\n").unwrap();
+            std::os::unix::fs::symlink("gone", parts.join("link.list")).unwrap();
+        });
+        assert_eq!(notes.len(), 2, "{notes:?}");
+        assert!(notes.iter().any(|it| it.contains("secret.list is left out")), "{notes:?}");
+        for line in ["deb-src file:/main", "deb-src file:/latin1", "deb-src\nURIs: file:/new"] {
+            assert!(text.contains(line), "{text}");
+        }
+    }
+
+    #[test]
+    fn so_does_the_main_list_if_the_directory_is_missing_or_closed() {
+        let main = "deb file:/main ./\ndeb-src file:/main ./\n";
+        assert_eq!(copy_without_privileges(|_| {}), (Vec::new(), main.into()));
+        let (notes, text) = copy_without_privileges(|parts| {
+            fs::create_dir(parts).unwrap();
+            forbid(parts);
+        });
+        assert_eq!((notes.len(), &*text), (1, main));
+    }
 }

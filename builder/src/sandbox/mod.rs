@@ -22,6 +22,7 @@ use std::{env, fs, thread};
 /// systemd keeps these ids for users that last as long as a process.
 const PASSING_USERS: std::ops::Range<u32> = 61184..65520;
 const ROOM_NEEDED: u64 = 2 << 30;
+const ADVICE: &str = "Name another place with --scratch, or for updates in updates.conf";
 const PASSED_ON: &[&str] =
     &["PATH", "CXX", "CXXFLAGS", "LD_LIBRARY_PATH", "http_proxy", "https_proxy", "no_proxy"];
 
@@ -38,7 +39,9 @@ pub fn run(mut job: Job, kit: &Kit, limits: &Limits) -> Result<Vec<u8>> {
         signal_hook::flag::register(signal, interrupted.clone())?;
     }
     let user = geteuid().is_root().then(unused_user).transpose()?;
-    let directory = private_directory(limits.scratch.clone(), user.is_some())?;
+    let directory = limits.private_directory()?;
+    // Root opens no file that the user could have swapped for a link.
+    let mut library = tempfile::tempfile_in(&directory)?;
     let work = directory.path().join("work");
     fs::create_dir(&work)?;
 
@@ -51,14 +54,9 @@ pub fn run(mut job: Job, kit: &Kit, limits: &Limits) -> Result<Vec<u8>> {
     worker.arg("work").arg(serde_json::to_string(&job)?).current_dir(&work).env_clear();
     worker.envs(PASSED_ON.iter().filter_map(|name| Some((name, env::var_os(name)?))));
     worker.env("LC_ALL", "C").env("HOME", &work).env("TMPDIR", &work);
-    // Root opens no file that the user could have swapped for a link.
-    let mut library = tempfile::tempfile()?;
     let worker =
         worker.stdin(Stdio::piped()).stdout(library.try_clone()?).spawn().with_context(|| {
-            format!(
-                "cannot run a program in {}. Name another place with --scratch",
-                directory.path().display()
-            )
+            format!("cannot run a program in {}. {ADVICE}", directory.path().display())
         })?;
     supervise(worker, limits.time, &interrupted)?;
 
@@ -101,19 +99,20 @@ fn as_user(user: u32, program: impl AsRef<Path>) -> Command {
     command
 }
 
-fn private_directory(chosen: Option<PathBuf>, is_root: bool) -> Result<tempfile::TempDir> {
-    // Hardened hosts run no programs from /tmp, and may give root one that others cannot enter.
-    let parent =
-        chosen.unwrap_or_else(|| if is_root { "/var/cache".into() } else { env::temp_dir() });
-    let advice = "Name another place with --scratch";
-    let directory = tempfile::Builder::new()
-        .prefix("pk-guard-build.")
-        .permissions(fs::Permissions::from_mode(0o700))
-        .tempdir_in(std::path::absolute(&parent)?)
-        .with_context(|| format!("cannot write to {}. {advice}", parent.display()))?;
-    // The database may live on the same disk.
-    let disk = rustix::fs::statvfs(directory.path())?;
-    let has_room = disk.f_bavail * disk.f_frsize >= ROOM_NEEDED;
-    ensure!(has_room, "{} has less than 2 GiB free. {advice}", parent.display());
-    Ok(directory)
+impl Limits {
+    pub fn private_directory(&self) -> Result<tempfile::TempDir> {
+        // Hardened hosts run no programs from /tmp, and may give root one that others cannot enter.
+        let usual = || if geteuid().is_root() { "/var/cache".into() } else { env::temp_dir() };
+        let parent = self.scratch.clone().unwrap_or_else(usual);
+        let directory = tempfile::Builder::new()
+            .prefix("pk-guard-build.")
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir_in(std::path::absolute(&parent)?)
+            .with_context(|| format!("cannot write to {}. {ADVICE}", parent.display()))?;
+        // The database may live on the same disk.
+        let disk = rustix::fs::statvfs(directory.path())?;
+        let has_room = disk.f_bavail * disk.f_frsize >= ROOM_NEEDED;
+        ensure!(has_room, "{} has less than 2 GiB free. {ADVICE}", parent.display());
+        Ok(directory)
+    }
 }

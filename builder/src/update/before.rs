@@ -1,117 +1,125 @@
 //! apt's hook. It runs before dpkg has begun, so the old server still runs, and a failure leaves
 //! nothing half-way.
 
-use super::aligned::has_aligned_tables;
-use super::settings::{self, Settings};
+use super::hold;
+use super::settings::Settings;
 use crate::fetch::{apt, debian::Package};
 use crate::job::{Job, Source, Target};
 use crate::kit::Kit;
 use crate::plugin_dir::PluginDir;
-use crate::sandbox;
+use crate::sandbox::{self, Limits};
 use crate::server::{self, Server};
-use anyhow::{Context, Result};
-use std::io::{self, Seek, Write};
+use crate::vendor::Vendor;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use std::io::{self, Read, Seek, Write};
+use std::panic;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-/// The only exit status that makes the hook stop apt.
-const HOLD: u8 = 75;
+/// The packages that apt is about to install.
+struct Update<'a> {
+    list: &'a str,
+    vendor: Vendor,
+    server: Option<PathBuf>,
+    ours: Option<PathBuf>,
+}
 
 /// `incoming` is where our own package is unpacked, if this program is about to be installed.
-pub fn run(incoming: Option<&Path>) -> Result<ExitCode> {
-    let list = io::read_to_string(io::stdin())?;
-    let kit = Kit::own()?;
-    let ours = find(&list, |name| name == kit.vendor.package());
-    if let Some(status) = ours.filter(|_| incoming.is_none()).map(|it| hand_over(&it, &list, &kit))
-    {
-        return status;
-    }
-    let installed = Server::installed(kit.vendor);
-    let server_package = find(&list, |name| holds_server(name, kit.vendor.name()));
-    let (target, next) = match (server_package, &installed) {
-        (Some(package), _) => {
-            let Package { name, version, .. } = Package::in_file(&package)?;
-            let is_library =
-                |it: &PathBuf| file_starts_with(it, "lib") || file_starts_with(it, "zlib");
-            let libraries = list.lines().map(PathBuf::from).filter(is_library).collect();
-            (Target::Incoming { package, libraries }, format!("{name} {version}"))
-        }
-        (None, Some(server)) if incoming.is_some() => {
-            (Target::Binary(server.binary.clone()), server.version()?)
-        }
-        _ => return Ok(ExitCode::SUCCESS),
-    };
+///
+/// It returns no error, since every way to end without a build must come to [`hold::decide`].
+pub fn run(incoming: Option<&Path>) -> ExitCode {
+    let mut list = Vec::new();
+    let is_read = io::stdin().read_to_end(&mut list);
+    let list = String::from_utf8_lossy(&list);
+    // A package that has lost files no longer tells its vendor.
+    let vendors = Kit::own().map_or(Vendor::ALL.to_vec(), |kit| vec![kit.vendor]);
+    let mut updates = vendors.into_iter().map(|vendor| Update::new(&list, vendor));
+    let concerns_us = |it: &Update| is_read.is_err() || it.server.is_some() || it.ours.is_some();
+    let Some(update) = updates.find(concerns_us) else { return ExitCode::SUCCESS };
 
-    let configured = installed.as_ref().and_then(|server| server.plugin_dir().ok());
-    let plugin_dir =
-        configured.or_else(server::packaged_plugin_dir).context("there is no plugin directory")?;
-    let plugin_dir = PluginDir::open(&plugin_dir)?;
-    let mut ready = plugin_dir.builds_of_this_release();
-    ready.extend(incoming.map(|root| root.join("usr/lib/mysql/plugin/pk_guard.so")));
-
-    eprintln!("pk_guard: preparing for {next}, before anything is stopped.");
     let settings = Settings::read();
-    let library =
-        sandbox::run(Job { target, ready, source: Source::PackageManager }, &kit, &settings.limits);
-    let stage = if incoming.is_some() { PluginDir::stage_early } else { PluginDir::install };
-    match library.and_then(|library| stage(&plugin_dir, &library)) {
-        Ok(version) => eprintln!("pk_guard: ready for {version}."),
-        Err(error) => {
-            eprintln!("WARNING: pk_guard will not load in {next}: {error:#}.");
-            let is_covered =
-                |it: &Server| it.version().is_ok_and(|it| plugin_dir.covering(&it).is_some());
-            // A server that has no plugin now has nothing to lose.
-            if let Some(server) = installed.filter(is_covered) {
-                return Ok(hold_or_go_on(&server, settings.hold));
+    let outcome = is_read.context("apt's list of packages cannot be read").and_then(|_| {
+        panic::catch_unwind(|| update.prepare(incoming, &settings.limits))
+            .unwrap_or_else(|_| Err(anyhow!("pk-guard-build has had an internal error")))
+    });
+    outcome.unwrap_or_else(|error| {
+        eprintln!("WARNING: pk_guard will not load in {}: {error:#}.", update.next_server());
+        hold::decide(Server::installed(update.vendor).as_ref(), settings.hold)
+    })
+}
+
+impl<'a> Update<'a> {
+    fn new(list: &'a str, vendor: Vendor) -> Self {
+        let server = find(list, |name| holds_server(name, vendor.name()));
+        Self { list, vendor, server, ours: find(list, |name| name == vendor.package()) }
+    }
+
+    fn next_server(&self) -> String {
+        let name = match &self.server {
+            Some(file) => {
+                Package::in_file(file).ok().map(|it| format!("{} {}", it.name, it.version))
             }
+            None => Server::installed(self.vendor).and_then(|server| server.version().ok()),
+        };
+        name.unwrap_or("the server".into())
+    }
+
+    fn prepare(&self, incoming: Option<&Path>, limits: &Limits) -> Result<ExitCode> {
+        match (&self.ours, incoming) {
+            (Some(package), None) => self.hand_over(package, limits),
+            _ => self.build(incoming, limits).map(|()| ExitCode::SUCCESS),
         }
     }
-    Ok(ExitCode::SUCCESS)
-}
 
-fn hold_or_go_on(server: &Server, setting: Option<bool>) -> ExitCode {
-    let file = settings::FILE;
-    let reason = match setting.ok_or(()).or_else(|()| has_aligned_tables(server)) {
-        Ok(false) => {
-            eprintln!(
-                "The update goes on, and the server will run unguarded and unaccelerated until pk-guard-build \
-                 succeeds.\nTo hold back such updates, put hold = yes in {file}."
-            );
-            return ExitCode::SUCCESS;
-        }
-        Ok(true) if setting.is_some() => format!("{file} says so"),
-        Ok(true) => {
-            "this replica has aligned tables, whose channels do not start without the plugin".into()
-        }
-        Err(error) => format!("this server may have aligned tables ({error:#})"),
-    };
-    eprintln!(
-        "pk_guard holds this update back, since {reason}. No package was changed.\n\
-         To install it, first stage a build with pk-guard-build, or put hold = no in {file}.\n\
-         To install other updates meanwhile, keep this one out with apt-mark hold."
-    );
-    ExitCode::from(HOLD)
-}
+    fn build(&self, incoming: Option<&Path>, limits: &Limits) -> Result<()> {
+        let installed = Server::installed(self.vendor);
+        let target = match (self.server.clone(), &installed) {
+            (Some(package), _) => {
+                let is_library =
+                    |it: &PathBuf| file_starts_with(it, "lib") || file_starts_with(it, "zlib");
+                let libraries = self.list.lines().map(PathBuf::from).filter(is_library).collect();
+                Target::Incoming { package, libraries }
+            }
+            (None, Some(server)) => Target::Binary(server.binary.clone()),
+            (None, None) => return Ok(()),
+        };
 
-/// Only builds of the release to come will count, so that release's own program must make them.
-fn hand_over(package: &Path, list: &str, kit: &Kit) -> Result<ExitCode> {
-    let root = tempfile::Builder::new().prefix("pk-guard-build.").tempdir_in("/var/cache")?;
-    let unpacked = root.path().join("root");
-    apt::extract(package, &unpacked)?;
-    let program = Kit::packaged(&unpacked, kit.vendor).program();
-    // Releases before 0.3 cannot build.
-    if !program.exists() {
-        return Ok(ExitCode::SUCCESS);
+        let configured = installed.as_ref().and_then(|server| server.plugin_dir().ok());
+        let plugin_dir = configured.or_else(server::packaged_plugin_dir);
+        let plugin_dir = PluginDir::open(&plugin_dir.context("there is no plugin directory")?)?;
+        let mut ready = plugin_dir.builds_of_this_release();
+        ready.extend(incoming.map(|root| root.join("usr/lib/mysql/plugin/pk_guard.so")));
+
+        eprintln!("pk_guard: preparing for {}, before anything is stopped.", self.next_server());
+        let job = Job { target, ready, source: Source::PackageManager };
+        let library = sandbox::run(job, &Kit::own()?, limits)?;
+        let stage = if incoming.is_some() { PluginDir::stage_early } else { PluginDir::install };
+        eprintln!("pk_guard: ready for {}.", stage(&plugin_dir, &library)?);
+        Ok(())
     }
-    let mut input = tempfile::tempfile()?;
-    input.write_all(list.as_bytes())?;
-    input.rewind()?;
-    let status = Command::new(program)
-        .args(["before-update", "--incoming"])
-        .arg(unpacked)
-        .stdin(input)
-        .status()?;
-    Ok(if status.code() == Some(HOLD.into()) { HOLD.into() } else { ExitCode::SUCCESS })
+
+    /// Only builds of the release to come will count, so that release's own program must make them.
+    fn hand_over(&self, package: &Path, limits: &Limits) -> Result<ExitCode> {
+        let root = limits.private_directory()?;
+        let unpacked = root.path().join("root");
+        apt::extract(package, &unpacked)?;
+        let program = Kit::packaged(&unpacked, self.vendor).program();
+        if !program.exists() {
+            ensure!(self.server.is_none(), "releases of pk_guard before 0.3 cannot build for it");
+            return Ok(ExitCode::SUCCESS);
+        }
+        let mut input = tempfile::tempfile_in(&root)?;
+        input.write_all(self.list.as_bytes())?;
+        input.rewind()?;
+        let mut next = Command::new(&program);
+        next.args(["before-update", "--incoming"]).arg(unpacked).stdin(input);
+        let status = next.status().with_context(|| format!("cannot run {}", program.display()))?;
+        match status.code() {
+            Some(0) => Ok(ExitCode::SUCCESS),
+            Some(code) if code == i32::from(hold::STATUS) => Ok(hold::STATUS.into()),
+            _ => bail!("the next release's pk-guard-build has failed ({status})"),
+        }
+    }
 }
 
 /// A file that the user has named can have any name. Those from a repository begin with the package's.
@@ -133,4 +141,46 @@ fn file_starts_with(file: &Path, prefix: &str) -> bool {
 fn holds_server(package: &str, vendor: &str) -> bool {
     let series = package.split_once("-server-core").map(|(_, series)| series);
     package.starts_with(vendor) && series.is_some_and(|it| !it.contains(char::is_alphabetic))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::Run;
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::PermissionsExt;
+
+    /// Prepares for a package of ours whose `pk-guard-build` is this script.
+    fn hand_over_to(script: &str, mode: u32, scratch: &Path) -> Result<ExitCode> {
+        let work = tempfile::tempdir().unwrap();
+        let (root, deb) = (work.path().join("root"), work.path().join("next.deb"));
+        let kit = Kit::packaged(&root, Vendor::MariaDb);
+        fs::create_dir_all(&kit.directory).unwrap();
+        fs::write(kit.program(), format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(kit.program(), Permissions::from_mode(mode)).unwrap();
+        fs::create_dir(root.join("DEBIAN")).unwrap();
+        let control = format!("Package: {}\nVersion: 9\nArchitecture: all\n", kit.vendor.package());
+        fs::write(root.join("DEBIAN/control"), control).unwrap();
+        Command::new("dpkg-deb").args(["--nocheck", "--build"]).args([&root, &deb]).read().unwrap();
+        let limits = Limits { time: None, scratch: Some(scratch.into()) };
+        Update::new(deb.to_str().unwrap(), kit.vendor).prepare(None, &limits)
+    }
+
+    #[test]
+    fn the_next_release_runs_in_the_scratch_directory_and_only_its_success_counts() {
+        // /tmp and /dev/shm may be small, or run no programs.
+        let scratch = std::env::current_exe().unwrap().with_file_name("");
+        let is_in_scratch = format!(r#"case $0 in "{}"*) ;; *) exit 1; esac"#, scratch.display());
+        assert_eq!(hand_over_to(&is_in_scratch, 0o755, &scratch).unwrap(), ExitCode::SUCCESS);
+        assert_eq!(hand_over_to("exit 75", 0o755, &scratch).unwrap(), hold::STATUS.into());
+        for (script, mode, scratch, cause) in [
+            ("exit 1", 0o755, &*scratch, "has failed (exit status: 1)"),
+            ("kill -9 $$", 0o755, &scratch, "has failed (signal: 9"),
+            ("", 0o644, &scratch, "cannot run"),
+            ("", 0o755, "/nonexistent".as_ref(), "cannot write to /nonexistent"),
+        ] {
+            let error = hand_over_to(script, mode, scratch).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
 }

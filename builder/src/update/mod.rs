@@ -3,4 +3,5 @@
 pub mod after;
 mod aligned;
 pub mod before;
+mod hold;
 mod settings;

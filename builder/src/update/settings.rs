@@ -14,7 +14,12 @@ pub struct Settings {
 impl Settings {
     /// A line that makes no sense is reported and passed over, since the update must not fail for it.
     pub fn read() -> Self {
-        let text = std::fs::read(FILE).unwrap_or_default();
+        let text = std::fs::read(FILE).unwrap_or_else(|error| {
+            if error.kind() != std::io::ErrorKind::NotFound {
+                eprintln!("WARNING: {FILE} cannot be read, so the defaults apply: {error}.");
+            }
+            Vec::new()
+        });
         let (settings, faults) = Self::parse(&String::from_utf8_lossy(&text));
         faults.iter().for_each(|fault| eprintln!("WARNING: {FILE}, {fault}. The line is ignored."));
         settings

@@ -73,6 +73,12 @@ fn prove_holding(root: &CleanRoot) -> Result<()> {
     align("", "")?;
     root.run(&format!("echo 'HOLD = \"Yes\"' > {SETTINGS}"))?;
     assert_held("updates.conf says so")?;
+
+    announce("So is one whose build cannot even begin");
+    root.run(&format!("printf '[mariadbd]\\nplugin_dir = /missing\\n' > {OWN_OPTIONS}"))?;
+    let output = root.run(&format!("! apt-get install -y /srv/update.deb && rm {OWN_OPTIONS}"))?;
+    assert_contains(&output, "/missing is not a directory");
+    assert_contains(&output, "updates.conf says so");
     root.run(&format!(": > {SETTINGS}")).map(drop)
 }
 
