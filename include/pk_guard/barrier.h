@@ -60,6 +60,8 @@ typedef struct pkg_barrier_callbacks
 bool pkg_barrier_install(const pkg_barrier_callbacks *callbacks);
 void pkg_barrier_remove(void);
 
+/* Takes the lock that the server holds while it updates a variable, or lets it go. */
+void pkg_barrier_lock_variables(bool locks);
 bool pkg_barrier_has_channel(pkg_session *session, pkg_text name);
 /* Sets the error of the session's channel. */
 void pkg_barrier_report(pkg_session *session, unsigned code, pkg_text message);

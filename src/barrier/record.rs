@@ -69,6 +69,14 @@ impl Record {
         File::open(path.parent().unwrap_or(path))?.sync_all()
     }
 
+    pub fn forget(&mut self, channels: &Channels) {
+        self.members.retain(|it| !channels.contains(it));
+        self.missed.retain(|it, _| !channels.contains(it));
+        if let Some(round) = &mut self.round {
+            round.absent.retain(|it| !channels.contains(it));
+        }
+    }
+
     pub fn pass(&mut self, channel: Channel, position: Position) {
         const MOST_POSITIONS: usize = 16;
         let positions = self.passed.entry(channel).or_default();

@@ -56,13 +56,13 @@ fn after_a_crash_the_tables_tell_whether_the_statement_has_run() {
 fn a_statement_that_failed_was_missed_by_nobody() {
     let directory = tempfile::tempdir().unwrap();
     let mut meeting = restarted(&directory);
-    meeting.set_channels("a", channels::parse("a").unwrap());
+    meeting.set_channels("a", channels::parse("a").unwrap()).unwrap();
     let may_write =
         |it: &Meeting| it.check_write(&Channel::new("b"), &TableName::new("w", "t")).is_ok();
     assert_eq!(ticket(&mut meeting, "a", 1), Some(Ticket::Run));
     assert!(!may_write(&meeting));
     meeting.has_applied(&Channel::new("a"), false);
-    meeting.set_channels("a,b", channels::parse("a,b").unwrap());
+    meeting.set_channels("a,b", channels::parse("a,b").unwrap()).unwrap();
     assert_eq!(ticket(&mut meeting, "a", 1), None);
     assert!(may_write(&meeting));
 }

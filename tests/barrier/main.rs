@@ -4,5 +4,6 @@ mod fleet;
 mod halts;
 mod operating;
 mod proof;
+mod saving;
 mod statements;
 mod unguarded;

@@ -21,6 +21,14 @@ void pkg_barrier_remove()
   unhook_applier();
 }
 
+void pkg_barrier_lock_variables(bool locks)
+{
+  if (locks)
+    mysql_mutex_lock(&LOCK_global_system_variables);
+  else
+    mysql_mutex_unlock(&LOCK_global_system_variables);
+}
+
 bool pkg_barrier_has_channel(pkg_session *session, pkg_text name)
 {
   THD *thd= thd_of(session);

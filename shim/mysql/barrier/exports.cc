@@ -29,6 +29,14 @@ void pkg_barrier_remove()
   unhook_applier();
 }
 
+void pkg_barrier_lock_variables(bool locks)
+{
+  if (locks)
+    mysql_mutex_lock(&LOCK_global_system_variables);
+  else
+    mysql_mutex_unlock(&LOCK_global_system_variables);
+}
+
 // While the server starts, it sets persisted variables before it knows its channels.
 bool pkg_barrier_has_channel(pkg_session *session, pkg_text name)
 {

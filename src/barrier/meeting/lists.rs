@@ -38,9 +38,9 @@ impl Meeting {
             channels::parse(&channel_list).map_err(malformed("pk_guard_aligned_channels"));
         self.tables = PatternList::parse(&table_list, ignore_case)
             .map_err(malformed("pk_guard_aligned_tables"));
-        let before = self.record.clone();
-        self.follow_lists();
-        if self.record != before {
+        let record = self.following(self.channels.as_ref().ok(), self.record.clone());
+        if self.record != record {
+            self.record = record;
             self.save_or_log();
         }
         [channel_list, table_list]
@@ -60,41 +60,47 @@ impl Meeting {
         self.unseen = missing - &(&self.record.members - &self.unseen);
     }
 
-    pub fn set_channels(&mut self, text: &str, channels: Channels) {
-        self.record.channel_list = (!channels.is_empty()).then(|| text.into());
+    pub fn set_channels(&mut self, text: &str, channels: Channels) -> Result<(), String> {
+        let list = (!channels.is_empty()).then(|| text.into());
+        self.amend(Some(&channels), |record| record.channel_list = list)?;
+        // A runner that was stopped before it began would be awaited for good.
+        self.runner.take_if(|(channel, is_running)| !*is_running && !channels.contains(channel));
         self.channels = Ok(channels);
-        self.follow_lists();
-        self.save_or_log();
+        Ok(())
     }
 
-    pub fn set_tables(&mut self, text: &str, tables: PatternList) {
-        self.record.table_list = (!tables.is_empty()).then(|| text.into());
+    pub fn set_tables(&mut self, text: &str, tables: PatternList) -> Result<(), String> {
+        self.amend(None, |record| record.table_list = (!tables.is_empty()).then(|| text.into()))?;
         self.tables = Ok(tables);
-        self.follow_lists();
-        self.save_or_log();
+        Ok(())
     }
 
-    pub fn forget(&mut self, channels: &Channels) {
-        self.record.members.retain(|it| !channels.contains(it));
-        self.record.missed.retain(|it, _| !channels.contains(it));
-        if let Some(round) = &mut self.record.round {
-            round.absent.retain(|it| !channels.contains(it));
-        }
-        self.follow_lists();
-        self.save_or_log();
+    pub fn forget(&mut self, channels: &Channels) -> Result<(), String> {
+        self.amend(None, |record| record.forget(channels))
     }
 
-    fn follow_lists(&mut self) {
-        let Ok(listed) = &self.channels else { return };
-        let is_slip =
-            |it: &Channel| self.unseen.contains(it) && !self.record.passed.contains_key(it);
-        self.record.members.retain(|it| !listed.is_empty() && !is_slip(it));
+    /// The change counts only if it has reached the disk.
+    fn amend(
+        &mut self,
+        new_list: Option<&Channels>,
+        change: impl FnOnce(&mut Record),
+    ) -> Result<(), String> {
+        let mut record = self.record.clone();
+        change(&mut record);
+        let record = self.following(new_list.or(self.channels.as_ref().ok()), record);
+        self.replace_record(record)
+            .map_err(|error| format!("{} cannot be written: {error}", self.path.display()))
+    }
+
+    fn following(&self, listed: Option<&Channels>, mut record: Record) -> Record {
+        let Some(listed) = listed else { return record };
+        let is_slip = |it: &Channel| self.unseen.contains(it) && !record.passed.contains_key(it);
+        record.members.retain(|it| !listed.is_empty() && !is_slip(it));
         // A channel with a ticket may have yet to come back to its position.
         if listed.is_empty() && self.tickets.is_empty() {
-            self.record.passed.clear();
+            record.passed.clear();
         }
-        self.record.members.extend(listed.iter().cloned());
-        // A runner that was stopped before it began would be awaited for good.
-        self.runner.take_if(|(channel, is_running)| !*is_running && !listed.contains(channel));
+        record.members.extend(listed.iter().cloned());
+        record
     }
 }

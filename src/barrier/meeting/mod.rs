@@ -7,6 +7,7 @@ mod arrivals;
 mod lists;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -205,6 +206,12 @@ impl Meeting {
         self.record.end(has_run);
         self.epoch += 1;
         self.save_or_log();
+    }
+
+    fn replace_record(&mut self, record: Record) -> io::Result<()> {
+        record.write(&self.path)?;
+        self.record = record;
+        Ok(())
     }
 
     fn save_or_log(&self) {

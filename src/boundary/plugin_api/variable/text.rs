@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use super::{Check, Header, ServerOwned};
+use super::{Check, Header, ServerOwned, Update};
 use crate::boundary::panic;
 use crate::boundary::sys::pkg_session;
 
@@ -61,7 +61,27 @@ impl Text {
         check: Check,
         changed: fn(&str),
     ) -> ServerOwned<Self> {
-        let header = Header { check: Some(check), ..Header::new(STRING, name, help, Self::update) };
+        Self::declare(Header::new(STRING, name, help, Self::update), value, check, changed)
+    }
+
+    /// For a change that is slow or can fail. `update` sets `value` itself.
+    pub const fn with_update(
+        name: &'static CStr,
+        help: &'static CStr,
+        value: &'static TextValue,
+        check: Check,
+        update: Update,
+    ) -> ServerOwned<Self> {
+        Self::declare(Header::new(STRING, name, help, update), value, check, |_| {})
+    }
+
+    const fn declare(
+        header: Header,
+        value: &'static TextValue,
+        check: Check,
+        changed: fn(&str),
+    ) -> ServerOwned<Self> {
+        let header = Header { check: Some(check), ..header };
         ServerOwned::new(Self {
             header,
             shown: &value.shown,
