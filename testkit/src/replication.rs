@@ -226,17 +226,7 @@ impl Link {
 
     #[track_caller]
     pub fn sync(&mut self) -> &mut Self {
-        let mut outcome = self.try_sync();
-        // InnoDB may fail to drop the old table of a copying ALTER, and that thread's next one
-        // needs its name. A new thread has another.
-        if let Err(error) = &outcome
-            && error.code == 1050
-            && error.message.contains("#sql-backup-")
-        {
-            eprintln!("starting the applier again after: {error}");
-            outcome = self.start_sql().try_sync();
-        }
-        outcome.expect("the applier keeps running");
+        self.try_sync().expect("the applier keeps running");
         self
     }
 }

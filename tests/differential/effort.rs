@@ -11,6 +11,8 @@ pub struct Effort {
     pub rows_read: u64,
     pub lock_waits: u64,
     pub retries: u64,
+    /// Those whose missing rows `slave_skip_errors` has passed over, where the log tells.
+    pub skipped_events: u64,
     log_bytes: u64,
 }
 
@@ -29,6 +31,7 @@ impl Effort {
             rows_read: sum("Handler"),
             lock_waits: sum("Innodb"),
             retries: replica.links[0].retries(),
+            skipped_events: 0,
             log_bytes: error_log(replica).metadata().unwrap().len(),
         }
     }
@@ -39,15 +42,24 @@ impl Effort {
         self.lock_waits += now.lock_waits - before.lock_waits;
         // MySQL forgets its count when the applier starts.
         self.retries += now.retries.checked_sub(before.retries).unwrap_or(now.retries);
+        let log = before.log_since(replica);
+        let skips =
+            log.lines().filter(|it| it.contains("[Note]") && it.contains("Error_code: 1032"));
+        let events = skips.filter_map(|line| line.split_once("; the event's").map(|it| it.1));
+        self.skipped_events += events.collect::<BTreeSet<_>>().len() as u64;
     }
 
-    /// The applier's warnings and errors since then, without their time and thread.
-    pub fn complaints_since(self, replica: &Replica) -> BTreeSet<String> {
+    fn log_since(self, replica: &Replica) -> String {
         let (mut log, mut bytes) = (error_log(replica), Vec::new());
         log.seek(SeekFrom::Start(self.log_bytes))
             .and_then(|_| log.read_to_end(&mut bytes))
             .unwrap();
-        let text = String::from_utf8_lossy(&bytes);
+        String::from_utf8_lossy(&bytes).into()
+    }
+
+    /// The applier's warnings and errors since then, without their time and thread.
+    pub fn complaints_since(self, replica: &Replica) -> BTreeSet<String> {
+        let text = self.log_since(replica);
         let lines = text.lines().filter_map(|line| Some(&line[line.find('[')?..]));
         let is_complaint = |line: &&str| !line.starts_with("[Note]") && line.contains("': Slave");
         lines.filter(is_complaint).map(str::to_owned).collect()

@@ -7,7 +7,7 @@ use testkit::Feature;
 use crate::generate::independent;
 use crate::history::Place::{Plugin, Replicas, Source, Until};
 use crate::history::{Delivery, History};
-use crate::play::play;
+use crate::play::{Agreement, play};
 use crate::rig::{Rig, Setup};
 
 const GROUPS: [&str; 2] = [
@@ -17,6 +17,9 @@ const GROUPS: [&str; 2] = [
 
 fn check(rig: &mut Rig, cases: Vec<(&str, History)>) {
     let differences = cases.into_iter().filter_map(|(name, history)| match play(rig, &history) {
+        Ok(Agreement { given_up: Some(reason), .. }) => {
+            Some(format!("{name}: given up at {reason}"))
+        }
         Ok(it) if it.applier_errors + it.rejected_statements == 0 => None,
         Ok(_) => Some(format!("{name}: a stock server does not get through it")),
         Err(difference) => Some(format!("{name}: the replicas differ in {difference}")),

@@ -9,6 +9,7 @@
 mod disturb;
 mod effort;
 mod generate;
+mod halt;
 mod harm;
 mod history;
 mod named;
@@ -58,6 +59,7 @@ fn agree(
     totals.close(rig);
     println!("{totals}");
     totals.assert_accelerated();
+    totals.assert_few_given_up();
     totals
 }
 

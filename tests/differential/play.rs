@@ -8,19 +8,17 @@ use testkit::{Connection, Feature, SqlError, Warning, output_of, wait_until};
 
 use crate::disturb;
 use crate::effort::Effort;
+use crate::halt::Halt;
 use crate::history::{Delivery, Disturbance, History, Place};
 use crate::rig::{Node, PLUGIN, REFERENCE, Replica, Rig};
 use crate::tables::Tables;
 
-/// A drifted replica may fail on every transaction, and the first few teach all there is.
-const MOST_ERRORS: u64 = 6;
+/// A drifted replica may fail on each of a churn's many transactions.
+const MOST_ERRORS: u64 = 60;
 /// When a row moves to another partition and meets a duplicate there, MariaDB asks the old partition's
 /// handler for the key. So it gives the second code if FLUSH TABLES has replaced that handler.
 const DUPLICATE_KEY: [u16; 2] = [1062, 1022];
-const LOCK_WAIT_TIMEOUT: u16 = 1205;
 const PARSE_ERROR: u16 = 1064;
-/// MySQL refuses XA on a replica with filters, however its rows were found.
-const XA_WITH_FILTERS: u16 = 3898;
 /// The scans that we may make beyond a stock replica's reads, each time an index may be lost.
 const SPARE_SCANS: u64 = 3;
 
@@ -32,13 +30,16 @@ pub struct Agreement {
     pub applier_errors: u64,
     /// Rows that the source inserted, updated or deleted, and that the replicas then applied.
     pub row_changes: u64,
+    /// Why the history was not played to its end.
+    pub given_up: Option<&'static str>,
 }
 
 pub type Difference = String;
 
 enum Stop {
     Differ(Difference),
-    GiveUp,
+    /// With the reason why nothing further can be compared.
+    GiveUp(&'static str),
 }
 
 pub fn play(rig: &mut Rig, history: &History) -> Result<Agreement, Difference> {
@@ -58,7 +59,8 @@ pub fn play(rig: &mut Rig, history: &History) -> Result<Agreement, Difference> {
     };
     match play.steps().and_then(|()| play.compare_efforts()) {
         Err(Stop::Differ(difference)) => Err(difference),
-        _ => Ok(play.agreement),
+        Err(Stop::GiveUp(reason)) => Ok(Agreement { given_up: Some(reason), ..play.agreement }),
+        Ok(()) => Ok(play.agreement),
     }
 }
 
@@ -141,20 +143,15 @@ impl Play<'_> {
             |sql: &String| ["SET", "ALTER", "CREATE TABLE"].iter().any(|it| sql.starts_with(it));
         if !self.history.drifts_alike && !statements.iter().all(picks_no_row) {
             if self.rig.may_hash_scan() {
-                return Err(Stop::GiveUp);
+                // It could pick another row on each replica, so none runs it.
+                return Ok(Vec::new());
             }
             self.compared = 2;
         }
         let outcomes: Vec<_> = on_each(self.replicas(), |replica| {
             let run = |sql: &String| {
                 let outcome = replica.session.try_run(sql).map(|()| 0);
-                // A copying ALTER gives up on dropping the old table if purge is slow to let go of it.
-                let is_chance = |it: &Warning| {
-                    it.code == LOCK_WAIT_TIMEOUT
-                        && it.level == "Warning"
-                        && sql.starts_with("ALTER")
-                };
-                let warnings = replica.session.warnings().into_iter().filter(|it| !is_chance(it));
+                let warnings = replica.session.warnings().into_iter();
                 (
                     outcome,
                     warnings.map(|Warning { level, code, .. }| (level, code)).collect::<Vec<_>>(),
@@ -197,13 +194,16 @@ impl Play<'_> {
             for (at, replica) in self.rig.replicas[..self.compared].iter_mut().enumerate() {
                 self.efforts[at].add_since(before[at], replica);
             }
-            let failed_stream = self.compare_outcomes(&outcomes, &before)?;
+            self.compare_outcomes(&outcomes, &before)?;
             self.compare_tables(until.is_some())?;
-            let Some(stream) = failed_stream else { return Ok(()) };
-            if self.agreement.applier_errors == MOST_ERRORS || Feature::HashScan.is_present() {
-                return Err(Stop::GiveUp);
+            let halt = &outcomes[PLUGIN];
+            if halt.error.is_none() {
+                return Ok(());
+            } else if self.agreement.applier_errors == MOST_ERRORS {
+                return Err(Stop::GiveUp("too many errors"));
             }
-            self.replicas().iter_mut().for_each(|it| it.set(stream, "sql_slave_skip_counter = 1"));
+            let replicas = &mut self.rig.replicas[..self.compared];
+            halt.skip_transaction(&mut self.rig.sources[halt.stream], replicas);
         }
     }
 
@@ -245,14 +245,7 @@ impl Play<'_> {
                         None if uses_gtids => _ = link.wait_for_domains(),
                         None => _ = link.try_sync(),
                     }
-                    let status = link.stop_sql().status();
-                    let code = status["Last_SQL_Errno"].parse().unwrap();
-                    let message = status["Last_SQL_Error"].clone();
-                    let error = (code != 0).then_some(SqlError { code, message });
-                    // At the end of the log, the source may add a checkpoint at any moment.
-                    let is_early = error.is_some() || until.is_some();
-                    let position = is_early.then(|| status["Exec_Master_Log_Pos"].clone());
-                    Halt { stream, error, position }
+                    Halt::read(stream, &link.stop_sql().status(), until.is_some())
                 });
                 halts
                     .collect::<Vec<_>>()
@@ -264,41 +257,36 @@ impl Play<'_> {
         })
     }
 
-    /// Gives the stream on which all failed alike.
-    fn compare_outcomes(
-        &mut self,
-        halts: &[Halt],
-        before: &[Effort],
-    ) -> Result<Option<usize>, Stop> {
+    fn compare_outcomes(&mut self, halts: &[Halt], before: &[Effort]) -> Result<(), Stop> {
         let (ours, theirs) = (&halts[PLUGIN], &halts[REFERENCE]);
-        let code = |halt: &Halt| halt.error.as_ref().map(|error| error.code);
+        let failure = |halt: &Halt| (halt.code(), halt.failed_event.clone());
         self.agreement.applier_errors += u64::from(ours.error.is_some());
-        if self.rig.may_hash_scan() && halts.last().is_some_and(|stock| stock.error.is_some()) {
-            return Err(Stop::GiveUp);
+        if self.rig.may_hash_scan() && halts.last().is_some_and(|it| it.has_stumbled_before(theirs))
+        {
+            // Whether ours leaves that event to the hash scan too is chance.
+            return Err(Stop::GiveUp("an error of the hash scan, beside failed allocations"));
         }
-        if ours.error.is_some() && theirs.error.is_some() && !self.history.is_serial() {
+        if halts.iter().all(|it| it.error.is_some()) && !self.history.is_serial() {
             // Which worker failed first, and what the others had done by then, is chance.
-            return Err(Stop::GiveUp);
+            return Err(Stop::GiveUp("an error under parallel apply"));
         }
         if let Some(stock) = halts.get(2) {
-            // The hash scan stops on some valid logs.
-            let went_further = matches!(code(ours), None | Some(XA_WITH_FILTERS));
-            if went_further && stock.error.is_some() && code(stock) != code(ours) {
+            if stock.has_stumbled_before(ours) {
                 self.compared = 2;
             } else {
-                same("the applier's outcome", &code(ours), &code(stock))?;
+                same("the applier's outcome", &failure(ours), &failure(stock))?;
             }
         }
         if self.history.disturbance != Disturbance::None
             && !Feature::HashScan.is_present()
             && [ours, theirs]
                 .into_iter()
-                .all(|it| code(it).is_some_and(|it| DUPLICATE_KEY.contains(&it)))
+                .all(|it| it.code().is_some_and(|it| DUPLICATE_KEY.contains(&it)))
         {
             same("where the applier stopped", &ours.position, &theirs.position)?;
         } else if Feature::HashScan.is_present() && ours.error.is_some() {
-            // The message names a worker, and the position moves only at checkpoints.
-            same("the applier's outcome", &code(ours), &code(theirs))?;
+            // The message names a worker.
+            same("the applier's outcome", &failure(ours), &failure(theirs))?;
         } else {
             same("the applier's outcome", ours, theirs)?;
         }
@@ -306,7 +294,7 @@ impl Play<'_> {
             let complaints = |at: usize| before[at].complaints_since(&self.rig.replicas[at]);
             same("the applier's warnings", &complaints(PLUGIN), &complaints(REFERENCE))?;
         }
-        Ok(ours.error.as_ref().map(|_| ours.stream))
+        Ok(())
     }
 
     fn recover(&mut self) -> Result<(), Stop> {
@@ -319,17 +307,21 @@ impl Play<'_> {
         let script = source.directory().join("recovery.sql");
         std::fs::write(&script, output_of(decode.arg(source.datadir().join(file)))).unwrap();
         let errors = on_each(self.replicas(), |replica| {
-            let output = replica.server.shell().stdin(File::open(&script).unwrap()).output();
+            let mut shell = replica.server.shell();
+            let output = shell.arg("--force").stdin(File::open(&script).unwrap()).output();
             let errors = String::from_utf8_lossy(&output.unwrap().stderr).into_owned();
-            errors.lines().find(|line| line.starts_with("ERROR")).map(str::to_owned)
+            errors
+                .lines()
+                .filter(|line| line.starts_with("ERROR"))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
         });
-        let error = same("the recovery's outcome", &errors[PLUGIN], &errors[REFERENCE])?;
-        if errors.get(2).is_some_and(Option::is_some) {
+        let ours = same("the recovery's outcome", &errors[PLUGIN], &errors[REFERENCE])?;
+        if errors.get(2).is_some_and(|stock| !stock.is_empty()) {
             self.compared = 2;
         }
-        self.compare_tables(false)?;
-        self.agreement.applier_errors += u64::from(error.is_some());
-        error.as_ref().map_or(Ok(()), |_| Err(Stop::GiveUp))
+        self.agreement.applier_errors += ours.len() as u64;
+        self.compare_tables(false)
     }
 
     fn compare_tables(&mut self, is_source_ahead: bool) -> Result<(), Stop> {
@@ -341,19 +333,28 @@ impl Play<'_> {
                 [PLUGIN, other].into_iter().for_each(|at| tables[at].forget_order());
             }
             if let Some(difference) = tables[PLUGIN].difference_from(&tables[other]) {
-                // On a valid log, MySQL's hash scan can leave a wrong JSON value, or miss a row and
-                // skip the error.
-                let mut source = Tables::read(&mut self.rig.sources[0].session);
-                source.forget_order();
-                let may_have_skipped = self.rig.setup.is_unusual && is_source_ahead;
-                let is_truer = tables[PLUGIN].is_truer_than(&tables[other], &source);
-                if other == REFERENCE || !(is_truer || may_have_skipped) {
+                if other == REFERENCE || !self.has_hash_scan_erred(&tables, is_source_ahead) {
                     return Err(Stop::Differ(difference));
                 }
                 self.compared = 2;
             }
         }
         Ok(())
+    }
+
+    /// On a valid log, MySQL's hash scan can leave a wrong JSON value, or miss a row and skip the error.
+    fn has_hash_scan_erred(&mut self, tables: &[Tables], is_source_ahead: bool) -> bool {
+        let stock = tables.len() - 1;
+        let [ours, theirs] = [PLUGIN, stock].map(|at| {
+            let mut tables = Tables::read_without_json(&mut self.rig.replicas[at].session);
+            tables.forget_order();
+            tables
+        });
+        let has_skipped = self.efforts[stock].skipped_events > self.efforts[PLUGIN].skipped_events;
+        let mut source = Tables::read(&mut self.rig.sources[0].session);
+        source.forget_order();
+        let is_truer = tables[PLUGIN].is_truer_than(&tables[stock], &source);
+        if has_skipped { is_truer || is_source_ahead } else { is_truer && ours == theirs }
     }
 
     fn compare_efforts(&self) -> Result<(), Stop> {
@@ -381,14 +382,6 @@ impl Play<'_> {
         }
         Ok(())
     }
-}
-
-/// Where an applier stopped.
-#[derive(Debug, PartialEq)]
-struct Halt {
-    stream: usize,
-    error: Option<SqlError>,
-    position: Option<String>,
 }
 
 struct SetOnDrop<'a>(&'a AtomicBool);

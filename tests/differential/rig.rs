@@ -8,7 +8,6 @@ use crate::history::{Delivery, History};
 use testkit::{Builder, Connection, Feature, Install, Link, Plugin, Server};
 
 const STREAMS: [&str; 2] = ["one", "two"];
-const DIRECTORY_NOT_EMPTY: u16 = 1010;
 
 pub const PLUGIN: usize = 0;
 pub const REFERENCE: usize = 1;
@@ -77,6 +76,8 @@ impl Rig {
         if setup.is_unusual {
             replica = replica.options([
                 "--slave-skip-errors=1032",
+                // MySQL then logs each error that it skips.
+                "--loose-log-error-verbosity=3",
                 "--table-open-cache=10",
                 "--table-open-cache-instances=1",
                 "--table-definition-cache=400",
@@ -211,14 +212,8 @@ fn empty(server: &Server, schema: &str) -> Connection {
     for prepared in session.rows("XA RECOVER") {
         let _ = session.try_run(format!("XA ROLLBACK '{}'", prepared[3]));
     }
-    // Purge may hold the old copy of an altered table for a while. A handle that we leaked would stay.
-    testkit::wait_until("the schema can be dropped", || {
-        let error = session.try_run(format!("DROP DATABASE IF EXISTS {schema}")).err();
-        assert!(error.as_ref().is_none_or(|it| it.code == DIRECTORY_NOT_EMPTY), "{error:?}");
-        error.is_none()
-    });
     session.run(format!(
-        "CREATE DATABASE {schema}; USE {schema}; \
+        "DROP DATABASE IF EXISTS {schema}; CREATE DATABASE {schema}; USE {schema}; \
          SET sql_log_bin = 1, GLOBAL log_bin_compress = OFF, GLOBAL binlog_row_image = FULL"
     ));
     if session.number("SELECT @@log_bin") == 1 {

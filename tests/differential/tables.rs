@@ -9,12 +9,22 @@ pub struct Tables(BTreeMap<String, Vec<String>>);
 
 impl Tables {
     pub fn read(session: &mut Connection) -> Self {
+        Self::read_with(session, exactly)
+    }
+
+    pub fn read_without_json(session: &mut Connection) -> Self {
+        Self::read_with(session, |column, kind| {
+            exactly(if kind == "json" { "0" } else { column }, kind)
+        })
+    }
+
+    fn read_with(session: &mut Connection, as_text: fn(&str, &str) -> String) -> Self {
         let mut columns = BTreeMap::<String, Vec<String>>::new();
         for column in session.rows(
             "SELECT table_name, column_name, data_type FROM information_schema.columns \
              WHERE table_schema = DATABASE() ORDER BY table_name, ordinal_position",
         ) {
-            columns.entry(column[0].clone()).or_default().push(exactly(&column[1], &column[2]));
+            columns.entry(column[0].clone()).or_default().push(as_text(&column[1], &column[2]));
         }
         let mut tables = BTreeMap::new();
         for table in session.rows("SHOW FULL TABLES") {

@@ -14,6 +14,7 @@ pub struct Totals {
     histories: u64,
     agreement: Agreement,
     lookups: u64,
+    given_up: BTreeMap<&'static str, u64>,
     /// Histories and lookups.
     by_trait: BTreeMap<String, (u64, u64)>,
     counters: Vec<(&'static str, u64)>,
@@ -28,6 +29,9 @@ impl Totals {
         }
         self.lookups = lookups;
         self.histories += 1;
+        if let Some(reason) = agreement.given_up {
+            *self.given_up.entry(reason).or_default() += 1;
+        }
         self.agreement.statements += agreement.statements;
         self.agreement.rejected_statements += agreement.rejected_statements;
         self.agreement.applier_errors += agreement.applier_errors;
@@ -52,6 +56,11 @@ impl Totals {
         );
     }
 
+    pub fn assert_few_given_up(&self) {
+        let given_up: u64 = self.given_up.values().sum();
+        assert!(given_up <= self.histories.div_ceil(20), "over 5% given up: {:?}", self.given_up);
+    }
+
     pub fn assert_every_trait_accelerated(&self) {
         for (name, (histories, lookups)) in &self.by_trait {
             assert!(*histories < ENOUGH_HISTORIES || *lookups > 0, "no lookup with: {name}");
@@ -62,13 +71,14 @@ impl Totals {
 impl fmt::Display for Totals {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { histories, lookups, .. } = self;
-        let Agreement { statements, rejected_statements, applier_errors, row_changes } =
+        let Agreement { statements, rejected_statements, applier_errors, row_changes, .. } =
             self.agreement;
         writeln!(
             out,
             "{histories} histories, {statements} statements ({rejected_statements} rejected), \
              {row_changes} row changes applied, {lookups} lookups, {applier_errors} equal errors"
         )?;
+        writeln!(out, "  given up: {} {:?}", self.given_up.values().sum::<u64>(), self.given_up)?;
         for (name, value) in &self.counters {
             writeln!(out, "  {name}: {value}")?;
         }
