@@ -27,9 +27,12 @@ fn play_corpus(rig: fn() -> Rig) -> Tally {
         }
         rig.tally
     };
+    // valgrind's logs take the name of the thread.
+    let named = || thread::Builder::new().name(thread::current().name().unwrap().into());
     let tally = thread::scope(|scope| {
         let count = scale::setting("PK_GUARD_TEST_WORKERS", 1);
-        let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
+        let workers: Vec<_> =
+            (0..count).map(|_| named().spawn_scoped(scope, work).unwrap()).collect();
         workers.into_iter().map(|it| it.join().unwrap()).fold(Tally::default(), Tally::add)
     });
     tally.counts.iter().for_each(|(what, times)| println!("{times:>8} {what}"));

@@ -64,6 +64,8 @@ impl Player {
         let mut app = server.connect_as("app", Some("test"));
         let id = app.run(SESSION).driver().connection_id();
         let mut sessions = Sessions { app, root: server.connect(), order: self.order };
+        let limit =
+            if testkit::valgrind::is_on() && limit == PATIENCE { 20 * limit } else { limit };
         let (sender, receiver) = mpsc::channel();
         let mut answers: Vec<Answer> = Vec::new();
         thread::scope(|scope| {

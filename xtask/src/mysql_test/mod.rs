@@ -8,7 +8,7 @@ use crate::{host, launchers, mysql};
 use anyhow::{Context, Result};
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use tempfile::TempDir;
 use testkit::Install;
@@ -20,15 +20,10 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
     announce(format!("Running mysql-test-run on {}", server.name));
     let harness = Harness::new(server, install)?;
     let names_a_suite = arguments.iter().any(|argument| argument.starts_with("--suite"));
-    let (suite, options) = match server.vendor {
-        "mysql" => ("--suite=pk_guard_mysql", mysql::test_options(&harness.plugins).to_vec()),
-        _ => ("--suite=pk_guard", Vec::new()),
-    };
+    let suite = if install.is_mariadb() { "--suite=pk_guard" } else { "--suite=pk_guard_mysql" };
     harness
         .launch(Command::new("perl"), "var")
         .args((!names_a_suite).then_some(suite))
-        .args(options)
-        .arg(LOOPBACK_ONLY)
         .args(arguments)
         .run()
         .with_context(|| harness.keep_logs())
@@ -38,7 +33,8 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
 /// directory of its own, and the unpacked server stays as it is.
 struct Harness {
     base: TempDir,
-    plugins: PathBuf,
+    /// For every run.
+    options: Vec<String>,
 }
 
 impl Harness {
@@ -75,7 +71,11 @@ impl Harness {
             )?;
         }
 
-        Ok(Self { base, plugins })
+        let mut options = vec![LOOPBACK_ONLY.into()];
+        if server.vendor == "mysql" {
+            options.extend(mysql::test_options(&plugins));
+        }
+        Ok(Self { base, options })
     }
 
     /// `perl` ends in the interpreter. The run's files go to the folder `var` of the base directory.
@@ -83,6 +83,7 @@ impl Harness {
         // It may write to a worker that has just left, and must live to make its report.
         perl.arg("-Msigtrap(handler=>sub{},'PIPE')");
         perl.args(["mysql-test-run.pl", "--force", "--retry=0"])
+            .args(&self.options)
             .arg(format!("--vardir={}", self.base.path().join(var).display()))
             .current_dir(self.base.path().join("mysql-test"));
         perl

@@ -1,7 +1,7 @@
-//! MariaDB's own tests with the plugin loaded, the guard off and the accelerator on. Whatever
+//! The vendor's own tests with the plugin loaded, the guard off and the accelerator on. Whatever
 //! passes without the plugin must pass with it, unless xtask/upstream.toml gives the reason.
 
-use super::{Harness, LOOPBACK_ONLY};
+use super::Harness;
 use crate::host;
 use crate::process::announce;
 use crate::servers::Server;
@@ -38,8 +38,11 @@ struct Results {
 }
 
 pub fn run(server: &Server, install: &Install, scope: Scope) -> Result<()> {
-    ensure!(server.vendor == "mariadb", "only MariaDB's own tests are run with the plugin");
     let suites: &[(_, &[_])] = match scope {
+        // Each test would also be tried under the other formats.
+        _ if server.vendor == "mysql" => {
+            &[("rpl,rpl_nogtid", &["--do-test=^rpl_row_", "--mysqld=--binlog-format=row"])]
+        }
         Scope::RowEvents => &[("rpl", &["--do-test=^rpl_row_"])],
         Scope::Whole => &[
             ("main", &["--big-test", "--do-test=create|alter|partition"]),
@@ -51,19 +54,19 @@ pub fn run(server: &Server, install: &Install, scope: Scope) -> Result<()> {
         announce(format!("Running {}'s own {suite} tests with the plugin", server.name));
         let harness = Harness::new(server, install)?;
         // The dash leaves out the copies of a suite that other engines lay over it.
-        let suite = format!("--suite={suite}-");
-        let outcome = run_suite(&harness, scope, &[&[&*suite], *options].concat());
+        let suite = format!("--suite={suite}{}", if install.is_mariadb() { "-" } else { "" });
+        let outcome = run_suite(&harness, &[&[&*suite], *options].concat());
         outcomes.push(outcome.with_context(|| harness.keep_logs()));
     }
     outcomes.into_iter().collect()
 }
 
-fn run_suite(harness: &Harness, scope: Scope, selection: &[&str]) -> Result<()> {
+fn run_suite(harness: &Harness, selection: &[&str]) -> Result<()> {
     let exceptions: BTreeMap<String, String> = toml::from_str(EXCEPTIONS)?;
     // The tests spend most of their time waiting.
     let workers = format!("--parallel={}", 4 * std::thread::available_parallelism()?.get());
 
-    let first = attempt(harness, scope, "first", [WITH_PLUGIN, selection, &[&workers]].concat())?;
+    let first = attempt(harness, "first", [WITH_PLUGIN, selection, &[&workers]].concat())?;
     ensure!(!first.passed.is_empty(), "no test passed");
     // Some of them depend on timing, so a failure under load proves little.
     let retry = |name, options: &[&str], tests: &BTreeSet<String>| {
@@ -72,7 +75,7 @@ fn run_suite(harness: &Harness, scope: Scope, selection: &[&str]) -> Result<()> 
         }
         announce(format!("Running those that failed {name}, one at a time"));
         let options = options.iter().chain(selection).copied();
-        attempt(harness, scope, name, options.chain(tests.iter().map(|it| &**it)))
+        attempt(harness, name, options.chain(tests.iter().map(|it| &**it)))
     };
     let again = retry("again", WITH_PLUGIN, &first.failed)?;
     let failed = &first.failed - &again.passed;
@@ -98,18 +101,15 @@ fn run_suite(harness: &Harness, scope: Scope, selection: &[&str]) -> Result<()> 
 
 fn attempt<'a>(
     harness: &Harness,
-    scope: Scope,
     name: &str,
     arguments: impl IntoIterator<Item = &'a str>,
 ) -> Result<Results> {
     let report = harness.base.path().join(name).with_extension("xml");
-    let perl = if scope == Scope::Whole { perl_off_the_network()? } else { Command::new("perl") };
     // It exits with an error if any test fails, which the report tells better.
     let status = harness
-        .launch(perl, &format!("var-{name}"))
+        .launch(perl_off_the_network()?, &format!("var-{name}"))
         .args(["--max-test-fail=0", "--max-save-core=0"])
         .arg(format!("--xml-report={}", report.display()))
-        .arg(LOOPBACK_ONLY)
         .args(arguments)
         .status()?;
     let report =
@@ -133,12 +133,13 @@ impl Results {
         let document = roxmltree::Document::parse(report)?;
         for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
             let field = |name| case.attribute(name).unwrap_or_default();
-            let test =
-                format!("{}.{},{}", field("classname"), field("name"), field("combinations"));
+            // MariaDB's words, and then MySQL's.
+            let suite = case.attribute("classname").unwrap_or(field("suitename"));
+            let test = format!("{suite}.{},{}", field("name"), field("combinations"));
             let test = test.trim_end_matches(',').to_owned();
             match field("status") {
-                "MTR_RES_PASSED" => _ = results.passed.insert(test),
-                "MTR_RES_SKIPPED" => results.skipped += 1,
+                "MTR_RES_PASSED" | "pass" => _ = results.passed.insert(test),
+                "MTR_RES_SKIPPED" | "skipped" | "disabled" => results.skipped += 1,
                 _ => _ = results.failed.insert(test),
             }
         }

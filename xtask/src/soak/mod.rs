@@ -52,9 +52,9 @@ enum Check {
     LockstepGenerate,
     /// Generated input for each parser
     Fuzz,
-    /// MariaDB's rpl suite, and the CREATE, ALTER and partition tests of main
+    /// MariaDB's rpl suite, and the CREATE, ALTER and partition tests of main; MySQL's row tests
     Upstream,
-    /// The integration tests under memcheck
+    /// The integration tests under memcheck. With a --percent below 100, a few of each part
     Valgrind,
 }
 
@@ -62,7 +62,7 @@ impl Check {
     fn runs_on(self, server: &Server) -> bool {
         match self {
             Self::Differential | Self::ReplicaCrashes | Self::LifeCycle | Self::Barriers => true,
-            Self::Lockstep | Self::LockstepGenerate => true,
+            Self::Lockstep | Self::LockstepGenerate | Self::Upstream => true,
             // valgrind cannot follow a server that starts through another release's loader.
             Self::Valgrind => !crate::launchers::are_needed(&server.install().root),
             _ => server.vendor == "mariadb",

@@ -8,8 +8,30 @@ use std::collections::BTreeMap;
 use std::fs;
 use testkit::valgrind::{LOG_DIRECTORY, MARKERS};
 
-const AREAS: [&str; 7] =
-    ["accelerator", "guard", "inventory", "differential", "endurance", "loading", "faults"];
+const AREAS: [&str; 9] = [
+    "accelerator",
+    "barrier",
+    "differential",
+    "endurance",
+    "faults",
+    "guard",
+    "inventory",
+    "loading",
+    "lockstep",
+];
+/// The short run: parts of the names of tests that reach much of the shim with few servers.
+const FEW: [&str; 10] = [
+    "under_the_defaults_nothing_differs",
+    "under_generate_only",
+    "coverage::every_column_type",
+    "disk::an_index_moves",
+    "survival::an_index_outlives",
+    "statements::three_spellings",
+    "harm::a_load_outlasts",
+    "refusals::every_form_of_row_event",
+    "engines::a_table_of_any_engine",
+    "own_version::a_plugin_loaded_at_start_up",
+];
 
 /// A server runs some thirty times slower, so the randomised tests are cut short.
 const LENGTHS: [(&str, &str); 6] = [
@@ -28,13 +50,16 @@ pub fn run(soak: &Soak) -> Result<()> {
         fs::remove_dir_all(&logs)?;
     }
     fs::create_dir_all(&logs)?;
-    let tests = AREAS.map(|area| {
-        soak.cargo_test(&["--test", area]).env(LOG_DIRECTORY, &logs).envs(LENGTHS).run()
-    });
+    let filters = if soak.args.percent < 100 { &FEW[..] } else { &[] };
+    let areas = AREAS.map(|area| format!("--test={area}"));
+    let mut tests = soak.cargo_test(&areas.each_ref().map(String::as_str));
+    let outcome = tests.args(filters).env(LOG_DIRECTORY, &logs).envs(LENGTHS).run();
 
     let (mut servers, mut others, mut ours) = (0, 0, BTreeMap::new());
+    let mut unseen = filters.to_vec();
     for file in fs::read_dir(&logs)? {
         let path = file?.path();
+        unseen.retain(|test| !path.to_string_lossy().contains(test));
         servers += 1;
         for report in reports(&String::from_utf8_lossy(&fs::read(&path)?)) {
             match involves_the_plugin(&report) {
@@ -48,7 +73,8 @@ pub fn run(soak: &Soak) -> Result<()> {
     }
     println!("{servers} servers: {} reports involve the plugin, and {others} do not", ours.len());
     ensure!(servers > 0 && ours.is_empty(), "valgrind's logs are in {}", logs.display());
-    tests.into_iter().collect()
+    ensure!(unseen.is_empty(), "no test with these in its name has run: {unseen:?}");
+    outcome
 }
 
 /// Without the process id that begins each line.
