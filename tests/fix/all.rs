@@ -1,0 +1,9 @@
+//! `pk-guard-fix` on real servers.
+
+mod command;
+mod definitions;
+mod dependents;
+mod disturbances;
+mod fleet;
+mod relay;
+mod values;
