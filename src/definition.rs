@@ -7,16 +7,6 @@ use crate::table_name::Identifier;
 
 pub const PRIMARY: &str = "PRIMARY";
 
-/// Where an ALTER puts a column.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Place {
-    /// Where it is, or last if it is new.
-    #[default]
-    Default,
-    First,
-    After(String),
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Column {
     pub name: String,
@@ -33,18 +23,6 @@ pub struct Column {
     /// In an ALTER, its default is the next value of a sequence.
     pub from_sequence: bool,
     pub invisible: bool,
-    /// Its default is an expression.
-    pub computed_default: bool,
-    /// It has `ON UPDATE CURRENT_TIMESTAMP`.
-    pub on_update: bool,
-    pub place: Place,
-}
-
-impl Column {
-    /// Whether each new row gets a value of its own.
-    pub fn fills_itself(&self) -> bool {
-        self.auto_increment || self.computed_default
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -114,8 +92,13 @@ impl Definition {
 
     /// A sequence holds one row, so it needs no key.
     pub fn is_keyless(&self, accept_unique: bool) -> bool {
-        let is_key = |index: &Index| index.is_primary() || accept_unique && self.can_be_key(index);
-        !self.sequence && !self.indexes.iter().any(is_key)
+        !self.sequence && self.key(accept_unique).is_none()
+    }
+
+    /// The primary key, or else the first unique index that can stand in for one.
+    pub fn key(&self, accept_unique: bool) -> Option<&Index> {
+        let unique = || self.indexes.iter().find(|index| accept_unique && self.can_be_key(index));
+        self.primary_key().or_else(unique)
     }
 
     pub fn can_be_key(&self, index: &Index) -> bool {

@@ -33,9 +33,9 @@ impl Counter {
 }
 
 macro_rules! counters {
-    ($($counter:ident = $name:literal,)*) => {
-        $(pub static $counter: Counter = Counter(AtomicU64::new(0));)*
-        pub const ALL: &[(&CStr, &Counter)] = &[$(($name, &$counter),)*];
+    ($($(#[$condition:meta])? $counter:ident = $name:literal,)*) => {
+        $($(#[$condition])? pub static $counter: Counter = Counter(AtomicU64::new(0));)*
+        pub const ALL: &[(&CStr, &Counter)] = &[$($(#[$condition])? ($name, &$counter),)*];
     };
 }
 
@@ -71,6 +71,8 @@ counters! {
     INDEX_DISK_BYTES = c"Pk_guard_index_disk_bytes",
     INDEX_DISK_READS = c"Pk_guard_index_disk_reads",
     INDEX_DISK_ERRORS = c"Pk_guard_index_disk_errors",
+    #[cfg(any(test, feature = "test-faults"))]
+    TEST_CALLS = c"Pk_guard_test_calls",
 }
 
 /// The library stays mapped after UNINSTALL, so a new INSTALL has to start the numbers again.

@@ -52,6 +52,10 @@ impl Server {
     }
 
     /// That of an installed server.
+    pub fn data_directory(&self) -> Result<PathBuf> {
+        Ok(self.option("datadir")?.unwrap_or("/var/lib/mysql".into()).into())
+    }
+
     pub fn plugin_dir(&self) -> Result<PathBuf> {
         let configured = self.option("plugin_dir")?.map(PathBuf::from);
         configured

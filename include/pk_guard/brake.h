@@ -13,7 +13,6 @@ typedef struct pkg_write_facts
   uint64_t definition;
   bool is_delete;
   bool by_applier;
-  bool by_fix; /* SUGGESTED_FIX is giving the rows their keys */
 } pkg_write_facts;
 
 typedef struct pkg_writer

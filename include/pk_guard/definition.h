@@ -6,8 +6,6 @@ typedef struct pkg_ddl_column
   pkg_text name;
   pkg_text comment;
   pkg_text replaces; /* in an alteration, the column that this redefines; empty for a new one */
-  pkg_text after;    /* in an alteration, the column that it is to follow */
-  bool first;        /* in an alteration, it is to stand first */
   uint32_t length;   /* in characters */
   bool nullable;
   bool stored;
@@ -15,8 +13,6 @@ typedef struct pkg_ddl_column
   bool auto_increment;
   bool from_sequence; /* in an alteration, its default is the next value of a sequence */
   bool invisible;
-  bool computed_default; /* its default is an expression */
-  bool on_update;        /* it has ON UPDATE CURRENT_TIMESTAMP */
 } pkg_ddl_column;
 
 typedef struct pkg_ddl_index_part

@@ -44,6 +44,7 @@ typedef struct pkg_ddl_actor
   bool may_bypass;    /* holds the privilege that pk_guard_bypass needs */
   bool may_configure; /* may set the plugin's global variables */
   bool clustered;     /* its DDL goes to other nodes before it runs */
+  bool read_only;     /* the server is */
   bool writes_binlog;
   bool logs_statements;  /* it writes a binary log that cannot hold row events */
   bool may_have_handler; /* a stored program could catch a warning, and take another course */
@@ -68,6 +69,7 @@ typedef enum pkg_ddl_stage
 typedef struct pkg_ddl
 {
   pkg_ddl_actor actor;
+  uint64_t id; /* the same in each call about one statement */
   pkg_ddl_kind kind;
   pkg_ddl_stage stage;
   bool rewritable;
@@ -92,12 +94,11 @@ typedef enum pkg_ddl_action
   PKG_REWRITE   /* the same, to replace a generated key or to keep it sound */
 } pkg_ddl_action;
 
-/* Its texts live as long as the statement, and may be empty. */
 typedef struct pkg_ddl_verdict
 {
   pkg_ddl_action action;
-  pkg_text note;      /* for the client */
-  pkg_text follow_up; /* the clauses of a second ALTER of the resulting table */
+  pkg_text note;  /* for the client; it lives as long as the statement, and may be empty */
+  bool only_adds; /* the rewrite leaves all of the statement's own clauses as they are */
 } pkg_ddl_verdict;
 
 /* One token of a statement, by its offsets in bytes. */
@@ -120,6 +121,7 @@ typedef enum pkg_occupant
   PKG_VACANT,
   PKG_OTHER_OBJECT, /* a view, or a table whose definition cannot be read */
   PKG_KEYED_TABLE,
+  PKG_TABLE_WITH_OUR_KEY,
   PKG_KEYLESS_TABLE
 } pkg_occupant;
 
@@ -156,6 +158,8 @@ typedef struct pkg_guard_callbacks
   /* The outcome of PKG_GENERATE. The second raises the refusal. */
   void (*generated)(const pkg_ddl *statement);
   void (*cannot_generate)(const pkg_ddl *statement, pkg_text reason);
+  /* Whether a CREATE for which no key can be generated is to run as it was written. */
+  bool (*may_go_without_key)(const pkg_ddl *statement);
 
   pkg_occupant (*classify)(const pkg_ddl_definition *table);
   /* Whether the next two are of any use at present. */

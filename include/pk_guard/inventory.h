@@ -36,18 +36,6 @@ typedef struct pkg_view_cell
 /* The result that a query is collecting. */
 typedef struct pkg_view_result pkg_view_result;
 
-/* How a column can be indexed or hashed. */
-typedef enum pkg_value_kind
-{
-  PKG_VALUE_NUMBER, /* dates and times too */
-  PKG_VALUE_TIMESTAMP,
-  PKG_VALUE_CODED,  /* ENUM, SET and BIT */
-  PKG_VALUE_PADDED, /* CHAR */
-  PKG_VALUE_BYTES,
-  PKG_VALUE_OPAQUE, /* no ordinary index can hold it */
-  PKG_VALUE_GENERATED
-} pkg_value_kind;
-
 /* How an applier without the accelerator finds a row, from the best way to the worst. */
 typedef enum pkg_stock_lookup
 {
@@ -60,14 +48,12 @@ typedef struct pkg_listed_table
 {
   pkg_table_name name;
   const pkg_ddl_definition *definition;
-  const pkg_value_kind *kinds; /* one for each column of the definition */
-  /* The unique index that a rebuild would treat as the primary key, or empty text. */
-  pkg_text implicit_key;
   pkg_stock_lookup lookup;
   bool has_rows;
   uint64_t rows;
-  bool addressable;      /* the accelerator can address its rows */
-  bool clustered;        /* DDL stops the writes of a whole cluster */
+  bool addressable; /* the accelerator can address its rows */
+  bool clustered;   /* DDL stops the writes of a whole cluster */
+  bool has_stored_expression;
   bool has_period_key;   /* a unique index is WITHOUT OVERLAPS */
   bool shows_definition; /* the user may see all of its columns */
 } pkg_listed_table;

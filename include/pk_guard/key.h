@@ -1,42 +1,71 @@
-/* Generated keys as rows are written: their values, how they are logged, and how they are applied.
- */
+/* The generated key, which the server maintains. We keep it out of a client's ids and listings. */
 #pragma once
 
-/* What a row event has in the place of the table's key. */
-typedef enum pkg_source_column
+typedef enum pkg_key_format
 {
-  PKG_SOURCE_HAS_KEY,
-  PKG_SOURCE_HAS_NOTHING,
-  PKG_SOURCE_HAS_OTHER_COLUMN
-} pkg_source_column;
+  PKG_NO_KEY,
+  PKG_PLAIN_KEY,
+  PKG_KEY_OF_FORMAT_2
+} pkg_key_format;
 
-/* The settings by which a session's framework shows. */
-typedef struct pkg_session_settings
+/* The session that asks about a table. */
+typedef struct pkg_key_viewer
 {
+  pkg_session *session;
+  bool sees_binlog; /* it holds a replication or binary log privilege */
+  bool
+      leaves_traces; /* without the key, some listings would take the partitioning columns for it */
   uint64_t wait_timeout;
   bool strict_all_tables;
   bool no_auto_value_on_zero;
-} pkg_session_settings;
+} pkg_key_viewer;
+
+/* The first line of a data file that has a field more than the table has visible columns. */
+typedef struct pkg_long_line
+{
+  pkg_table_name table;
+  const pkg_text *columns; /* with the key */
+  size_t column_count;
+  uint64_t counter;     /* the table's AUTO_INCREMENT */
+  pkg_text first_value; /* as the first visible column has stored it */
+  bool first_is_text;
+  bool has_bad_value; /* some field did not fit its column */
+  bool surplus_is_empty;
+} pkg_long_line;
+
+/* One column, as far as a row event describes it. */
+typedef struct pkg_logged_column
+{
+  uint8_t type;
+  bool nullable;
+} pkg_logged_column;
+
+/* A table with a generated key that a row event is about to change. */
+typedef struct pkg_event_target
+{
+  pkg_table_name table;
+  pkg_text key;
+  size_t key_place;
+  const pkg_logged_column *own, *source;
+  size_t own_count, source_count;
+} pkg_event_target;
 
 typedef struct pkg_key_callbacks
 {
-  pkg_text name;   /* of a key's column, unless that is taken */
-  pkg_text marker; /* the comment of a key's column */
-  pkg_text
-      fill_alias; /* the table's alias in the UPDATE by which the fix gives rows their values */
-
-  /* For a new row on MySQL. `counter` is the table's AUTO_INCREMENT, or 0. After a panic: 0. */
-  uint64_t (*next_value)(uint64_t counter, uint64_t step, uint64_t offset);
-  /* Whether a surplus field of a data file is a key's value. */
-  bool (*is_value)(pkg_text field);
-  /* Whether the event may be applied. If not, the error has been raised. */
-  bool (*admits_event)(pkg_session *session, pkg_table_name table, pkg_text key,
-                       pkg_source_column source);
-  /* Whether the key is to be left out of what this session learns of a table. */
-  bool (*hides_key)(pkg_session *session, pkg_session_settings settings);
+  pkg_key_format (*format_of)(pkg_text name, pkg_text comment, bool invisible, bool counts);
+  /* Whether the key is left out of what this session learns of a table. */
+  bool (*hides_key)(pkg_key_viewer viewer);
+  /* Takes the key out of a printed CREATE TABLE, in place. Returns the new length. */
+  size_t (*strip_key)(char *definition, size_t length, pkg_text key);
+  bool (*may_carry_key)(const pkg_long_line *line);
+  /* These two raise the error. */
+  void (*refuse_file)(pkg_session *session, const pkg_long_line *line);
+  bool (*refuses_event)(pkg_session *session, const pkg_event_target *target);
 } pkg_key_callbacks;
 
-/* The callbacks stay valid for good. It comes before the accelerator's hooks, and goes after them.
- */
+/*
+  The callbacks stay valid for good. It comes after the guard's hooks, which show it each table that
+  is opened. The hooks on writes come only with the first table that has a key.
+*/
 bool pkg_key_install(const pkg_key_callbacks *callbacks);
 void pkg_key_remove(void);

@@ -1,6 +1,7 @@
 //! The key that we give a table. It is MySQL's own invisible key, with a comment that marks it as ours.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
 use crate::table_name::Identifier;
 
@@ -36,7 +37,13 @@ pub fn free_name(is_taken: impl Fn(&str) -> bool) -> String {
 
 /// Where a new key's counter starts. Shards then differ, and every value fits a double.
 pub fn random_start() -> u64 {
-    (RandomState::new().hash_one(()) >> 12).max(1)
+    start_for(RandomState::new().hash_one(()))
+}
+
+/// A [`random_start`] that stays the same for one `occasion`, within this process.
+pub fn start_for(occasion: u64) -> u64 {
+    static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    (SEED.hash_one(occasion) >> 12).max(1)
 }
 
 #[cfg(test)]

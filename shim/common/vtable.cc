@@ -1,5 +1,6 @@
 #include "common/vtable.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <mutex>
 #include <sys/mman.h>
@@ -40,4 +41,10 @@ bool pkg::overwrite(void **slot, void *value)
   if (read_only)
     mprotect(page, getpagesize(), PROT_READ);
   return true;
+}
+
+bool pkg::is_mapped(const void *address)
+{
+  Dl_info library;
+  return address && dladdr(address, &library);
 }

@@ -36,6 +36,9 @@ inline void **&vtable_of(void *object) { return *static_cast<void ***>(object); 
 // Stores a pointer atomically, also into memory that the loader has made read-only.
 bool overwrite(void **slot, void *value);
 
+// Whether the address lies in a library that is still loaded.
+bool is_mapped(const void *address);
+
 // One swapped slot. The original stays callable after remove(), for calls in flight.
 template <typename Function> class Hook
 {

@@ -28,11 +28,6 @@
 #define PKG_HAS_TWO_PHASE_ALTER (MYSQL_VERSION_ID >= 100800)
 // find_row compares only the columns that an event supplies, and uses key prefixes.
 #define PKG_COMPARES_SUPPLIED_COLUMNS (MYSQL_VERSION_ID >= 110200)
-// find_row may take a row without comparing it if the table's first index is unique, whichever
-// index it has read. That holds for 10.5.23, and is assumed up to the first release known to
-// differ.
-#define PKG_TRUSTS_FIRST_INDEX                                                                     \
-  (MYSQL_VERSION_ID < 101118 || (MYSQL_VERSION_ID >= 110000 && MYSQL_VERSION_ID < 110200))
 // An ALTER that copies a table lets writers run, and keeps their changes as row events.
 #define PKG_HAS_ONLINE_COPY (MYSQL_VERSION_ID >= 110200)
 
@@ -59,10 +54,6 @@
 #define ALTER_PARTITION_CONVERT_OUT 0
 #endif
 
-#if MYSQL_VERSION_ID < 100600
-extern ulonglong uuid_value;
-#endif
-
 namespace pkg::compat
 {
 
@@ -84,16 +75,22 @@ inline void mark_fixed(Item_user_var_as_out_param &item)
 #endif
 }
 
-// As UUID_SHORT().
-inline ulonglong next_short_uuid()
+// Since 11.5, a driver can ask for the id of each row of a batch.
+inline void forget_ids_of_batch([[maybe_unused]] THD *thd)
 {
-#if MYSQL_VERSION_ID >= 100600
-  return server_uuid_value();
+#if MYSQL_VERSION_ID >= 110500
+  for (size_t i= 0; thd->unit_results && i < thd->unit_results->elements; i++)
+    dynamic_element(thd->unit_results, i, unit_results_desc *)->generated_id= 0;
+#endif
+}
+
+// Since 11.7, vector indexes follow the others.
+inline uint index_count(const TABLE_SHARE *share)
+{
+#if MYSQL_VERSION_ID >= 110700
+  return share->total_keys;
 #else
-  mysql_mutex_lock(&LOCK_short_uuid_generator);
-  const ulonglong value= uuid_value++;
-  mysql_mutex_unlock(&LOCK_short_uuid_generator);
-  return value;
+  return share->keys;
 #endif
 }
 

@@ -72,7 +72,7 @@ impl Statement {
     pub fn flaw(&self) -> Option<Flaw> {
         let numbers_rows =
             |it: &&Column| self.traits.alters && (it.auto_increment || it.from_sequence);
-        if self.new_columns.iter().any(|it| Format::of(it) == Some(Format::First)) {
+        if self.new_columns.iter().any(|it| Format::of_column(it) == Some(Format::Plain)) {
             Some(Flaw::FirstFormat)
         } else if let Some(column) = self.new_columns.iter().find(numbers_rows) {
             Some(Flaw::NumbersRows(column.name.clone()))

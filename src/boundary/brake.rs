@@ -59,7 +59,7 @@ pub(super) fn remove() {
 unsafe extern "C" fn judge(write: *mut sys::pkg_write, facts: *const sys::pkg_write_facts) -> bool {
     // SAFETY: the shim lends both for the call.
     let (facts, lent) = unsafe { (&*facts, Lent::new()) };
-    let Some(brake) = Brake::current().filter(|_| !facts.by_applier && !facts.by_fix) else {
+    let Some(brake) = Brake::current().filter(|_| !facts.by_applier) else {
         return false;
     };
     let is_refused = panic::contain("brake_judge", || {

@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::sys::{self, pkg_text};
-use crate::definition::{Column, Definition, Index, IndexPart, Place};
+use crate::definition::{Column, Definition, Index, IndexPart};
 
 /// Proof that the structures being read came from the shim during the current call.
 #[derive(Clone, Copy)]
@@ -42,13 +42,6 @@ impl Lent {
             auto_increment: column.auto_increment,
             from_sequence: column.from_sequence,
             invisible: column.invisible,
-            computed_default: column.computed_default,
-            on_update: column.on_update,
-            place: match column.after.length {
-                _ if column.first => Place::First,
-                0 => Place::Default,
-                _ => Place::After(self.text(&column.after)),
-            },
         }
     }
 
@@ -94,7 +87,7 @@ impl Lent {
         let indexes = self.items(table.indexes, table.index_count).iter();
         let parts = indexes.clone().flat_map(|index| self.items(index.parts, index.part_count));
         let foreign = self.items(table.foreign_key_columns, table.foreign_key_column_count);
-        let texts = columns.flat_map(|it| [&it.name, &it.comment, &it.replaces, &it.after]);
+        let texts = columns.flat_map(|it| [&it.name, &it.comment, &it.replaces]);
         let names = indexes.map(|it| &it.name).chain(parts.map(|it| &it.column)).chain(foreign);
         bytes_to_copy(texts.chain(names))
     }

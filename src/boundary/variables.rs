@@ -9,7 +9,6 @@ use super::plugin_api::variable::{Number, Switch};
 use super::plugin_api::{ServerOwned, StatusVariable};
 use super::{brake, lists};
 use crate::accelerator::settings as accelerator;
-use crate::inventory::fix;
 use crate::status;
 
 static ACCELERATE: ServerOwned<Switch> = Switch::new(
@@ -53,15 +52,6 @@ static BUILD_THREADS: ServerOwned<Number> = Number::up_to(
     || {},
 );
 
-static FIX_PAUSE_MS: ServerOwned<Number> = Number::up_to(
-    60_000,
-    c"fix_pause_ms",
-    c"For how many milliseconds SUGGESTED_FIX pauses after each of its transactions",
-    &fix::PAUSE_MS,
-    0,
-    || {},
-);
-
 macro_rules! system_variables {
     ($($variable:expr,)*) => {
         pub static SYSTEM: ServerOwned<[*mut c_void; [$(stringify!($variable)),*].len() + 1]> =
@@ -80,7 +70,7 @@ system_variables! {
     guard::BYPASS,
     guard::ACCEPT_UNIQUE,
     super::key::HIDE_KEY,
-    FIX_PAUSE_MS,
+    super::key::SHOW_KEY,
     brake::WRITES,
     brake::WRITE_LIMIT,
     barrier::ALIGNED_CHANNELS,

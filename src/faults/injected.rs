@@ -58,7 +58,7 @@ impl Drop for Starvation {
     }
 }
 
-/// Injects the faults of an entry point.
+/// Injects the faults of an entry point, and counts the call unless it is the housekeeper's.
 #[inline]
 pub fn enter(entry_point: &str) -> Option<Starvation> {
     #[cold]
@@ -76,6 +76,9 @@ pub fn enter(entry_point: &str) -> Option<Starvation> {
         let starvation = strikes_as("starve:").then(|| Starvation(IS_STARVING.replace(true)));
         assert!(!strikes(entry_point), "injected fault in {entry_point}");
         starvation
+    }
+    if entry_point != "sweep" {
+        crate::status::TEST_CALLS.increment();
     }
     inject(FAULTS.get()?, entry_point)
 }

@@ -2,7 +2,6 @@
 
 use super::statement::{Kind, Origin, Stage, Statement};
 use crate::definition::{Column, Definition};
-use crate::key::format::is_marked;
 
 /// The column that a replica could fill with other numbers than the source.
 pub fn unsafely_numbered_column(statement: &Statement) -> Option<&Column> {
@@ -19,8 +18,6 @@ pub fn unsafely_numbered_column(statement: &Statement) -> Option<&Column> {
         return None;
     }
     clauses.defined.columns.iter().find(|new| match &new.replaces {
-        // The fix has given each row its value.
-        Some(_) if is_marked(new) => false,
         // The server numbers the rows that hold NULL or 0.
         Some(old) => new.auto_increment && before.column(old).is_some_and(|it| !it.auto_increment),
         // IF NOT EXISTS skips a column that the table keeps.

@@ -6,6 +6,8 @@ use super::replace::replace;
 use super::rewrite::Rewrite;
 use super::settings::{Mode, Settings};
 use super::statement::{Actor, Kind, Stage, Statement};
+use crate::definition::Definition;
+use crate::key::format::{generated_key, is_marked, users_auto_increment};
 use crate::key::obstacle::Obstacle;
 use crate::table_name::TableName;
 
@@ -39,8 +41,11 @@ pub enum ToleranceReason {
     WarnMode,
     Bypass,
     Committed,
-    /// A keyless table has lately given up the name.
+    /// A table has lately given up the name.
     Recreated,
+    /// A table has only one AUTO_INCREMENT, and this one has the user's.
+    OwnCounter,
+    LocalToReplica,
 }
 
 /// Whether a keyless table of this name would be refused or given a key.
@@ -48,7 +53,7 @@ pub fn requires_key(actor: &Actor, name: &TableName, settings: &Settings) -> boo
     settings.mode_for(actor.origin, name) >= Mode::Enforce && !actor.bypasses
 }
 
-/// `was_vacated` tells whether a keyless table has lately given up the statement's name.
+/// `was_vacated` tells whether a table that may be put back has lately given up the statement's name.
 pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> Verdict {
     if settings.base_mode(statement.actor.origin) == Mode::Off {
         return Verdict::Allow;
@@ -61,9 +66,13 @@ pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> V
     let mode = settings.mode_for(statement.actor.origin, &statement.name);
     let is_violation = !statement.temporary && makes_keyless_table(statement, mode, settings);
     let must_generate = mode == Mode::Generate && !statement.actor.bypasses;
-    // Without its column, a key over partitioning columns too would be none that the user chose.
-    let is_droppable =
-        !must_generate || statement.temporary || !is_violation && settings.accept_unique;
+    let is_droppable = !must_generate || statement.temporary || statement.is_local_to_replica || {
+        // Without its column, a key over partitioning columns would be none that the user chose.
+        let has_own = |it: &Definition| {
+            it.indexes.iter().any(|index| !index.is_primary() && it.can_be_key(index))
+        };
+        statement.after.as_ref().is_some_and(|it| has_own(it) || users_auto_increment(it).is_some())
+    };
     match keep(statement, is_droppable) {
         Ok(rewrite) if !rewrite.is_empty() => return Verdict::Keep(rewrite),
         Err(obstacle) if requires_key(&statement.actor, &statement.name, settings) => {
@@ -71,7 +80,8 @@ pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> V
         }
         _ => {}
     }
-    let is_due = is_violation || must_generate && has_damaged_key(statement);
+    let is_due = is_violation
+        || must_generate && !statement.is_local_to_replica && has_damaged_key(statement);
     if !is_due {
         return Verdict::Allow;
     }
@@ -84,6 +94,12 @@ pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> V
     }
     if mode == Mode::Warn {
         return tolerate(ToleranceReason::WarnMode);
+    }
+    if is_violation && has_own_counter(statement, settings) {
+        return tolerate(ToleranceReason::OwnCounter);
+    }
+    if mode == Mode::Generate && statement.is_local_to_replica {
+        return tolerate(ToleranceReason::LocalToReplica);
     }
     let is_committed = statement.stage == Stage::Committed;
     let generates = mode == Mode::Generate && !is_committed;
@@ -99,22 +115,35 @@ pub fn judge(statement: &Statement, settings: &Settings, was_vacated: bool) -> V
 
 /// Whether there would be a keyless table where there was none, or where it was guarded less.
 fn makes_keyless_table(statement: &Statement, mode: Mode, settings: &Settings) -> bool {
+    let accepts_unique = settings.accepts_unique_for(&statement.name);
     let was_so_already = match &statement.kind {
         Kind::Alter(alter) => {
-            alter.before.is_keyless(settings.accept_unique)
+            alter.before.is_keyless(accepts_unique)
                 && settings.mode_for(statement.actor.origin, &alter.old_name)
                     >= mode.min(Mode::Enforce)
         }
         _ => false,
     };
     mode != Mode::Off
-        && statement.after.as_ref().is_none_or(|after| after.is_keyless(settings.accept_unique))
+        && statement.after.as_ref().is_none_or(|after| after.is_keyless(accepts_unique))
         && !was_so_already
 }
 
+/// In GENERATE, and in any mode where our key gives way to it.
+fn has_own_counter(statement: &Statement, settings: &Settings) -> bool {
+    let had_our_key =
+        matches!(&statement.kind, Kind::Alter(alter) if generated_key(&alter.before).is_some());
+    // A schema tool's copy of our column is none of the user's.
+    let counter = statement.after.as_ref().and_then(users_auto_increment);
+    counter.is_some_and(|it| !is_marked(it))
+        && (had_our_key || settings.generates_for(&statement.name))
+}
+
 /// Refusing to replace a table or to remove a key loses nothing, so neither needs a way through.
-fn puts_table_back(statement: &Statement, settings: &Settings) -> bool {
-    let removes_key = matches!(&statement.kind, Kind::Alter(alter) if !alter.before.is_keyless(settings.accept_unique));
+pub fn puts_table_back(statement: &Statement, settings: &Settings) -> bool {
+    let accepts_unique = settings.accepts_unique_for(&statement.name);
+    let removes_key =
+        matches!(&statement.kind, Kind::Alter(alter) if !alter.before.is_keyless(accepts_unique));
     !statement.replaces && !removes_key
 }
 
@@ -122,7 +151,7 @@ fn puts_table_back(statement: &Statement, settings: &Settings) -> bool {
 mod tests {
     use super::ToleranceReason::*;
     use super::*;
-    use crate::definition::{Definition, samples::*};
+    use crate::definition::samples::*;
     use crate::guard::statement::samples::keyless_create;
     use crate::guard::statement::{Alter, Origin};
 
@@ -142,6 +171,25 @@ mod tests {
         assert_eq!(verdict(Mode::Warn), Verdict::Tolerate(WarnMode));
         assert_eq!(verdict(Mode::Enforce), Verdict::Refuse(None));
         assert!(matches!(verdict(Mode::Generate), Verdict::Generate(_)));
+    }
+
+    #[test]
+    fn generate_adds_a_column_only_where_one_is_needed_and_can_be_shared() {
+        let create = |after| Statement { after: Some(after), ..keyless_create() };
+        let with_unique = create(table(vec![unique("u", &["a"])]));
+        assert_eq!(verdict(&with_unique, Mode::Generate), Verdict::Allow);
+        assert_eq!(verdict(&with_unique, Mode::Enforce), Verdict::Refuse(None));
+
+        let mut counted = table(vec![]);
+        counted.columns[0].auto_increment = true;
+        assert_eq!(
+            verdict(&create(counted.clone()), Mode::Generate),
+            Verdict::Tolerate(OwnCounter)
+        );
+        assert_eq!(verdict(&create(counted), Mode::Enforce), Verdict::Refuse(None));
+
+        let restored = Statement { is_local_to_replica: true, ..keyless_create() };
+        assert_eq!(verdict(&restored, Mode::Generate), Verdict::Tolerate(LocalToReplica));
     }
 
     #[test]

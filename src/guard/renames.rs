@@ -11,12 +11,13 @@ pub enum Occupant {
     /// A view, or a table whose definition cannot be read. The server may skip the latter.
     Other,
     KeyedTable,
+    TableWithOurKey,
     KeylessTable,
 }
 
 impl Occupant {
-    fn is_table(self) -> bool {
-        matches!(self, Self::KeyedTable | Self::KeylessTable)
+    pub fn is_table(self) -> bool {
+        !matches!(self, Self::Vacant | Self::Other)
     }
 }
 

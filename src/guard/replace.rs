@@ -1,10 +1,10 @@
-//! The rewrite by which a generated key gives way to a real one.
+//! The rewrite by which a generated key gives way to a real one, or to an AUTO_INCREMENT of the user's.
 
 use itertools::Itertools;
 
 use super::alteration::Alteration;
 use super::generate::SORTING_ENGINES;
-use super::rewrite::{Clause, Rewrite};
+use super::rewrite::Rewrite;
 use super::statement::{Origin, Statement};
 use crate::definition::{Column, Definition, Index, PRIMARY};
 use crate::key::format::generated_key;
@@ -12,23 +12,15 @@ use crate::key::obstacle::Obstacle;
 use crate::names::same_name;
 use crate::table_name::Identifier;
 
-/// `None` unless the statement adds a primary key over a generated one.
+/// `None` unless the statement adds a primary key over a generated one, or a second counter.
 pub fn replace(statement: &Statement) -> Option<Result<Rewrite, Obstacle>> {
     let (before, clauses) = statement.rewritable_alter()?;
-    let (new_key, (ours, _)) = (clauses.defined.primary_key()?, generated_key(before)?);
+    let (new_key, (ours, _)) = (clauses.defined.primary_key(), generated_key(before)?);
+    let adds_counter = clauses.defined.columns.iter().any(|column| column.auto_increment);
     let drops_key = clauses.drops_index(PRIMARY);
-    // A schema tool believes that it has dropped the key, and adds it again with the user's columns.
-    let widens = !drops_key
-        && new_key.covers(&ours.name)
-        && !clauses.changes_column(&ours.name)
-        && !new_key.parts.iter().map(|it| &it.column).eq(before
-            .primary_key()?
-            .parts
-            .iter()
-            .map(|it| &it.column))
-        && new_key.parts.len() > 1;
-    // Whoever else names the column has plans for it. So has a source that knows of a key to drop.
-    if !widens && clauses.mentions(&ours.name)
+    // Whoever names the column has plans for it. So has a source that knows of a key to drop.
+    if new_key.is_none() && !(adds_counter && ours.auto_increment)
+        || clauses.mentions(&ours.name)
         || drops_key && statement.actor.origin != Origin::Client
     {
         return None;
@@ -44,19 +36,17 @@ pub fn replace(statement: &Statement) -> Option<Result<Rewrite, Obstacle>> {
         added.push("DROP PRIMARY KEY".into());
     }
     // The server skips a clause with IF NOT EXISTS, since the old table has a key.
-    if new_key.if_not_exists || widens {
-        let mut parts = new_key.parts.iter().filter(|part| !same_name(&part.column, &ours.name));
-        added.push(format!("ADD PRIMARY KEY ({})", parts.join(", ")));
+    if let Some(key) = new_key.filter(|key| key.if_not_exists) {
+        added.push(format!("ADD PRIMARY KEY ({})", key.parts.iter().join(", ")));
     }
     // Our counter would carry over, and it differs by server. MyISAM keeps it even for a later column.
     if ours.auto_increment && !clauses.sets_auto_increment {
         added.push("AUTO_INCREMENT=1".into());
     }
-    if clauses.defined.columns.iter().any(|column| column.auto_increment) {
+    if adds_counter {
         added.extend(numbering_alike(statement, ours, before, clauses));
     }
-    let omitted = Vec::from_iter(widens.then_some(Clause::PrimaryKey));
-    Some(Ok(Rewrite { added, omitted, ..Rewrite::default() }))
+    Some(Ok(Rewrite { added, ..Rewrite::default() }))
 }
 
 fn obstacle_to_dropping(

@@ -7,7 +7,6 @@ use super::policy::{ToleranceReason, Verdict};
 use super::statement::{Actor, Kind, Origin, Statement};
 use super::verdicts::{self, Outcome, Subject};
 use crate::definition::Column;
-use crate::key::format::NAME;
 use crate::key::obstacle::Obstacle;
 use crate::table_name::{Identifier, TableName};
 use crate::{logging, status};
@@ -33,21 +32,21 @@ pub fn announce(statement: &Statement, verdict: &Verdict) -> Option<Message> {
         Verdict::Tolerate(reason) => tolerate(statement, *reason),
         Verdict::Refuse(obstacle) => Some(refuse(statement, obstacle.as_ref())),
         Verdict::Generate(_) => Some(Message::Note(format!(
-            "pk_guard gives {name} the invisible primary key {NAME}, until it gets one of its own"
+            "pk_guard gives {name} an invisible primary key, until it gets one of its own"
         ))),
         Verdict::Replace(_) => Some(Message::Note(format!(
-            "pk_guard drops the generated key {NAME} from {name}, in favour of the new primary key"
+            "pk_guard drops the generated key from {name}, in favour of your own key or AUTO_INCREMENT"
         ))),
         Verdict::Keep(rewrite) => (!rewrite.omitted.is_empty()).then(|| {
             Message::Note(format!(
-                "pk_guard leaves the generated key {NAME} of {name} as it is. A primary key of your own replaces it"
+                "pk_guard leaves the generated key of {name} as it is. A primary key of your own replaces it"
             ))
         }),
         Verdict::CannotReplace(obstacle) => Some(Message::Error(
             MULTIPLE_PRIMARY_KEYS,
             format!(
                 "pk_guard cannot replace the generated primary key of {name}: {obstacle}. \
-                 Once nothing needs it, add DROP COLUMN {NAME} to this statement"
+                 Once nothing needs it, drop its column in this statement"
             ),
         )),
     }
@@ -90,7 +89,13 @@ fn tolerate(statement: &Statement, reason: ToleranceReason) -> Option<Message> {
             (Outcome::Warned, "; it was too late to refuse the statement safely")
         }
         ToleranceReason::Recreated => {
-            (Outcome::Recreated, "; it takes the place of a table that had none")
+            (Outcome::Recreated, "; it takes the place of a table that was just dropped")
+        }
+        ToleranceReason::OwnCounter => {
+            (Outcome::Warned, "; none is generated beside an AUTO_INCREMENT of its own")
+        }
+        ToleranceReason::LocalToReplica => {
+            (Outcome::Warned, "; none is generated on a replica, whose source would lack it")
         }
     };
     count(actor, name, outcome);
@@ -160,7 +165,7 @@ pub fn unsafe_numbering(statement: &Statement, column: &Column) -> Option<Messag
     );
     let text = format!(
         "pk_guard: a replica may number the existing rows of {name} differently, so compare {column} \
-         on each. SUGGESTED_FIX in information_schema.PK_GUARD_TABLES adds a key safely"
+         on each. The command pk-guard-fix adds a key safely"
     );
     warn(&statement.actor, UNSAFE_FOR_BINLOG, text)
 }

@@ -9,7 +9,7 @@ use super::settings::{Mode, Settings};
 use super::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
 use super::{numbering, vacated};
 use crate::definition::Definition;
-use crate::dialect::Dialect;
+use crate::key::format::generated_key;
 use crate::table_name::TableName;
 
 /// The longest statement that is judged, in bytes.
@@ -27,6 +27,7 @@ pub fn tracks_names() -> bool {
 pub fn classify(table: &Definition, settings: &Settings) -> Occupant {
     match table.is_keyless(settings.accept_unique) {
         true => Occupant::KeylessTable,
+        false if generated_key(table).is_some() => Occupant::TableWithOurKey,
         false => Occupant::KeyedTable,
     }
 }
@@ -39,6 +40,13 @@ pub fn note_leaving(name: &TableName, occupant: Occupant, settings: &Settings) {
 pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
     let was_vacated = vacated::names().include(&statement.name, settings, Instant::now());
     policy::judge(statement, settings, was_vacated)
+}
+
+/// For a CREATE that has turned out to leave no room for a key.
+pub fn may_go_without_key(statement: &Statement) -> bool {
+    let settings = Settings::current();
+    vacated::names().include(&statement.name, &settings, Instant::now())
+        && policy::puts_table_back(statement, &settings)
 }
 
 /// The verdict is logged and counted. `tell` gets what the client is to hear.
@@ -66,7 +74,6 @@ pub fn statement(statement: &Statement, mut tell: impl FnMut(Message)) -> Verdic
 
 /// Whether a `RENAME TABLE` is refused. If one table is, nothing is said of the others.
 pub fn refuses_renames(
-    dialect: Dialect,
     actor: &Actor,
     stage: Stage,
     pairs: &[Pair],
@@ -78,7 +85,7 @@ pub fn refuses_renames(
     let verdicts = || {
         let keyless =
             outcome.moves.iter().filter(|(from, _)| from.occupant == Occupant::KeylessTable);
-        let statements = keyless.map(|(from, to)| keyless_move(dialect, actor, stage, from, to));
+        let statements = keyless.map(|(from, to)| keyless_move(actor, stage, from, to));
         statements.map(|statement| (judge(&statement, &settings), statement))
     };
     if let Some((refusal, statement)) = verdicts().find(|it| matches!(it.0, Verdict::Refuse(_))) {
@@ -106,16 +113,11 @@ pub fn refuses_renames(
     false
 }
 
-fn keyless_move(
-    dialect: Dialect,
-    actor: &Actor,
-    stage: Stage,
-    from: &Place,
-    to: &Place,
-) -> Statement {
+fn keyless_move(actor: &Actor, stage: Stage, from: &Place, to: &Place) -> Statement {
     let alter = Alter { old_name: from.name.clone(), before: Definition::default(), clauses: None };
     Statement {
-        dialect,
+        id: 0,
+        is_local_to_replica: false,
         actor: actor.clone(),
         kind: Kind::Alter(alter.into()),
         stage,

@@ -19,8 +19,9 @@ pub struct Rewrite {
     pub omitted: Vec<Clause>,
     /// How many columns the server says that the statement defines.
     pub columns: usize,
-    /// The clauses of a second ALTER, which finishes the job.
-    pub follow_up: Option<String>,
+    /// For a CREATE: a column to precede the statement's own, and a table option.
+    pub leading: Option<String>,
+    pub option: Option<String>,
 }
 
 impl Rewrite {

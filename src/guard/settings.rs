@@ -104,6 +104,16 @@ impl Settings {
         }
     }
 
+    /// Whether clients get a key for this table. What that leaves alone passes on its replicas too.
+    pub fn generates_for(&self, name: &TableName) -> bool {
+        self.mode_for(Origin::Client, name) == Mode::Generate
+    }
+
+    /// Whether a unique index of NOT NULL columns is key enough for this table.
+    pub fn accepts_unique_for(&self, name: &TableName) -> bool {
+        self.accept_unique || self.generates_for(name)
+    }
+
     /// Whether any statement from this origin could be refused.
     pub fn can_refuse(&self, origin: Origin) -> bool {
         let base = self.base_mode(origin);

@@ -47,6 +47,7 @@ pub fn edits(bytes: &[u8], tokens: &[Range<usize>], rewrite: &Rewrite) -> Option
     }
 
     let mut edits = Vec::new();
+    edits.extend(rewrite.leading.iter().map(|it| text.after(list.start - 1, format!("{it}, "))));
     let mut has_clause = false;
     let mut added = rewrite.added.join(", ");
     for clause in &clauses {
@@ -73,6 +74,7 @@ pub fn edits(bytes: &[u8], tokens: &[Range<usize>], rewrite: &Rewrite) -> Option
             text.after(list.end - 1, format!("{} {added} ", if has_clause { "," } else { "" })),
         );
     }
+    edits.extend(rewrite.option.iter().map(|it| text.after(list.end, format!(" {it} "))));
     Some(edits)
 }
 
@@ -261,6 +263,14 @@ mod tests {
     }
 
     #[test]
+    fn a_create_gets_a_first_column_and_an_option() {
+        let (leading, option) = (Some("k".into()), Some("O=1".into()));
+        let rewrite = Rewrite { added: vec!["#".into()], leading, option, ..Rewrite::default() };
+        let text = rewritten("CREATE TABLE t ( a INT ) PARTITION BY KEY ( a )", &rewrite);
+        assert_eq!(text.unwrap(), "CREATE TABLE t (k, a INT, # ) O=1 PARTITION BY KEY ( a )");
+    }
+
+    #[test]
     fn a_clause_goes_with_one_comma() {
         let omitted = vec![
             Clause::DropColumn("k".into()),
@@ -313,7 +323,7 @@ mod tests {
             added: vec!["#".into()],
             omitted: vec![Clause::DropColumn("é".into())],
             columns: 1,
-            follow_up: None,
+            ..Rewrite::default()
         };
         let texts: Vec<_> =
             testkit::scale::texts_of(&pieces).filter_map(|it| rewritten(&it, &rewrite)).collect();

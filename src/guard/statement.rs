@@ -2,7 +2,6 @@
 
 use super::alteration::Alteration;
 use crate::definition::Definition;
-use crate::dialect::Dialect;
 use crate::table_name::TableName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +68,8 @@ pub enum Stage {
 
 #[derive(Clone, Debug)]
 pub struct Statement {
-    pub dialect: Dialect,
+    /// The same each time that one statement is judged.
+    pub id: u64,
     pub actor: Actor,
     pub kind: Kind,
     pub stage: Stage,
@@ -83,6 +83,8 @@ pub struct Statement {
     pub name: TableName,
     /// Its definition, if that can be known yet.
     pub after: Option<Definition>,
+    /// It runs on a replica by itself, as a restore does, so a key would be one that the source lacks.
+    pub is_local_to_replica: bool,
 }
 
 impl Statement {
@@ -114,7 +116,8 @@ pub mod samples {
             may_have_handler: false,
         };
         Statement {
-            dialect: Dialect::MariaDb,
+            id: 1,
+            is_local_to_replica: false,
             actor,
             kind: Kind::Create,
             stage: Stage::Final,

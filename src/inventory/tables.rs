@@ -27,6 +27,7 @@ pub const COLUMNS: &[Column<Entry>] = &[
     Column::new(c"NO_FIX_REASON", OptionalText(|it| it.fix.as_ref().err().map(String::as_str))),
     Column::new(c"KEY_FORMAT", OptionalNumber(key_format)),
     Column::new(c"FIX_BLOCKS_WRITES", OptionalWord(fix_blocks_writes)),
+    Column::new(c"FIX_COMMAND", OptionalText(|it| it.command.as_deref())),
 ];
 
 /// Whether a table gets a row. Those of performance_schema hold no data that could replicate.
@@ -40,11 +41,14 @@ pub fn lists(name: &TableName, definition: &Definition) -> bool {
 pub struct Entry {
     table: Table,
     fix: Result<Fix, String>,
+    command: Option<String>,
 }
 
 impl Entry {
     pub fn new(table: Table) -> Self {
-        Self { fix: fix::suggest(&table).map_err(|reason| reason.to_string()), table }
+        let fix = fix::suggest(&table);
+        let command = fix::command(&table, &fix);
+        Self { fix: fix.map_err(|reason| reason.to_string()), command, table }
     }
 }
 

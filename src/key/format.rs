@@ -1,46 +1,52 @@
-//! How a column of ours is told from a user's. The markers are stored in tables, so they can never change.
+//! How a column of ours is told from a user's.
+
+use rules::plain_key::{FORMAT_2_MARKER, MARKER, NAME};
 
 use crate::definition::{Column, Definition};
 use crate::names::same_name;
 
-pub const NAME: &str = "my_row_id";
-/// The comment of a key of format 2.
-pub const MARKER: &str = "pk_guard:key:2";
-const FIRST_MARKER: &str = "pk_guard:generated";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// An AUTO_INCREMENT in first place, which is no longer written.
-    First = 1,
+    /// An AUTO_INCREMENT, which the server maintains.
+    Plain = 1,
+    /// A column that is no longer written. Its tables only give way to another key.
     Second = 2,
 }
 
 impl Format {
     /// A column that its owner has made visible, or given another comment, is theirs now.
-    pub fn of(column: &Column) -> Option<Self> {
-        match &*column.comment {
-            _ if !column.invisible => None,
-            MARKER => Some(Self::Second),
-            FIRST_MARKER if column.auto_increment && same_name(&column.name, NAME) => {
-                Some(Self::First)
-            }
+    pub fn of(name: &str, comment: &str, invisible: bool, counts: bool) -> Option<Self> {
+        match comment {
+            _ if !invisible => None,
+            MARKER if counts && is_our_name(name) => Some(Self::Plain),
+            FORMAT_2_MARKER => Some(Self::Second),
             _ => None,
         }
     }
+
+    pub fn of_column(column: &Column) -> Option<Self> {
+        Self::of(&column.name, &column.comment, column.invisible, column.auto_increment)
+    }
 }
 
-/// Also true of the visible copy that a schema tool makes of our column.
+fn is_our_name(name: &str) -> bool {
+    name.get(..NAME.len()).is_some_and(|start| same_name(start, NAME))
+}
+
+/// Also true of the imperfect copy that a schema tool makes of the plain key.
 pub fn is_marked(column: &Column) -> bool {
-    column.comment == MARKER
+    column.comment == MARKER && is_our_name(&column.name)
 }
 
 /// The column by which we have given the table its primary key.
 pub fn generated_key(table: &Definition) -> Option<(&Column, Format)> {
-    let key = table.primary_key()?;
-    table.columns.iter().filter(|column| key.covers(&column.name)).find_map(|column| {
-        let format = Format::of(column)?;
-        (format == Format::Second || key.parts.len() == 1).then_some((column, format))
-    })
+    let parts = table.primary_key()?.parts.iter();
+    let mut columns = parts.filter_map(|part| table.column(&part.column));
+    columns.find_map(|column| Some((column, Format::of_column(column)?)))
+}
+
+pub fn users_auto_increment(table: &Definition) -> Option<&Column> {
+    table.columns.iter().find(|it| it.auto_increment && Format::of_column(it).is_none())
 }
 
 #[cfg(test)]
@@ -49,14 +55,16 @@ pub mod samples {
     use crate::definition::PRIMARY;
     use crate::definition::samples::{column, table, unique};
 
-    /// An InnoDB table with the NOT NULL columns `id` and `a`, and a generated key.
-    pub fn with_key(format: Format, auto_increment: bool) -> Definition {
-        let comment = if format == Format::First { FIRST_MARKER } else { MARKER }.into();
-        let computed_default = !auto_increment;
-        let key =
-            Column { comment, invisible: true, auto_increment, computed_default, ..column(NAME) };
+    /// An InnoDB table with the plain key, and the NOT NULL columns `id` and `a`.
+    pub fn with_key() -> Definition {
+        let key = Column {
+            comment: MARKER.into(),
+            invisible: true,
+            auto_increment: true,
+            ..column(NAME)
+        };
         let mut table = table(vec![unique(PRIMARY, &[NAME])]);
-        table.columns.insert(if format == Format::First { 0 } else { 2 }, key);
+        table.columns.insert(0, key);
         table
     }
 }

@@ -1,8 +1,9 @@
-//! The generated key: what it looks like, and where its values come from. The guard and the fix both write it.
+//! The generated key: how it is known, where there can be none, who sees it, and what it must be kept from.
+//!
+//! The server makes its values. `rules::plain_key` has its definition.
 
+pub mod data_file;
 pub mod format;
 pub mod hiding;
 pub mod obstacle;
-pub mod shape;
 pub mod unshared;
-pub mod values;

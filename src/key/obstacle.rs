@@ -2,15 +2,12 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::format::NAME;
 use crate::table_name::Identifier;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     NullablePartitioning(String),
     PartitionedByItsKey,
-    AutoIncrement(String),
-    NameTaken,
     Engine(String),
     StatementFormat,
     SelectWithForeignKey,
@@ -34,10 +31,6 @@ impl Display for Obstacle {
             Self::PartitionedByItsKey => {
                 write!(out, "PARTITION BY KEY () names no column, so a key would move the rows")
             }
-            Self::AutoIncrement(name) => {
-                write!(out, "{} is an AUTO_INCREMENT column already", Identifier(name))
-            }
-            Self::NameTaken => write!(out, "the column name {NAME} is taken"),
             Self::Engine(engine) => write!(out, "the engine {engine} cannot hold one"),
             Self::StatementFormat => write!(
                 out,
@@ -52,8 +45,8 @@ impl Display for Obstacle {
             }
             Self::NoStableOrder => write!(out, "a replica could number the rows differently"),
             Self::NotRewritable => write!(out, "this kind of statement cannot add a column"),
-            Self::ForeignKey => write!(out, "a foreign key uses {NAME}"),
-            Self::OtherIndex(name) => write!(out, "the index {} uses {NAME}", Identifier(name)),
+            Self::ForeignKey => write!(out, "a foreign key uses it"),
+            Self::OtherIndex(name) => write!(out, "the index {} uses it", Identifier(name)),
             Self::Limit(reason) => write!(out, "{}", reason.trim_end_matches('.')),
         }
     }

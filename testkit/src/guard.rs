@@ -53,6 +53,12 @@ pub fn keyless_tables(session: &mut Connection) -> BTreeSet<String> {
     &tables(session) - &names(session, "statistics", "index_name = 'PRIMARY'")
 }
 
+/// The keyless tables that have neither a unique index which the server takes for a key, nor an AUTO_INCREMENT.
+pub fn tables_that_need_a_column(session: &mut Connection) -> BTreeSet<String> {
+    let served = "(column_key = 'PRI' OR extra LIKE '%auto_increment%')";
+    &keyless_tables(session) - &names(session, "columns", served)
+}
+
 /// The table's definition, then its rows with their invisible columns.
 pub fn table_contents(session: &mut Connection, table: &str) -> Vec<String> {
     let mut lines = vec![definition(session, table)];

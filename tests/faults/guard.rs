@@ -13,6 +13,7 @@ pub const ENTRY_POINTS: &[&str] = &[
     "guard_rewrite",
     "guard_generated",
     "guard_cannot_generate",
+    "guard_may_go_without_key",
     "guard_program_names_variable",
     "guard_classify",
     "guard_tracks_names",

@@ -77,7 +77,8 @@ impl Case {
                 .unwrap_or_else(|error| assert_eq!(error.code, 1968, "{error}"));
         }
         let mut before = State::of(server, observer);
-        let keyless_before = keyless_tables(observer).len();
+        let keyless = if mode == "GENERATE" { tables_that_need_a_column } else { keyless_tables };
+        let keyless_before = keyless(observer).len();
         let [refused, warned] =
             ["Pk_guard_refused", "Pk_guard_warned"].map(|it| observer.status(it));
 
@@ -100,7 +101,7 @@ impl Case {
             assert_eq!(before, after);
         }
         assert_eq!(observer.status("Pk_guard_refused") - refused, u64::from(result.is_err()));
-        let keyless = keyless_tables(observer).len();
+        let keyless = keyless(observer).len();
         let replaces_keyless = self.name == "create-or-replace-legacy-table" && result.is_ok();
         Outcome {
             result,
@@ -138,7 +139,10 @@ fn warn_reports_every_violation_once_and_refuses_none() {
 
 #[test]
 fn generate_leaves_no_keyless_table_and_a_stock_replica_follows() {
-    let source = server().binlog().option("--binlog-format=MIXED").start();
+    let source = server()
+        .binlog()
+        .options(["--binlog-format=MIXED", "--pk-guard-recreate-seconds=0"])
+        .start();
     let replica = stock().start();
     let (mut observer, mut follower) = (source.session(), replica.session());
     follower.run(either(
@@ -169,21 +173,16 @@ fn generate_leaves_no_keyless_table_and_a_stock_replica_follows() {
 const NO_KEY_CAN_BE_GENERATED: &[&str] = &[
     "create-csv",
     "create-archive",
-    "drop-pk-algorithm-nocopy",
-    "drop-pk-algorithm-instant",
     "drop-pk-system-versioned",
     "drop-user-column-of-versioned-pk",
     "sequence-turned-into-table",
     "sequence-turned-into-myisam-table",
-    "partitioned-key-unique-not-null",
     "drop-pk-and-remove-partitioning",
     "convert-keyless-partition-to-table",
-    "convert-unique-partition-to-other-schema",
     "create-merge",
     "replace-by-partitioned",
     "like-server-table",
     "drop-pk-aria-to-innodb",
-    "drop-pk-keeping-auto-increment",
 ];
 
 const NOR_ON_MYSQL: &[&str] = &[

@@ -53,7 +53,7 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
         replica.link(&source, "").start().sync().stop();
         let mut session = source.session();
         assert_same_contents(&mut session, &mut replica.session());
-        assert_eq!(keyless_tables(&mut session).first(), None);
+        assert_eq!(tables_that_need_a_column(&mut session).first(), None);
         let trials =
             "SELECT name FROM information_schema.innodb_sys_tables WHERE name LIKE '%pk_guard%'";
         assert_eq!(session.column(trials), [""; 0]);

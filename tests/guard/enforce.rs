@@ -53,7 +53,7 @@ fn a_refusal_names_the_ways_out_that_the_account_has() {
         "or ask an administrator to list the table in pk_guard_generate or pk_guard_exempt"
     );
     assert_eq!(
-        ways_out("admin", "(my_row_id INT)"),
+        ways_out("admin", "(a INT) PARTITION BY HASH (a)"),
         "SET pk_guard_bypass = ON, or list the table in pk_guard_warn or pk_guard_exempt"
     );
 }

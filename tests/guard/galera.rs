@@ -46,7 +46,7 @@ fn nodes_stay_alike_whatever_their_settings_on_mariadb() {
         .run("USE test; CREATE TABLE old (a INT)")
         .fails("CREATE TABLE new (a INT)", REFUSED);
     let warnings = caught_up(observer).run("ALTER TABLE old ADD id SERIAL PRIMARY KEY").warnings();
-    assert_eq!(warnings.iter().filter(|it| it.message.contains("SUGGESTED_FIX")).count(), 1);
+    assert_eq!(warnings.iter().filter(|it| it.message.contains("pk-guard-fix")).count(), 1);
 
     // A handler goes on after a refusal, and the session is as good as before.
     observer.run(

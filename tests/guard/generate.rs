@@ -18,16 +18,16 @@ fn the_key_is_invisible_to_the_application() {
     let mut session = server.session();
     let notes = session.run("CREATE TABLE t (a INT, b INT)").warnings();
     assert_eq!((notes.len(), &*notes[0].level, notes[0].code), (1, "Note", REFUSED));
-    let column = &session.records("SHOW FULL COLUMNS FROM t")[2];
+    let column = &session.records("SHOW FULL COLUMNS FROM t")[0];
     assert_eq!(
         ["Field", "Type", "Null", "Key", "Extra", "Comment"].map(|it| &*column[it]),
         [
             "my_row_id",
-            either("decimal(36,0)", "bigint"),
+            either("bigint(20) unsigned", "bigint unsigned"),
             "NO",
             "PRI",
-            either("INVISIBLE", "auto_increment INVISIBLE"),
-            "pk_guard:key:2"
+            either("auto_increment, INVISIBLE", "auto_increment INVISIBLE"),
+            "pk_guard:generated"
         ]
     );
     session.run("INSERT INTO t VALUES (1, 2), (1, 2)");
@@ -144,7 +144,8 @@ fn a_real_key_in_any_spelling_replaces_the_generated_one() {
         ("ADD PRIMARY KEY (a) PARTITION BY HASH (a) PARTITIONS 2", "a"),
     ]
     .into_iter()
-    .filter(|(clauses, _)| supports(clauses))
+    // MySQL partitions no table that has what it takes for its own key.
+    .filter(|(clauses, _)| supports(clauses) && (is_mariadb() || !clauses.contains("PARTITION")))
     {
         for mode in ["WARN", "ENFORCE", "GENERATE"] {
             session
@@ -178,10 +179,7 @@ fn only_our_own_unused_key_is_ever_dropped() {
         ),
         ("ALTER TABLE t ADD KEY wide (a, my_row_id)", "the index `wide`"),
         (
-            &format!(
-                "CREATE TABLE child (id {} PRIMARY KEY REFERENCES t (my_row_id))",
-                either("DECIMAL(36)", "BIGINT")
-            ),
+            "CREATE TABLE child (id BIGINT UNSIGNED PRIMARY KEY REFERENCES t (my_row_id))",
             "foreign key",
         ),
     ] {
@@ -197,7 +195,7 @@ fn only_our_own_unused_key_is_ever_dropped() {
 
 #[test]
 fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
-    let server = server_in("OFF").binlog().start();
+    let server = server_in("OFF").option("--pk-guard-recreate-seconds=0").binlog().start();
     let mut session = server.session();
     let list =
         |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
@@ -217,8 +215,6 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
     session.run("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)");
     for (table, reason) in [
         ("(a INT) PARTITION BY HASH (a)".into(), "NOT NULL"),
-        ("(a INT NOT NULL UNIQUE) PARTITION BY KEY ()".into(), "names no column"),
-        ("(My_Row_Id INT)".into(), "is taken"),
         ("(a INT NOT NULL) ENGINE=CSV".into(), "engine CSV"),
         ("(a VARBINARY(65532) NOT NULL) ENGINE=MyISAM".into(), "Row size too large"),
         (format!("({}, {})", columns(64), list(64, &|at| format!("KEY (c{at})"))), "Too many keys"),
@@ -262,10 +258,6 @@ fn where_no_key_fits_the_refusal_gives_the_reason_and_loses_nothing() {
             either("not supported", "ALGORITHM=COPY"),
         ),
         ("SET binlog_format = STATEMENT; CREATE TABLE u SELECT 1 a", "binlog_format"),
-        (
-            "SET binlog_format = ROW; CREATE TABLE u SELECT 1 a, 7 AS my_row_id",
-            either("is taken", "has its name"),
-        ),
         ("ALTER TABLE `full` DROP PRIMARY KEY", "Too many columns"),
     ]
     .into_iter()

@@ -20,7 +20,10 @@ fn writes_go_through_a_duality_view_on_mysql() {
     );
     session.run(r#"INSERT INTO dv VALUES ('{"_id": 1, "v": 2}')"#);
     assert_eq!(session.rows("SELECT * FROM t"), [["1", "2"]]);
-    assert_eq!(session.run("DELETE FROM dv").number("SELECT COUNT(*) FROM t"), 0);
+    assert_eq!(
+        session.run(r#"DELETE FROM dv WHERE data->"$._id" = 1"#).number("SELECT COUNT(*) FROM t"),
+        0
+    );
 }
 
 #[test]

@@ -37,16 +37,16 @@ fn an_imported_table_needs_a_key_like_any_other_on_mysql() {
     server.session_as("app", Some("test")).fails(import("bare"), 1045);
     root.run("GRANT FILE ON *.* TO app@localhost");
     server.session_as("app", Some("test")).fails(import("bare"), 1142);
-    for mode in ["GENERATE", "ENFORCE"] {
-        root.run(format!("SET GLOBAL pk_guard_mode = {mode}"));
-        assert!(root.fails(import(""), REFUSED).contains("`test`.`bare`"));
-        assert_eq!(root.column("SHOW TABLES"), [""; 0]);
-    }
+    assert!(root.fails(import(""), REFUSED).contains("`test`.`bare`"));
+    assert_eq!(root.column("SHOW TABLES"), [""; 0]);
     assert_eq!(root.run(import("keyed")).column("SELECT a FROM keyed"), ["1"]);
 
-    for (setting, warnings) in
-        [("exempt = 'test.b%'", 0), ("accept_unique = ON", 0), ("mode = WARN", 1)]
-    {
+    for (setting, warnings) in [
+        ("exempt = 'test.b%'", 0),
+        ("accept_unique = ON", 0),
+        ("mode = GENERATE", 0),
+        ("mode = WARN", 1),
+    ] {
         detach();
         root.run("SET GLOBAL pk_guard_exempt = '', GLOBAL pk_guard_accept_unique = OFF");
         root.run(format!("SET GLOBAL pk_guard_{setting}"));

@@ -244,7 +244,7 @@ fn can_deadlock_unguarded(statement: &Statement) -> bool {
 
 #[test]
 fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contention() {
-    let source = server_in("GENERATE").binlog().start();
+    let source = server_in("GENERATE").option("--pk-guard-recreate-seconds=0").binlog().start();
     let replica = stock().option("--loose-slave-parallel-threads=2").start();
     let mut link = replica.replicate_from(&source);
     let lock = std::sync::RwLock::new(&mut link);
@@ -268,7 +268,7 @@ fn generate_keeps_every_table_keyed_and_a_stock_replica_identical_under_contenti
                         // With everyone paused, since the next statements would erase the evidence.
                         let mut link = lock.write().unwrap();
                         link.sync();
-                        assert_eq!(keyless_tables(&mut session).first(), None);
+                        assert_eq!(tables_that_need_a_column(&mut session).first(), None);
                         assert_same_contents(&mut session, &mut replica.session());
                     }
                     let runs_alone = without_cycles && can_deadlock_unguarded(statement);

@@ -195,3 +195,32 @@ fn generate_puts_back_a_table_that_can_have_no_key() {
     session.run("SET GLOBAL pk_guard_mode = GENERATE; DROP TABLE t, parts").run(CREATE).run(parts);
     assert_eq!(Vec::from_iter(keyless_tables(&mut session)), ["`test`.`parts`"]);
 }
+
+#[test]
+fn under_generate_any_name_that_was_just_dropped_can_be_created_again() {
+    let server = server_in("GENERATE").start();
+    let mut session = server.session();
+    let columns: Vec<_> = (0..1017).map(|at| format!("c{at} TINYINT")).collect();
+    for before in ["(a INT)", "(a INT PRIMARY KEY)"] {
+        for again in [
+            "(a INT) PARTITION BY HASH (a)",
+            "(a INT NOT NULL) ENGINE=CSV",
+            "(a VARBINARY(65532) NOT NULL) ENGINE=MyISAM",
+            &format!("({})", columns.join(", ")),
+        ] {
+            session.run(format!("CREATE TABLE t {before}; DROP TABLE t"));
+            let warnings = session.run(format!("CREATE TABLE t {again}")).warnings();
+            assert!(warnings.iter().any(|it| it.message.contains("just dropped")), "{warnings:?}");
+            session.run("DROP TABLE t").fails(format!("CREATE TABLE other {again}"), REFUSED);
+        }
+    }
+}
+
+#[test]
+fn under_enforce_a_table_that_had_our_key_can_be_put_back_as_it_was_made() {
+    let server = server_in("GENERATE").start();
+    let mut session = server.session();
+    session.run("CREATE TABLE nightly (a INT); CREATE TABLE keyed (a INT PRIMARY KEY); SET GLOBAL pk_guard_mode = ENFORCE");
+    session.run("DROP TABLE nightly, keyed; CREATE TABLE nightly (a INT)");
+    session.fails("CREATE TABLE keyed (a INT)", REFUSED);
+}

@@ -41,13 +41,9 @@ fn numbering_the_rows_of_a_keyless_table_in_the_log_is_warned_of() {
     {
         let mut session = server.session();
         session.run(keyless).run(setup).run(format!("ALTER TABLE t {clauses}"));
-        assert_eq!(warnings_with(&mut session, "SUGGESTED_FIX"), warnings, "{setup}: {clauses}");
+        assert_eq!(warnings_with(&mut session, "pk-guard-fix"), warnings, "{setup}: {clauses}");
     }
 
-    assert_eq!(server.log_lines_with("numbers the rows of `test`.`t`").len(), 6);
-    let fix = "SELECT SUGGESTED_FIX FROM information_schema.PK_GUARD_TABLES WHERE TABLE_NAME = 't'";
-    let fix = session.run("SET GLOBAL pk_guard_mode = WARN").run(keyless).scalar(fix);
-    session.run(fix);
     assert_eq!(server.log_lines_with("numbers the rows of `test`.`t`").len(), 6);
 }
 

@@ -44,21 +44,21 @@ fn each_keyless_table_is_described() {
     // An engine only guesses at the rows of empty partitions.
     let columns = "TABLE_NAME, ENGINE, IF(TABLE_NAME = 'parts', '-', TABLE_ROWS), IS_EXEMPT, \
                    HAS_GENERATED_KEY, STOCK_LOOKUP, \
-                   IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL, NO_FIX_REASON IS NOT NULL";
+                   IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL, NO_FIX_REASON IS NOT NULL, FIX_COMMAND IS NOT NULL";
     let expected = [
-        "bare | MyISAM | 7 | NO | NO | SCAN | YES | 1 | 0",
-        "csv | CSV | 2 | NO | NO | SCAN | NO | 0 | 1",
-        "exempt | InnoDB | 0 | YES | NO | SCAN | YES | 1 | 0",
-        "full_text | InnoDB | 0 | NO | NO | SCAN | YES | 1 | 0",
-        "generated | InnoDB | 0 | NO | YES | UNIQUE INDEX | NO | 1 | 0",
+        "bare | MyISAM | 7 | NO | NO | SCAN | YES | 0 | 1 | 1",
+        "csv | CSV | 2 | NO | NO | SCAN | NO | 0 | 1 | 0",
+        "exempt | InnoDB | 0 | YES | NO | SCAN | YES | 0 | 1 | 1",
+        "full_text | InnoDB | 0 | NO | NO | SCAN | YES | 0 | 1 | 1",
+        "generated | InnoDB | 0 | NO | YES | UNIQUE INDEX | NO | 0 | 1 | 0",
         either(
-            "hashed | MEMORY | 0 | NO | NO | SCAN | YES | 1 | 0",
-            "hashed | MEMORY | 0 | NO | NO | SCAN | NO | 1 | 0",
+            "hashed | MEMORY | 0 | NO | NO | SCAN | YES | 0 | 1 | 1",
+            "hashed | MEMORY | 0 | NO | NO | SCAN | NO | 0 | 1 | 1",
         ),
-        "indexed | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
-        "nullable | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 1 | 0",
-        "parts | InnoDB | - | NO | NO | SCAN | YES | 0 | 1",
-        "uniq | InnoDB | 0 | NO | NO | UNIQUE INDEX | NO | 1 | 0",
+        "indexed | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 0 | 1 | 1",
+        "nullable | InnoDB | 0 | NO | NO | WEAK INDEX | YES | 0 | 1 | 1",
+        "parts | InnoDB | - | NO | NO | SCAN | YES | 0 | 1 | 1",
+        "uniq | InnoDB | 0 | NO | NO | UNIQUE INDEX | NO | 1 | 0 | 1",
     ];
     assert_eq!(listed(&mut root, columns, "columns"), expected);
     assert_eq!(root.warnings(), []);
@@ -77,15 +77,15 @@ fn each_keyless_table_is_described() {
 #[test]
 fn a_table_without_a_fix_has_the_reason() {
     let mut root = in_new_schema(&SERVER, "reasons");
-    let wide: Vec<_> = (0..1017).map(|n| format!("c{n} TINYINT")).collect();
     let cases = [
-        ("(a INT) PARTITION BY HASH (a)", "would make it NOT NULL"),
-        ("(a INT NOT NULL UNIQUE) WITH SYSTEM VERSIONING", "system-versioned"),
+        ("(a INT)", "FIX_COMMAND"),
+        ("(a INT NOT NULL UNIQUE) ENGINE=MyISAM", "FIX_COMMAND"),
+        ("(a INT NOT NULL UNIQUE) WITH SYSTEM VERSIONING", "FIX_COMMAND"),
         ("(a INT NOT NULL) ENGINE=CSV", "engine CSV"),
-        (&format!("({})", wide.join(", ")), "no room"),
+        ("(a INT PRIMARY KEY, k BIGINT INVISIBLE COMMENT 'pk_guard:key:2')", "unfinished fix"),
         (
             "(a INT NOT NULL, s DATE, e DATE, PERIOD FOR p (s, e), UNIQUE (a, p WITHOUT OVERLAPS))",
-            "period",
+            "FIX_COMMAND",
         ),
     ];
     for (definition, reason) in cases.into_iter().filter(|(it, _)| supports(it)) {
@@ -96,10 +96,28 @@ fn a_table_without_a_fix_has_the_reason() {
 }
 
 #[test]
+fn the_one_alter_breaks_no_hint_and_the_command_survives_a_shell() {
+    let mut root = in_new_schema(&SERVER, "cures");
+    root.run(
+        "CREATE TABLE `it's $(x) ``%` (a INT NOT NULL, UNIQUE u (a)); \
+         CREATE VIEW hinted AS SELECT * FROM `it's $(x) ``%` FORCE INDEX (u)",
+    );
+    let row = root
+        .records("SELECT * FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'cures'")
+        .remove(0);
+    let words = format!("printf '%s|' {}", row["FIX_COMMAND"]);
+    let words = testkit::output_of(std::process::Command::new("sh").args(["-c", &words]));
+    assert_eq!(str::from_utf8(&words).unwrap(), "pk-guard-fix|--execute|`cures`.`it's $(x) ``%`|");
+    assert_eq!(row["FIX_BLOCKS_WRITES"], "NO");
+    root.run(&row["SUGGESTED_FIX"]).run("SELECT * FROM hinted");
+    assert_eq!(listed(&mut root, "TABLE_NAME", "cures"), [""; 0]);
+}
+
+#[test]
 fn a_user_sees_only_their_tables_and_columns() {
     in_new_schema(&SERVER, "grants").run(
-        "CREATE TABLE by_column (a INT, secret INT); CREATE TABLE by_role (a INT);
-         CREATE TABLE by_table (a INT); CREATE TABLE hidden (a INT);
+        "CREATE TABLE by_column (a INT, secret SERIAL); CREATE TABLE by_role (a SERIAL);
+         CREATE TABLE by_table (a SERIAL); CREATE TABLE hidden (a SERIAL);
          CREATE USER nobody@localhost, somebody@localhost, owner@localhost; CREATE ROLE reader;
          GRANT SELECT (a) ON by_column TO somebody@localhost; GRANT SELECT ON by_role TO reader;
          GRANT INSERT ON by_table TO somebody@localhost; GRANT reader TO somebody@localhost;
@@ -158,7 +176,7 @@ fn it_is_a_table_like_any_other() {
         "SELECT COUNT(*) FROM information_schema.TABLES t WHERE TABLE_SCHEMA = 'uses' AND EXISTS
          (SELECT 1 FROM v WHERE v.TABLE_SCHEMA = 'uses' AND v.TABLE_NAME = t.TABLE_NAME)",
         "SELECT COUNT(*) > 0 FROM information_schema.PK_GUARD_TABLES",
-        "LOCK TABLES t WRITE; SELECT COUNT(SUGGESTED_FIX) FROM information_schema.PK_GUARD_TABLES
+        "LOCK TABLES t WRITE; SELECT COUNT(FIX_COMMAND) FROM information_schema.PK_GUARD_TABLES
          WHERE TABLE_SCHEMA = 'uses'; UNLOCK TABLES",
     ];
     for query in queries {
@@ -178,7 +196,7 @@ fn the_plugins_come_and_go_independently() {
     let state = |root: &mut Connection| {
         assert_eq!(root.number("SELECT COUNT(*) FROM information_schema.PK_GUARD_INDEXES"), 0);
         assert_eq!(root.number("SELECT COUNT(*) FROM information_schema.PK_GUARD_VERDICTS"), 0);
-        listed(root, "IS_EXEMPT, IS_ACCELERATED, SUGGESTED_FIX IS NOT NULL", "test").remove(0)
+        listed(root, "IS_EXEMPT, IS_ACCELERATED, FIX_COMMAND IS NOT NULL", "test").remove(0)
     };
     root.run("CREATE TABLE t (a INT)");
     for _ in 0..2 {

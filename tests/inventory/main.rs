@@ -1,7 +1,6 @@
 //! The information_schema tables, the fixes they suggest, and the pages that tell how to use both.
 
 mod engines;
-mod fix;
 mod indexes;
 mod links;
 mod listing;

@@ -67,7 +67,7 @@ fn a_fleet_goes_from_warn_to_enforce() {
     let mut link = replica.replicate_from(source);
     let mut root = source.session();
     root.run("CREATE DATABASE shop; USE shop; CREATE TABLE events (a INT); INSERT events VALUES (1), (1), (2)");
-    let (mut page, mut fixing) = (Page::read("rollout.md"), Page::read("fixing-tables.md"));
+    let mut page = Page::read("rollout.md");
 
     let [load] = page.take("Warn everywhere");
     assert_eq!(everywhere(&load), [["WARN"], ["WARN"]]);
@@ -81,21 +81,11 @@ fn a_fleet_goes_from_warn_to_enforce() {
     everywhere(&lists);
 
     let [to_do] = page.take("Fix the old tables");
-    assert_eq!(to_do.run(&mut root), [["shop", "events", "3", "SCAN", "NULL"]]);
-    let [checksum] = fixing.take("Replicas that differ");
-    let mut agreed_sum = || {
-        link.sync();
-        let [on_replica, on_source] = everywhere(&checksum);
-        assert_eq!(on_replica, on_source);
-        on_source
-    };
-    let before = agreed_sum();
-    let [ask, slow_down] = fixing.take("Get the fix");
-    slow_down.run(&mut root);
-    let answer = ask.run(&mut root).remove(0);
-    assert_eq!(answer[0], "NO");
-    root.run(&answer[1]);
-    assert_ne!(agreed_sum(), before);
+    let command = "pk-guard-fix --execute '`shop`.`events`'";
+    assert_eq!(to_do.run(&mut root), [["shop", "events", "3", "SCAN", command]]);
+    // The command has tests of its own.
+    root.run("DELETE FROM events LIMIT 1; ALTER TABLE events ADD PRIMARY KEY (a)");
+    link.sync();
     assert_eq!(everywhere(&to_do).concat(), [""; 0]);
 
     let [enforce, options] = page.take("Enforce");

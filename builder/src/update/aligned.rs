@@ -4,12 +4,10 @@ use crate::server::Server;
 use anyhow::Result;
 use serde_json::Value;
 use std::fs;
-use std::path::Path;
 
 /// A list that was set at run time is in the barrier's record, and overrides the option files.
 pub fn has_aligned_tables(server: &Server) -> Result<bool> {
-    let data = server.option("datadir")?.unwrap_or("/var/lib/mysql".into());
-    let file = Path::new(&data).join("pk_guard.barriers");
+    let file = server.data_directory()?.join("pk_guard.barriers");
     let record = match file.try_exists()? {
         true => serde_json::from_slice(&fs::read(file)?)?,
         false => Value::Null,

@@ -2,6 +2,7 @@
 //! against the update.
 
 use super::aligned::has_aligned_tables;
+use super::keys::has_generated_keys;
 use super::settings::FILE;
 use crate::plugin_dir::PluginDir;
 use crate::server::Server;
@@ -36,12 +37,14 @@ fn reason(server: &Server, setting: Option<bool>) -> Option<String> {
     if has_plugin(server).is_ok_and(|has| !has) {
         return None;
     }
-    match has_aligned_tables(server) {
-        Ok(is_aligned) => is_aligned.then(|| {
-            "this replica has aligned tables, whose channels do not start without the plugin".into()
-        }),
-        Err(error) => Some(format!("this server may have aligned tables ({error:#})")),
-    }
+    let cause = |has: Result<bool>, things: &str, harm: &str| match has {
+        Ok(has) => has.then(|| format!("this {harm}")),
+        Err(error) => Some(format!("this server may have {things} ({error:#})")),
+    };
+    let stopped = "replica has aligned tables, whose channels do not start without the plugin";
+    let shown = "server has generated keys, which LAST_INSERT_ID() would report without the plugin";
+    cause(has_aligned_tables(server), "aligned tables", stopped)
+        .or_else(|| cause(has_generated_keys(server), "generated keys", shown))
 }
 
 fn has_plugin(server: &Server) -> Result<bool> {

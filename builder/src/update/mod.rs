@@ -4,4 +4,5 @@ pub mod after;
 mod aligned;
 pub mod before;
 mod hold;
+mod keys;
 mod settings;

@@ -6,7 +6,6 @@
 
 #include "common/engine_hooks.h"
 #include "mariadb/guard/facts.h"
-#include "mariadb/key/hooks.h"
 #include "mariadb/row_events.h"
 
 using namespace pkg;
@@ -86,8 +85,7 @@ int judge_row(Rows_log_event *event)
                               {thd->thread_id, thd->start_utime, ended},
                               table->s->table_map_id,
                               !is_update,
-                              thd->slave_thread || IF_WSREP(thd->wsrep_applier, false),
-                              key::is_being_filled(table)};
+                              thd->slave_thread || IF_WSREP(thd->wsrep_applier, false)};
   pkg_write write{table, table->record[is_update]};
   if (!judge(&write, &facts))
     return 0;

@@ -2,10 +2,8 @@
 #include "mariadb/guard/hooks.h"
 #include "mariadb/guard/rewrite.h"
 
-#include <scope.h>
 #include <sql_base.h>
 #include <sql_show.h>
-#include <transaction.h>
 #include <wsrep_mysqld.h>
 
 extern "C" void *_ZTV31Alter_table_prelocking_strategy[], *_ZTV19Sql_cmd_alter_table[],
@@ -25,63 +23,20 @@ bool changes_definition(LEX *lex)
          !(lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_IN);
 }
 
-void append_alter(THD *thd, pkg_table_name name, pkg_text clauses, String &text)
-{
-  text.append(STRING_WITH_LEN("ALTER TABLE "));
-  if (qualifier(thd, name.schema.data))
-  {
-    append_identifier(thd, &text, name.schema.data, name.schema.length);
-    text.append('.');
-  }
-  append_identifier(thd, &text, name.table.data, name.table.length);
-  text.append(' ');
-  text.append(clauses.data, clauses.length);
-}
-
-// Writers wait on, so that none meets the table as the first ALTER has left it.
-bool run_follow_up(const pkg_ddl &ddl, pkg_text clauses, MDL_ticket *lock)
-{
-  THD *thd= thd_of(ddl.actor.session);
-  if (trans_commit_stmt(thd) || trans_commit_implicit(thd))
-    return true;
-  close_thread_tables(thd);
-  if (lock && !thd->locked_tables_mode)
-    lock->downgrade_lock(MDL_SHARED_NO_WRITE);
-#ifdef WITH_WSREP
-  if (wsrep_thd_is_toi(thd) || wsrep_thd_is_in_rsu(thd))
-  {
-    thd->release_transactional_locks();
-    wsrep_to_isolation_end(thd);
-  }
-#endif
-  thd->get_stmt_da()->reset_diagnostics_area();
-  thd->set_query_id(next_query_id());
-  // By this mark, a parallel replica runs nothing beside it.
-  thd->transaction->stmt.mark_trans_did_ddl();
-  const Plain_syntax syntax(thd);
-  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
-  append_alter(thd, ddl.name, clauses, text);
-  Substitute statement(thd);
-  return statement.parse(text) || statement.execute();
-}
-
 // True on error.
 bool alter_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text)
 {
   THD *thd= thd_of(ddl.actor.session);
   // The locks stay, so that what was judged is what is altered.
-  const TABLE *open= std::exchange(thd->lex->query_tables->table, nullptr);
-  MDL_ticket *lock= open ? open->mdl_ticket : nullptr;
+  thd->lex->query_tables->table= nullptr;
   close_thread_tables(thd);
   give_note(thd, verdict);
   const ulong increment= thd->variables.auto_increment_increment;
   const ulong offset= thd->variables.auto_increment_offset;
+  const bool generates= verdict.action == PKG_GENERATE;
   // A parallel replica can mix up two-phase ALTERs of one table that follow each other closely.
   const bool has_two_phases= compat::exchange_two_phase_alter(thd, false);
-  const auto restore=
-      make_scope_exit([&] { compat::exchange_two_phase_alter(thd, has_two_phases); });
-  compat::exchange_two_phase_alter(thd, has_two_phases && !verdict.follow_up.length);
-  const bool generates= verdict.action == PKG_GENERATE;
+  compat::exchange_two_phase_alter(thd, has_two_phases && !generates);
   if (generates)
   {
     // After a crash, the server logs a finished ALTER with the global steps, not the session's.
@@ -95,27 +50,38 @@ bool alter_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CST
   }();
   thd->variables.auto_increment_increment= increment;
   thd->variables.auto_increment_offset= offset;
+  compat::exchange_two_phase_alter(thd, has_two_phases);
   if (failed && (generates || !thd->is_error()))
     explain_failure(ddl);
   else if (generates)
     rust->generated(&ddl);
-  return failed || (verdict.follow_up.length && run_follow_up(ddl, verdict.follow_up, lock));
+  return failed;
 }
 
-// Of the index statements, only DROP INDEX `PRIMARY` is ever rewritten.
-void drop_primary_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
+// Of the index statements, only DROP INDEX is ever rewritten. It becomes an ALTER TABLE.
+void drop_index_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
 {
   THD *thd= thd_of(ddl.actor.session);
   const Plain_syntax syntax(thd);
   StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
-  append_alter(thd, ddl.name, {STRING_WITH_LEN("DROP PRIMARY KEY")}, text);
+  const auto append_name= [&](pkg_text name)
+  { append_identifier(thd, &text, name.data, name.length); };
+  text.append(STRING_WITH_LEN("ALTER TABLE "));
+  if (qualifier(thd, ddl.name.schema.data))
+  {
+    append_name(ddl.name.schema);
+    text.append('.');
+  }
+  append_name(ddl.name.table);
+  text.append(STRING_WITH_LEN(" DROP INDEX "));
+  append_name(ddl.alteration->dropped_indexes[0]);
   alter_rewritten(ddl, verdict, view_of(text));
 }
 
 pkg_ddl_verdict judge_alter(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
 {
   if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return {action, {}, {}};
+    return {action, {}, false};
   describe_change(ddl, share, open);
   ddl.rewritable= ddl.rewritable && !Substitute::is_running();
   return judge(ddl);
@@ -153,7 +119,7 @@ bool after_opening(Prelocking_strategy *strategy, THD *thd)
   case PKG_GENERATE:
   case PKG_REWRITE:
     if (lex->sql_command == SQLCOM_DROP_INDEX)
-      drop_primary_rewritten(ddl, verdict);
+      drop_index_rewritten(ddl, verdict);
     else
       alter_rewritten(ddl, verdict, current_text(thd));
     return true;

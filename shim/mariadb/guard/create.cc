@@ -1,14 +1,16 @@
 // The hooks on CREATE TABLE, which act before OR REPLACE drops a table or a cluster hears of it.
+#include "mariadb/guard/added_key.h"
 #include "mariadb/guard/hooks.h"
 #include "mariadb/guard/printing.h"
 #include "mariadb/guard/rehearsal.h"
 #include "mariadb/guard/rewrite.h"
-#include "mariadb/key/hooks.h"
 
 #include <slave.h>
 #include <sql_base.h>
 #include <sql_db.h>
 #include <sql_parse.h>
+
+#include "common/key_column.h"
 
 extern "C" void *_ZTV20Sql_cmd_create_table[], *_ZTV13select_create[];
 
@@ -19,7 +21,6 @@ namespace
 
 Hook<bool(Sql_cmd *, THD *)> execution;
 Hook<int(select_create *, List<Item> &, SELECT_LEX_UNIT *)> selection;
-Hook<bool(const Type_handler *)> counting;
 
 // What a preview leaves for the server to do.
 enum class Outcome
@@ -37,10 +38,12 @@ bool declares_primary_key(const Alter_info &clauses)
   return false;
 }
 
+// Or a schema tool's copy of it, which may have lost its attributes.
 bool names_generated_key(const Alter_info &clauses)
 {
   for (const Create_field &column : clauses.create_list)
-    if (key::is_marker(column.comment))
+    if (key::rust &&
+        key::rust->format_of(text(column.field_name), text(column.comment), true, true))
       return true;
   return false;
 }
@@ -81,22 +84,22 @@ void close_tables(THD *thd, TABLE_LIST *target)
   }
 }
 
-Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text,
-                        const TABLE *model)
+// The table has no room for a key.
+Outcome without_key(const pkg_ddl &ddl)
+{
+  return explain_failure(ddl, true) ? Outcome::FAILED : Outcome::PROCEED;
+}
+
+// Runs the session's current statement, which has the key.
+Outcome create_current(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, Substitute &statement,
+                       TABLE_LIST *outer_target, const TABLE *model)
 {
   THD *thd= thd_of(ddl.actor.session);
-  TABLE_LIST *outer_target= thd->lex->query_tables;
-  Substitute statement(thd);
-  const auto is_invalid= [&]
   {
     Rehearsal rehearsal(thd, thd->lex->query_tables, thd->lex->create_info, thd->lex->alter_info);
-    return rehearsal.build_plain() || (model && !copies_faithfully(model, rehearsal.share())) ||
-           rehearsal.try_in_engine();
-  };
-  if (statement.rewrite(text, ddl) || is_invalid())
-  {
-    explain_failure(ddl);
-    return Outcome::FAILED;
+    if (rehearsal.build_plain() || (model && !copies_faithfully(model, rehearsal.share())) ||
+        rehearsal.try_in_engine())
+      return without_key(ddl);
   }
   close_tables(thd, outer_target);
   give_note(thd, verdict);
@@ -104,6 +107,28 @@ Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
     return Outcome::FAILED;
   rust->generated(&ddl);
   return Outcome::DONE;
+}
+
+Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING text,
+                        const TABLE *model)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  TABLE_LIST *target= thd->lex->query_tables;
+  Substitute statement(thd);
+  return statement.rewrite(text, ddl) ? without_key(ddl)
+                                      : create_current(ddl, verdict, statement, target, model);
+}
+
+// The text was parsed in a sql_mode that may have changed since, so the new one is only logged.
+Outcome create_prepared(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
+{
+  THD *thd= thd_of(ddl.actor.session);
+  LEX *lex= thd->lex;
+  const Added_key key(ddl, lex->alter_info, lex->create_info);
+  Substitute statement(thd, Substitute::TEXT_ONLY);
+  return key.has_failed() || statement.rewrite(current_text(thd), ddl)
+             ? without_key(ddl)
+             : create_current(ddl, verdict, statement, lex->query_tables, nullptr);
 }
 
 Outcome preview_like(pkg_ddl &ddl, TABLE_LIST *target, TABLE_LIST *source)
@@ -147,7 +172,9 @@ Outcome preview_columns(pkg_ddl &ddl, TABLE_LIST *target)
   const pkg_ddl_verdict verdict= judge_as(ddl, rehearsal.share());
   if (verdict.action != PKG_GENERATE)
     return verdict.action == PKG_REFUSE ? Outcome::FAILED : Outcome::PROCEED;
-  return create_with_key(ddl, verdict, current_text(thd), nullptr);
+  return verdict.only_adds && !thd->stmt_arena->is_conventional()
+             ? create_prepared(ddl, verdict)
+             : create_with_key(ddl, verdict, current_text(thd), nullptr);
 }
 
 bool exists(THD *thd, const TABLE_LIST *table)
@@ -187,38 +214,12 @@ Outcome preview(THD *thd, pkg_ddl &ddl, const DDL_options_st &options)
                                                                 : Outcome::PROCEED;
 }
 
-// SQLAlchemy writes a generated key out again as a DECIMAL with AUTO_INCREMENT and no comment,
-// which the parser rejects. It is let through here with its marker, for the guard to put right.
-bool can_count(const Type_handler *type)
-{
-  THD *thd= current_thd;
-  LEX *lex= thd ? thd->lex : nullptr;
-  if (!lex || !thd->m_parser_state || lex->sql_command != SQLCOM_CREATE_TABLE || lex->sphead ||
-      !key::rust || !thd->stmt_arena->is_conventional() || !lex->last_field ||
-      !key::is_same(lex->last_field->field_name, key::rust->name))
-    return counting.original(type);
-  lex->last_field->comment= {key::rust->marker.data, key::rust->marker.length};
-  return true;
-}
-
-// With the parser's error, if the guard has not put such a column right.
-bool execute_as_written(Sql_cmd *command, THD *thd)
-{
-  for (const Create_field &column : thd->lex->alter_info.create_list)
-    if (column.type_handler() == &type_handler_newdecimal && (column.flags & AUTO_INCREMENT_FLAG))
-    {
-      my_error(ER_WRONG_FIELD_SPEC, MYF(0), column.field_name.str);
-      return true;
-    }
-  return execution.original(command, thd);
-}
-
 bool execute(Sql_cmd *command, THD *thd)
 {
   LEX *lex= thd->lex;
   const SELECT_LEX *select= lex->first_select_lex();
   if (lex->tmp_table() || select->item_list.elements || select->tvc || !is_guarded(thd))
-    return execute_as_written(command, thd);
+    return execution.original(command, thd);
 
   DDL_options_st options= lex->create_info;
   if (thd->slave_thread && slave_ddl_exec_mode_options == SLAVE_EXEC_MODE_IDEMPOTENT &&
@@ -229,7 +230,7 @@ bool execute(Sql_cmd *command, THD *thd)
   pkg_ddl ddl= describe_statement(thd, discovers ? PKG_DDL_DISCOVER : PKG_DDL_CREATE, PKG_PREVIEW,
                                   target->db, target->table_name);
   if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE || execute_as_written(command, thd);
+    return action == PKG_REFUSE || execution.original(command, thd);
   bool drops_first= options.or_replace();
   if (needs_preview(ddl, lex->create_info, lex->alter_info))
   {
@@ -242,36 +243,14 @@ bool execute(Sql_cmd *command, THD *thd)
     drops_first= drops_first && exists(thd, target);
   }
   expect_table(thd, ddl.kind, drops_first ? PKG_COMMITTED : PKG_FINAL);
-  return execute_as_written(command, thd);
-}
-
-// No text is needed here, since in row format the server logs the definition. It puts the selected
-// columns last, so the key's name joins them. A row's values pass over an invisible column.
-bool add_key(const pkg_ddl &ddl, Alter_info &clauses, List<Item> &values)
-{
-  THD *thd= thd_of(ddl.actor.session);
-  Create_field *column;
-  {
-    Substitute donor(thd);
-    if (donor.rewrite({STRING_WITH_LEN("CREATE TABLE d.t (unused INT)")}, ddl))
-      return true;
-    Alter_info &parsed= thd->lex->alter_info;
-    column= parsed.create_list.elem(1);
-    if (clauses.create_list.push_back(column, thd->mem_root) ||
-        clauses.key_list.push_front(parsed.key_list.head(), thd->mem_root))
-      return true;
-  }
-  thd->set_current_stmt_binlog_format_row();
-  Item *name= new (thd->mem_root) Item_int(thd, column->field_name.str, 0, 1);
-  return !name || values.push_back(name, thd->mem_root);
+  return execution.original(command, thd);
 }
 
 // The tables are open and the name is locked. `sink` holds this execution's copy of the clauses.
-int prepare_selection(select_create *sink, List<Item> &selected, SELECT_LEX_UNIT *unit)
+int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *unit)
 {
   THD *thd= sink->thd;
-  List<Item> values(selected, thd->mem_root);
-  const Table_specification_st &options= *sink->create_info;
+  Table_specification_st &options= *sink->create_info;
   if (options.tmp_table() || !is_guarded(thd))
     return selection.original(sink, values, unit);
 
@@ -296,20 +275,24 @@ int prepare_selection(select_create *sink, List<Item> &selected, SELECT_LEX_UNIT
   if (verdict.action != PKG_GENERATE)
     return verdict.action == PKG_REFUSE ? -1 : proceed();
 
-  // The definition is logged in the session's syntax, and some dialects hide a column's comment.
-  const Plain_syntax syntax(thd);
-  const auto is_invalid= [&]
+  const auto adds_key= [&]
   {
+    const Plain_syntax syntax(thd);
+    Added_key key(ddl, *sink->alter_info, options);
     Rehearsal with_key(thd, target, options, *sink->alter_info);
-    return with_key.build_selected(values) ||
-           (mysql_bin_log.is_open() && !survives_printing(thd, with_key.share())) ||
-           with_key.try_in_engine();
+    if (key.has_failed() || with_key.build_selected(values) ||
+        (mysql_bin_log.is_open() && !survives_printing(thd, with_key.share())) ||
+        with_key.try_in_engine())
+      return false;
+    key.keep();
+    return true;
   };
-  if (add_key(ddl, *sink->alter_info, values) || is_invalid())
-  {
-    explain_failure(ddl);
-    return -1;
-  }
+  if (!adds_key())
+    return without_key(ddl) == Outcome::FAILED ? -1 : proceed();
+  // No text is needed, since in row format the server logs the definition.
+  thd->set_current_stmt_binlog_format_row();
+  // It does so in the session's syntax, and some dialects hide a column's comment.
+  const Plain_syntax syntax(thd);
   give_note(thd, verdict);
   const int error= proceed();
   if (!error)
@@ -321,17 +304,13 @@ int prepare_selection(select_create *sink, List<Item> &selected, SELECT_LEX_UNIT
 
 bool hook_create()
 {
-  void **decimal= vtable_of(&type_handler_newdecimal);
-  return counting.install(decimal + slot_of(&Type_handler::type_can_have_auto_increment_attribute),
-                          can_count) &&
-         execution.install(slot_in(_ZTV20Sql_cmd_create_table, &Sql_cmd::execute), execute) &&
+  return execution.install(slot_in(_ZTV20Sql_cmd_create_table, &Sql_cmd::execute), execute) &&
          selection.install(slot_in(_ZTV13select_create, &select_result::prepare),
                            prepare_selection);
 }
 
 void unhook_create()
 {
-  counting.remove();
   execution.remove();
   selection.remove();
 }

@@ -2,7 +2,9 @@
 #include "mariadb/guard/hooks.h"
 
 #include <discover.h>
-#include <sql_plugin.h>
+
+#include "common/key_column.h"
+#include "mariadb/engine_list.h"
 
 using Plugin_function= int(void *);
 extern Plugin_function *plugin_type_initialize[];
@@ -96,7 +98,10 @@ handler *create_handler(handlerton *engine, TABLE_SHARE *share, MEM_ROOT *memory
   else if (share->tmp_table == INTERNAL_TMP_TABLE && share->tabledef_version.length &&
            memory != &share->mem_root && refuses_table(share))
     return nullptr;
-  return originals[engine->slot].create(engine, share, memory);
+  handler *file= originals[engine->slot].create(engine, share, memory);
+  if (file && share && share->tmp_table == NO_TMP_TABLE && memory != &share->mem_root)
+    key::notice(file, share);
+  return file;
 }
 
 int discover_table(handlerton *engine, THD *thd, TABLE_SHARE *share, HA_CREATE_INFO *options)
@@ -197,18 +202,6 @@ void unhook(handlerton *engine)
   unwrap(engine->discover_table_structure, original.discover, discover_table);
 }
 
-// An engine that is being uninstalled serves its open tables until they close.
-template <void action(handlerton *)> void for_each_engine()
-{
-  const auto visit= [](THD *, plugin_ref plugin, void *) -> my_bool
-  {
-    action(plugin_hton(plugin));
-    return false;
-  };
-  plugin_foreach_with_mask(nullptr, visit, MYSQL_STORAGE_ENGINE_PLUGIN,
-                           PLUGIN_IS_READY | PLUGIN_IS_DELETED, nullptr);
-}
-
 int start_engine(void *plugin)
 {
   const int error= engine_start.original(plugin);
@@ -229,14 +222,14 @@ bool hook_engines()
   void *slot= &plugin_type_initialize[MYSQL_STORAGE_ENGINE_PLUGIN];
   if (!engine_start.install(static_cast<void **>(slot), start_engine))
     return false;
-  for_each_engine<hook>();
+  for_each_engine(hook);
   return true;
 }
 
 void unhook_engines()
 {
   engine_start.remove();
-  for_each_engine<unhook>();
+  for_each_engine(unhook);
 }
 
 } // namespace pkg::guard

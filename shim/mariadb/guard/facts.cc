@@ -76,8 +76,6 @@ pkg_ddl_column column_of(THD *thd, const Field &field)
   column.large= field.flags & BLOB_FLAG;
   column.auto_increment= field.unireg_check == Field::NEXT_NUMBER;
   column.invisible= field.invisible != VISIBLE;
-  column.computed_default= field.default_value;
-  column.on_update= field.has_update_default_function();
   return column;
 }
 
@@ -94,10 +92,6 @@ pkg_ddl_column column_of(THD *thd, const Create_field &field)
   column.from_sequence= takes_next_value(field);
   column.comment= copy(thd, field.comment);
   column.invisible= field.invisible != VISIBLE;
-  column.computed_default= field.default_value && !field.default_value->expr->basic_const_item();
-  column.first= field.after.str == first_keyword;
-  if (!column.first)
-    column.after= copy(thd, field.after);
   return column;
 }
 
@@ -233,6 +227,7 @@ pkg_ddl_actor actor_of(THD *thd)
   actor.clustered= is_clustered(thd);
   actor.writes_binlog= mysql_bin_log.is_open() && (thd->variables.option_bits & OPTION_BIN_LOG);
   actor.logs_statements= actor.writes_binlog && thd->variables.binlog_format == BINLOG_FORMAT_STMT;
+  actor.read_only= opt_readonly;
   actor.may_have_handler= may_have_handler(thd);
   return actor;
 }
@@ -253,6 +248,7 @@ pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage,
 {
   pkg_ddl ddl{};
   ddl.actor= actor_of(thd);
+  ddl.id= thd->query_id;
   ddl.kind= kind;
   ddl.stage= IF_WSREP(wsrep_thd_is_toi(thd), false) ? PKG_COMMITTED : stage;
   ddl.name= copy_name(thd, schema, table);
@@ -368,7 +364,7 @@ void describe_change(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
 pkg_ddl_verdict judge(const pkg_ddl &ddl)
 {
   THD *thd= thd_of(ddl.actor.session);
-  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, {}};
+  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, false};
   if (thd->is_fatal_error)
     return refusal;
   const pkg_ddl_verdict verdict= rust->judge(&ddl);

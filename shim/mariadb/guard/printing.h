@@ -23,13 +23,13 @@ inline bool has_constant_text(const Field *field)
          !field->compression_method();
 }
 
-// Whether the types and defaults came through. In the copy, the generated column follows the
-// user's.
+// Whether the types and defaults came through. In the copy, the generated column is first.
 inline bool copies_faithfully(const TABLE *source, const TABLE_SHARE *copy)
 {
   for (uint i= 0; i < source->s->fields && source->field[i]->invisible <= INVISIBLE_USER; i++)
   {
-    const Field *original= source->field[i], *copied= copy->field[std::min(i, copy->fields - 1)];
+    const Field *original= source->field[i],
+                *copied= copy->field[std::min(i + 1, copy->fields - 1)];
     if ((is_short_text(original) && !original->eq_def(copied)) ||
         (has_constant_text(original) && original->cmp_binary(original->ptr, copied->ptr)))
       return false;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "mariadb/guard/facts.h"
-#include "mariadb/key/hooks.h"
 
 #include <discover.h>
 #include <sql_table.h>
@@ -28,14 +27,6 @@ public:
     m_options.data_file_name= m_options.index_file_name= nullptr;
     m_clauses.db= target->db;
     m_clauses.table_name= target->table_name;
-    // What a schema tool has made of a generated key's default may be invalid.
-    for (Create_field &column : m_clauses.create_list)
-      if (key::is_marker(column.comment) && !column.invisible)
-      {
-        column.default_value= nullptr;
-        column.flags&= ~AUTO_INCREMENT_FLAG;
-        column.unireg_check= Field::NONE;
-      }
   }
 
   ~Rehearsal() { my_free(const_cast<uchar *>(m_image.str)); }

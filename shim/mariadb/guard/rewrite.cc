@@ -118,10 +118,12 @@ Plain_syntax::~Plain_syntax()
   m_thd->update_charset(m_client, m_connection);
 }
 
-Substitute::Substitute(THD *thd)
-    : m_thd(thd), m_outer_lex(thd->lex), m_outer_arena(thd->stmt_arena),
+Substitute::Substitute(THD *thd, Extent extent)
+    : m_thd(thd), m_extent(extent), m_outer_lex(thd->lex), m_outer_arena(thd->stmt_arena),
       m_outer_observer(thd->m_reprepare_observer), m_outer_text(thd->query_string)
 {
+  if (extent == TEXT_ONLY)
+    return;
   // It runs once, even in the place of a prepared statement or a routine's instruction.
   thd->stmt_arena= thd;
   thd->m_reprepare_observer= nullptr;
@@ -155,6 +157,11 @@ bool Substitute::parse(const String &statement)
 {
   THD *thd= m_thd;
   char *text= strmake_root(thd->mem_root, statement.ptr(), statement.length());
+  if (text && m_extent == TEXT_ONLY)
+  {
+    thd->set_query(text, statement.length(), thd->charset());
+    return false;
+  }
   LEX *lex= text ? new (thd->mem_root) st_lex_local : nullptr;
   if (!lex)
     return true;
@@ -196,18 +203,21 @@ void give_note(THD *thd, const pkg_ddl_verdict &verdict)
     pkg_guard_raise(session_of(thd), PKG_NOTE, ER_REQUIRES_PRIMARY_KEY, verdict.note);
 }
 
-void explain_failure(const pkg_ddl &ddl)
+bool explain_failure(const pkg_ddl &ddl, bool can_run_as_written)
 {
   THD *thd= thd_of(ddl.actor.session);
   Diagnostics_area *diagnostics= thd->get_stmt_da();
   if (thd->is_error() && !is_limit(diagnostics->sql_errno()))
-    return;
+    return true;
   char reason[MYSQL_ERRMSG_SIZE];
   strmake_buf(reason, thd->is_error() ? diagnostics->message()
                                       : "the definition cannot be written out for replicas");
   thd->clear_error();
   diagnostics->clear_warning_info(thd->query_id);
+  if (can_run_as_written && rust->may_go_without_key(&ddl))
+    return false;
   rust->cannot_generate(&ddl, text(Lex_cstring_strlen(reason)));
+  return true;
 }
 
 } // namespace pkg::guard

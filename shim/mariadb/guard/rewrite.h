@@ -30,7 +30,14 @@ private:
 class Substitute
 {
 public:
-  explicit Substitute(THD *thd);
+  enum Extent
+  {
+    WHOLE,
+    // The session keeps the statement that it has parsed, and logs the new text.
+    TEXT_ONLY
+  };
+
+  explicit Substitute(THD *thd, Extent extent= WHOLE);
   ~Substitute();
 
   // The text is in the client's character set. If it fails with no error, there was no way in.
@@ -43,6 +50,7 @@ public:
 
 private:
   THD *m_thd;
+  const Extent m_extent;
   LEX *const m_outer_lex;
   Query_arena *const m_outer_arena;
   Reprepare_observer *const m_outer_observer;
@@ -56,7 +64,8 @@ const char *qualifier(THD *thd, const char *schema);
 
 void give_note(THD *thd, const pkg_ddl_verdict &verdict);
 
-// Turns a failure that the generated key may have caused into the guard's refusal.
-void explain_failure(const pkg_ddl &ddl);
+// Turns a failure that the generated key may have caused into the guard's refusal. With
+// `can_run_as_written`, it may clear the error instead and return false.
+bool explain_failure(const pkg_ddl &ddl, bool can_run_as_written= false);
 
 } // namespace pkg::guard

@@ -42,49 +42,6 @@ bool may_see_definition(THD *thd, const char *schema, const char *table)
   return (use.grant.privilege & SHOW_CREATE_TABLE_ACLS) != NO_ACL;
 }
 
-pkg_value_kind kind_of(const Field &field)
-{
-  if (field.vcol_info)
-    return PKG_VALUE_GENERATED;
-  if (field.type() == MYSQL_TYPE_TIMESTAMP)
-    return PKG_VALUE_TIMESTAMP;
-  if (field.type() == MYSQL_TYPE_BIT || (field.flags & (ENUM_FLAG | SET_FLAG)))
-    return PKG_VALUE_CODED;
-  if (field.type() == MYSQL_TYPE_GEOMETRY || field.compression_method())
-    return PKG_VALUE_OPAQUE;
-  if (!field.type_handler()->type_can_have_key_part())
-    return PKG_VALUE_NUMBER;
-  return field.real_type() == MYSQL_TYPE_STRING && field.has_charset() ? PKG_VALUE_PADDED
-                                                                       : PKG_VALUE_BYTES;
-}
-
-// The server's rule for the index that stands in for a primary key. An ALTER applies it afresh, and
-// first turns each hash that is short enough into an ordinary index.
-bool can_be_implicit_key(const TABLE *table, const KEY &key)
-{
-  uint bytes= 0;
-  for (uint i= 0; i < key.user_defined_key_parts; i++)
-  {
-    const KEY_PART_INFO &part= key.key_part[i];
-    const Field &field= *table->field[part.fieldnr - 1];
-    const uint whole= field.flags & BLOB_FLAG ? field.field_length : field.key_length();
-    if (field.real_maybe_null() || part.length != whole)
-      return false;
-    bytes+= whole;
-  }
-  if (key.algorithm == HA_KEY_ALG_LONG_HASH)
-    return bytes <= table->file->max_key_length();
-  return key.flags & HA_NOSAME;
-}
-
-pkg_text implicit_key_of(const TABLE *table)
-{
-  for (uint i= 0; i < table->s->keys; i++)
-    if (can_be_implicit_key(table, table->s->key_info[i]))
-      return text(table->s->key_info[i].name);
-  return {};
-}
-
 // One table that cannot be read does not fail the query.
 void demote_error(THD *thd)
 {
@@ -114,26 +71,18 @@ bool add_table(pkg_view_result &result, TABLE *table, pkg_table_name name)
     demote_error(thd);
   }
   const TABLE_SHARE *share= table->s;
-  auto *kinds= static_cast<pkg_value_kind *>(
-      alloc_root(thd->mem_root, share->fields * sizeof(pkg_value_kind)));
   pkg_ddl_definition *definition= guard::describe(thd, share);
-  if (!kinds || !definition || thd->is_fatal_error)
+  if (!definition || thd->is_fatal_error)
     return false;
   definition->engine= text(*hton_name(table->file->partition_ht()));
-  if (table->part_info)
-    guard::describe_partitioning(thd, table->part_info, *definition);
-  guard::describe_foreign_keys(thd, table, *definition);
   facts.definition= definition;
   facts.clustered= guard::is_clustered(thd);
-  facts.kinds= kinds;
   for (Field **field= table->field; *field; field++)
-    if ((*field)->invisible <= INVISIBLE_USER)
-      *kinds++= kind_of(**field);
+    facts.has_stored_expression|= (*field)->vcol_info && (*field)->stored_in_db();
 
   facts.name= name;
   facts.lookup= lookup_of(table);
   facts.addressable= engine_of(table) != Engine::OTHER;
-  facts.implicit_key= implicit_key_of(table);
   facts.has_period_key= share->period.unique_keys;
   facts.shows_definition= may_see_definition(thd, share->db.str, share->table_name.str);
   return inventory->add_table(&result, &facts);

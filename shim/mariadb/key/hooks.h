@@ -1,4 +1,5 @@
-// The hooks for writes to tables that have a generated key. The server makes the values itself.
+// The hooks for tables with a generated key. Those on statements wait until such a table is
+// opened. The listings often open none, so theirs are always there.
 #pragma once
 
 #include "mariadb/server.h"
@@ -11,29 +12,23 @@ namespace pkg::key
 
 inline bool may_be_null(const Field *field) { return field->real_maybe_null(); }
 
-// The column of format 2, also while the fix is filling it, or null.
-inline Field *column_of(const TABLE *table)
+template <typename Item> Item *allocate(THD *thd, size_t count)
 {
-  const TABLE_SHARE *share= table->s;
-  for (uint i= share->visible_fields < share->fields ? share->fields : 0; i--;)
-    if (table->field[i]->invisible == INVISIBLE_USER && is_marker(table->field[i]->comment))
-      return table->field[i];
-  return nullptr;
+  return static_cast<Item *>(alloc_root(thd->mem_root, count * sizeof(Item)));
 }
 
-bool hook_statements();
-void unhook_statements();
-bool hook_applier();
-void unhook_applier();
-bool hook_listings();
+// The place of a key of either format, or the number of columns.
+uint place_of_key(const TABLE_SHARE *share);
+
+void hook_insert_ids(handler *file);
+void unhook_insert_ids();
+void hook_listings();
+void hook_show_create(handler *file);
 void unhook_listings();
 
-// These two act on the current statement, whose tables are open and not yet locked.
+// These act on the current statement, whose tables are open and not yet locked.
 void prepare_load(THD *thd);
-void prepare_fill(THD *thd);
-
-void hasten_default(Field *key);
-
-bool is_being_filled(const TABLE *table);
+void prepare_show_create(THD *thd);
+bool refuses_row_events(THD *thd);
 
 } // namespace pkg::key

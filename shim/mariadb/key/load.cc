@@ -1,6 +1,8 @@
-// LOAD DATA with no column list. A dump's file has the key as its last field, and an application's
-// has not.
+// LOAD DATA with no column list, whose file may carry the key. The server would tell of a surplus
+// field only after it has written the row, so the first line gets one more target.
 #include "mariadb/key/hooks.h"
+
+#include "common/key_writes.h"
 
 namespace pkg::key
 {
@@ -8,23 +10,28 @@ namespace
 {
 
 // Stands where a user variable would, so a line may end before it.
-class Optional_key final : public Item_user_var_as_out_param
+class Surplus final : public Item_user_var_as_out_param
 {
 public:
-  Optional_key(THD *thd, Field *key) : Item_user_var_as_out_param(thd, &key->field_name), m_key(key)
+  Surplus(THD *thd, Field *key)
+      : Item_user_var_as_out_param(thd, &key->field_name), m_table(key->table)
   {
   }
 
   bool fix_fields(THD *, Item **) override
   {
     compat::mark_fixed(*this);
-    bitmap_set_all(m_key->table->write_set);
+    bitmap_set_all(m_table->write_set);
     return false;
   }
 
-  bool load_data_set_no_data(THD *, const Load_data_param *) override
+  // It leaves the list, whose iterator is at its end already.
+  bool load_data_set_no_data(THD *thd, const Load_data_param *) override
   {
-    m_key->clear_has_explicit_value();
+    List_iterator<Item> targets(thd->lex->field_list);
+    while (const Item *target= targets++)
+      if (target == this)
+        targets.remove();
     return false;
   }
 
@@ -33,16 +40,11 @@ public:
     return load_data_set_value(thd, STRING_WITH_LEN("NULL"), file);
   }
 
-  bool load_data_set_value(THD *thd, const char *field, uint length,
+  bool load_data_set_value(THD *thd, const char *, uint length,
                            const Load_data_param *file) override
   {
-    if (rust->is_value({field, length}))
-    {
-      m_key->set_notnull();
-      m_key->store(field, length, &my_charset_latin1);
-      m_key->set_has_explicit_value();
-      return false;
-    }
+    if (check_long_line(m_table, !length, thd->cuted_fields || thd->is_error()))
+      return true;
     // As the server does for a surplus field.
     if (length)
     {
@@ -55,7 +57,7 @@ public:
   }
 
 private:
-  Field *const m_key;
+  TABLE *const m_table;
 };
 
 } // namespace
@@ -63,27 +65,23 @@ private:
 void prepare_load(THD *thd)
 {
   LEX *lex= thd->lex;
+  // The list of an earlier round may be of a table that has been closed.
+  if (dynamic_cast<Surplus *>(lex->field_list.elem(lex->field_list.elements - 1)))
+    lex->field_list.empty();
   const TABLE_LIST *target= lex->query_tables;
   const sql_exchange *file= lex->exchange;
-  // The server may have closed the table since an earlier round, and with it the listed fields.
-  thread_local query_id_t listed_for;
-  if (listed_for == thd->query_id)
-    lex->field_list.empty();
+  Field *key= target && !target->view ? column_of(target->table) : nullptr;
   // A prepared statement would keep the list, and the other formats have no fields to count.
-  if (!target || !target->table || target->view || !lex->field_list.is_empty() ||
+  if (!key || !lex->field_list.is_empty() || thd->slave_thread ||
       !thd->stmt_arena->is_conventional() || file->filetype == FILETYPE_XML ||
-      (!file->field_term->length() && !file->enclosed->length()))
+      !has_distinct_terminators(*file->field_term, *file->line_term))
     return;
-  Field *key= column_of(target->table);
-  if (!key)
-    return;
-  listed_for= thd->query_id;
   Name_resolution_context *context= &lex->first_select_lex()->context;
   for (Field **field= target->table->field; *field; field++)
     if (Item *item=
             (*field)->invisible ? nullptr : new (thd->mem_root) Item_field(thd, context, *field))
       lex->field_list.push_back(item, thd->mem_root);
-  if (Item *item= new (thd->mem_root) Optional_key(thd, key))
+  if (Item *item= new (thd->mem_root) Surplus(thd, key))
     lex->field_list.push_back(item, thd->mem_root);
 }
 

@@ -8,7 +8,6 @@
 #include "common/engine_hooks.h"
 #include "mysql/accelerator/engines.h"
 #include "mysql/guard/facts.h"
-#include "mysql/key/hooks.h"
 #include "mysql/row_events.h"
 
 using namespace pkg;
@@ -77,8 +76,7 @@ int judge_row(Rows_log_event *event, bool is_update)
                               {thd->thread_id(), thd->start_utime, ended},
                               table->s->table_map_id.id(),
                               !is_update,
-                              thd->slave_thread,
-                              key::is_being_filled(table)};
+                              thd->slave_thread};
   pkg_write write{table, table->record[is_update]};
   if (!judge(&write, &facts))
     return 0;

@@ -37,21 +37,22 @@ bool lock_against_ddl(THD *thd, const Table_ref *target)
   return !lock_table_names(thd, &table, nullptr, thd->variables.lock_wait_timeout, 0);
 }
 
-// Only DROP INDEX `PRIMARY` is ever rewritten. It becomes an ALTER TABLE.
-bool drop_primary_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
+// It becomes an ALTER TABLE.
+bool drop_index_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
 {
   THD *thd= thd_of(ddl.actor.session);
   StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
+  const auto append_name= [&](pkg_text name)
+  { append_identifier(thd, &text, name.data, name.length, system_charset_info, thd->charset()); };
   text.append("ALTER TABLE ");
   if (!thd->db().str || strcmp(thd->db().str, ddl.name.schema.data))
   {
-    append_identifier(thd, &text, ddl.name.schema.data, ddl.name.schema.length, system_charset_info,
-                      thd->charset());
+    append_name(ddl.name.schema);
     text.append('.');
   }
-  append_identifier(thd, &text, ddl.name.table.data, ddl.name.table.length, system_charset_info,
-                    thd->charset());
-  text.append(" DROP PRIMARY KEY");
+  append_name(ddl.name.table);
+  text.append(" DROP INDEX ");
+  append_name(ddl.alteration->dropped_indexes[0]);
   return run_rewritten(ddl, verdict, text.lex_cstring(), execute_alter);
 }
 
@@ -89,7 +90,7 @@ bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute)
       return execute(command, thd);
     if ((verdict.action == PKG_GENERATE || verdict.action == PKG_REWRITE) && !thd->is_error())
       return thd->lex->sql_command == SQLCOM_DROP_INDEX
-                 ? drop_primary_rewritten(ddl, verdict)
+                 ? drop_index_rewritten(ddl, verdict)
                  : run_rewritten(ddl, verdict, thd->query(), execute);
   }
   const Expectation table(ddl);

@@ -10,8 +10,6 @@
 #include <sql/sql_gipk.h>
 #include <sql/sql_insert.h>
 
-#include "mysql/key/hooks.h"
-
 extern "C" void *_ZTV19Query_result_create[];
 
 namespace pkg::guard
@@ -55,75 +53,72 @@ bool has_schema(THD *thd, const Table_ref *target)
   return !dd::schema_exists(thd, target->db, &exists) && exists;
 }
 
-// Returns the key's column, or null on error.
-Create_field *add_key(const pkg_ddl &ddl, Alter_info &to)
+// For clauses that serve one execution only. True on error.
+bool add_key(const pkg_ddl &ddl, Alter_info &to, HA_CREATE_INFO &options)
 {
-  Substitute donor(thd_of(ddl.actor.session));
+  THD *thd= thd_of(ddl.actor.session);
+  Substitute donor(thd);
   Sql_cmd *command= donor.rewrite({STRING_WITH_LEN("CREATE TABLE s.t (unused INT)")}, ddl);
   if (!command)
-    return nullptr;
+    return true;
   Alter_info &parsed= *static_cast<Sql_cmd_ddl_table *>(command)->m_alter_info;
-  Create_field *column= parsed.create_list[1];
   to.flags|= parsed.flags;
-  return to.create_list.push_back(column) || to.key_list.push_back(parsed.key_list[0]) ? nullptr
-                                                                                       : column;
+  if (!options.auto_increment_value)
+    options.auto_increment_value= thd->lex->create_info->auto_increment_value;
+  return to.create_list.push_front(parsed.create_list.head()) ||
+         to.key_list.push_back(parsed.key_list[0]);
 }
 
-// Passes for a selected column. The server merges it with the key's definition, but for the
-// comment.
-class Selected_key final : public Item_int_func
+// The text was parsed in a sql_mode that may have changed since, so the new one is only logged.
+bool create_prepared(Sql_cmd_create_table *command, const pkg_ddl &ddl,
+                     const pkg_ddl_verdict &verdict, Execute *execute)
 {
-public:
-  explicit Selected_key(const Create_field &column) : m_comment(column.comment)
-  {
-    item_name.set(column.field_name);
-  }
-
-  longlong val_int() override { return 0; }
-  const char *func_name() const override { return "pk_guard"; }
-  Field *tmp_table_field(TABLE *table) override
-  {
-    Field *field= Item_int_func::tmp_table_field(table);
-    if (field)
-      field->comment= m_comment;
-    return field;
-  }
-
-private:
-  const LEX_CSTRING m_comment;
-};
+  THD *thd= thd_of(ddl.actor.session);
+  Alter_info clauses(*command->m_alter_info, thd->mem_root);
+  HA_CREATE_INFO options(*thd->lex->create_info);
+  const LEX_CSTRING own_text= thd->query();
+  const LEX_CSTRING text=
+      add_key(ddl, clauses, options) ? NULL_CSTR : rewritten_text(own_text, ddl);
+  if (!text.str)
+    return conclude_rewrite(ddl, verdict, true, false);
+  Alter_info *&in_use= const_cast<Alter_info *&>(command->m_alter_info);
+  Alter_info *const own_clauses= std::exchange(in_use, &clauses);
+  HA_CREATE_INFO *const own_options= std::exchange(thd->lex->create_info, &options);
+  thd->set_query(text);
+  const Expectation table(ddl, verdict.note);
+  const bool has_failed= execute(command, thd);
+  thd->set_query(own_text);
+  thd->lex->create_info= own_options;
+  in_use= own_clauses;
+  return conclude_rewrite(ddl, verdict, has_failed, table.was_met());
+}
 
 // A statement stays on one thread.
-thread_local const Create_field *key_to_select;
 thread_local const pkg_ddl *selecting;
 Hook<bool(Query_result_create *, THD *)> creation;
 
-// The server puts the selected columns last, so the key joins them while the table is created.
+// Only now are the selected names known, which the key's must differ from.
 bool create_for_selection(Query_result_create *sink, THD *thd)
 {
-  const Create_field *column= std::exchange(key_to_select, nullptr);
-  if (!column)
+  const pkg_ddl *foreseen= std::exchange(selecting, nullptr);
+  if (!foreseen)
     return creation.original(sink, thd);
-  mem_root_deque<Item *> &selected= *sink->unit->get_unit_column_types();
-  for (const Item *item : VisibleFields(selected))
-    if (item->item_name.eq_safe(column->field_name))
-    {
-      rust->cannot_generate(selecting, text("a selected column has its name"));
-      return true;
-    }
-  const size_t count= CountVisibleFields(selected);
-  Item *key= new (thd->mem_root) Selected_key(*column);
-  Field **filled= thd->mem_root->ArrayAlloc<Field *>(count + 1, nullptr);
-  if (!key || !filled || selected.push_back(key))
-    return true;
-  const bool has_failed= creation.original(sink, thd);
-  selected.pop_back();
-  if (!has_failed)
+  pkg_ddl_definition table= *foreseen->after;
+  Mem_root_array<pkg_ddl_column> columns(thd->mem_root, table.columns,
+                                         table.columns + table.column_count);
+  for (const Item *item : VisibleFields(*sink->unit->get_unit_column_types()))
   {
-    std::copy_n(sink->table_fields, count, filled);
-    sink->table_fields= filled;
+    pkg_ddl_column column{};
+    column.name= text(item->item_name.ptr());
+    column.nullable= true;
+    if (columns.push_back(column))
+      return true;
   }
-  return has_failed;
+  table.columns= columns.data();
+  table.column_count= columns.size();
+  pkg_ddl ddl= *foreseen;
+  ddl.after= &table;
+  return add_key(ddl, *sink->alter_info, *sink->create_info) || creation.original(sink, thd);
 }
 
 // Its text may hold parameters and local variables, so it is not parsed again. In row format the
@@ -132,14 +127,8 @@ bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
                      const pkg_ddl_verdict &verdict, Execute *execute)
 {
   THD *thd= thd_of(ddl.actor.session);
-  Alter_info clauses(*command->m_alter_info, thd->mem_root);
   selecting= &ddl;
-  key_to_select= add_key(ddl, clauses);
-  if (!key_to_select)
-    return conclude_rewrite(ddl, verdict, true, false);
   thd->set_current_stmt_binlog_format_row_if_mixed();
-  Alter_info *&in_use= const_cast<Alter_info *&>(command->m_alter_info);
-  Alter_info *const own= std::exchange(in_use, &clauses);
   const Expectation table(ddl, verdict.note);
   // The server prints that definition in UTF-8, but labels it with the client's character set.
   const CHARSET_INFO *const client=
@@ -148,9 +137,7 @@ bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
   const bool has_failed= execute(command, thd);
   thd->variables.character_set_client= client;
   thd->update_charset();
-  in_use= own;
-  key_to_select= nullptr;
-  key::hide_insert_id(thd);
+  selecting= nullptr;
   return conclude_rewrite(ddl, verdict, has_failed, table.was_met());
 }
 
@@ -201,9 +188,17 @@ bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
     ddl.after= clauses ? &clauses->defined : nullptr;
     ddl.rewritable= true;
     const pkg_ddl_verdict verdict= judge(ddl);
+    if (verdict.action == PKG_GENERATE && selects)
+      return select_with_key(command, ddl, verdict, execute);
     if (verdict.action == PKG_GENERATE)
-      return selects ? select_with_key(command, ddl, verdict, execute)
-                     : run_rewritten(ddl, verdict, thd->query(), execute);
+    {
+      const bool has_failed= verdict.only_adds && !thd->stmt_arena->is_regular()
+                                 ? create_prepared(command, ddl, verdict, execute)
+                                 : run_rewritten(ddl, verdict, thd->query(), execute);
+      // Otherwise the table has no room for a key, and is to be made without.
+      if (!has_failed || thd->is_error() || thd->killed)
+        return has_failed;
+    }
   }
   const Expectation table(ddl);
   return thd->is_error() || execute(statement, thd);

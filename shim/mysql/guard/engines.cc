@@ -2,8 +2,9 @@
 #include "mysql/guard/hooks.h"
 
 #include <sql/mysqld.h>
-#include <sql/sql_plugin.h>
-#include <sql/sql_plugin_ref.h>
+
+#include "common/key_column.h"
+#include "mysql/engine_list.h"
 
 using Plugin_function= int(st_plugin_int *);
 extern Plugin_function *plugin_type_initialize[];
@@ -60,11 +61,16 @@ handler *create_handler(handlerton *engine, TABLE_SHARE *share, bool partitioned
   const bool is_refused=
       share ? expectation && memory != &share->mem_root && expectation->refuses(share)
             : refuses_first_handler();
-  if (!is_refused)
-    return original_creates[engine->slot](engine, share, partitioned, memory);
-  // With any other cause, the server would write the failure to its error log.
-  set_my_errno(ENOENT);
-  return nullptr;
+  if (is_refused)
+  {
+    // With any other cause, the server would write the failure to its error log.
+    set_my_errno(ENOENT);
+    return nullptr;
+  }
+  handler *file= original_creates[engine->slot](engine, share, partitioned, memory);
+  if (file && share && share->tmp_table == NO_TMP_TABLE && memory != &share->mem_root)
+    key::notice(file, share);
+  return file;
 }
 
 void hook_engine(handlerton *engine)
@@ -86,19 +92,6 @@ void unhook_engine(handlerton *engine)
     __atomic_store_n(&engine->notify_exclusive_mdl, &ignore_lock, __ATOMIC_RELEASE);
   if (engine->create == create_handler)
     __atomic_store_n(&engine->create, original_creates[engine->slot], __ATOMIC_RELEASE);
-}
-
-// An engine that is being uninstalled serves its open tables until they close.
-template <void action(handlerton *)> void for_each_engine()
-{
-  const auto visit= [](THD *, plugin_ref plugin, void *)
-  {
-    if (handlerton *engine= plugin_data<handlerton *>(plugin))
-      action(engine);
-    return false;
-  };
-  plugin_foreach_with_mask(nullptr, +visit, MYSQL_STORAGE_ENGINE_PLUGIN,
-                           PLUGIN_IS_READY | PLUGIN_IS_DELETED, nullptr);
 }
 
 int start_engine(st_plugin_int *plugin)
@@ -164,14 +157,14 @@ bool hook_engines()
   void *slot= &plugin_type_initialize[MYSQL_STORAGE_ENGINE_PLUGIN];
   if (!engine_start.install(static_cast<void **>(slot), start_engine))
     return false;
-  for_each_engine<hook_engine>();
+  for_each_engine(hook_engine);
   return true;
 }
 
 void unhook_engines()
 {
   engine_start.remove();
-  for_each_engine<unhook_engine>();
+  for_each_engine(unhook_engine);
 }
 
 } // namespace pkg::guard

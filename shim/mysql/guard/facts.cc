@@ -8,6 +8,7 @@
 #include <sql/dd/types/table.h>
 #include <sql/dd_table_share.h>
 #include <sql/key_spec.h>
+#include <sql/mysqld.h>
 #include <sql/partition_info.h>
 #include <sql/sp_rcontext.h>
 
@@ -64,17 +65,13 @@ pkg_ddl_column column_of(THD *thd, const Field &field)
   return {.name= copy(thd, field.field_name),
           .comment= copy(thd, field.comment),
           .replaces= {},
-          .after= {},
-          .first= false,
           .length= field.char_length(),
           .nullable= !field.is_flag_set(NOT_NULL_FLAG),
           .stored= field.stored_in_db,
           .large= field.is_flag_set(BLOB_FLAG),
           .auto_increment= bool(field.auto_flags & Field::NEXT_NUMBER),
           .from_sequence= false,
-          .invisible= field.is_hidden(),
-          .computed_default= bool(field.m_default_val_expr),
-          .on_update= bool(field.auto_flags & Field::ON_UPDATE_NOW)};
+          .invisible= field.is_hidden()};
 }
 
 pkg_ddl_column column_of(THD *thd, const Create_field &field)
@@ -82,17 +79,13 @@ pkg_ddl_column column_of(THD *thd, const Create_field &field)
   return {.name= copy(thd, field.field_name),
           .comment= copy(thd, field.comment),
           .replaces= copy(thd, field.change),
-          .after= copy(thd, field.after == first_keyword ? nullptr : field.after),
-          .first= field.after == first_keyword,
           .length= uint32_t(field.m_max_display_width_in_codepoints),
           .nullable= !(field.flags & NOT_NULL_FLAG),
           .stored= !field.is_virtual_gcol(),
           .large= bool(field.flags & BLOB_FLAG),
           .auto_increment= bool(field.auto_flags & Field::NEXT_NUMBER),
           .from_sequence= false,
-          .invisible= field.hidden != dd::Column::enum_hidden_type::HT_VISIBLE,
-          .computed_default= bool(field.m_default_val_expr),
-          .on_update= bool(field.auto_flags & Field::ON_UPDATE_NOW)};
+          .invisible= field.hidden != dd::Column::enum_hidden_type::HT_VISIBLE};
 }
 
 pkg_ddl_index index_of(THD *thd, const TABLE_SHARE &share, const KEY &key)
@@ -178,6 +171,7 @@ pkg_ddl_actor actor_of(THD *thd)
   actor.may_configure= holds_super_or(thd->security_context(), {"SYSTEM_VARIABLES_ADMIN"});
   actor.writes_binlog= mysql_bin_log.is_open() && (thd->variables.option_bits & OPTION_BIN_LOG);
   actor.logs_statements= actor.writes_binlog && thd->variables.binlog_format == BINLOG_FORMAT_STMT;
+  actor.read_only= opt_readonly;
   actor.may_have_handler= may_have_handler(thd);
   return actor;
 }
@@ -196,6 +190,7 @@ pkg_ddl describe_statement(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage, con
 {
   pkg_ddl ddl{};
   ddl.actor= actor_of(thd);
+  ddl.id= thd->query_id;
   ddl.kind= kind;
   ddl.stage= stage;
   ddl.old_name= ddl.name= {copy(thd, schema), copy(thd, table)};
@@ -308,7 +303,7 @@ const pkg_ddl_alteration *describe_clauses(THD *thd, const Alter_info &clauses,
 pkg_ddl_verdict judge(const pkg_ddl &ddl)
 {
   THD *thd= thd_of(ddl.actor.session);
-  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, {}};
+  const pkg_ddl_verdict refusal{PKG_REFUSE, {}, false};
   if (thd->is_error())
     return refusal;
   const pkg_ddl_verdict verdict= rust->judge(&ddl);

@@ -92,16 +92,24 @@ Substitute::~Substitute()
   m_thd->set_query(m_outer_text);
 }
 
-Sql_cmd *Substitute::rewrite(LEX_CSTRING original, const pkg_ddl &ddl)
+LEX_CSTRING rewritten_text(LEX_CSTRING original, const pkg_ddl &ddl)
 {
-  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(m_thd->charset());
-  Tokens tokens(m_thd->mem_root);
+  THD *thd= thd_of(ddl.actor.session);
+  StringBuffer<STRING_BUFFER_USUAL_SIZE> text(thd->charset());
+  Tokens tokens(thd->mem_root);
   pkg_ddl_editor editor{original, text};
   const bool has_failed=
-      tokenize(m_thd, original, tokens) ||
+      tokenize(thd, original, tokens) ||
       !rust->rewrite(&ddl, pkg::text(original), tokens.data(), tokens.size(), &editor) ||
       editor.copy_up_to(original.length);
-  return has_failed ? nullptr : parse(text);
+  return has_failed ? NULL_CSTR
+                    : LEX_CSTRING{thd->strmake(text.ptr(), text.length()), text.length()};
+}
+
+Sql_cmd *Substitute::rewrite(LEX_CSTRING original, const pkg_ddl &ddl)
+{
+  const LEX_CSTRING text= rewritten_text(original, ddl);
+  return text.str ? parse(String(text.str, text.length, m_thd->charset())) : nullptr;
 }
 
 Sql_cmd *Substitute::parse(const String &statement)
@@ -155,7 +163,8 @@ bool conclude_rewrite(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, bool h
                                           : "the statement cannot be written out for replicas"));
   thd->clear_error();
   outcome->reset_condition_info(thd);
-  rust->cannot_generate(&ddl, reason);
+  if (ddl.kind != PKG_DDL_CREATE || !rust->may_go_without_key(&ddl))
+    rust->cannot_generate(&ddl, reason);
   return true;
 }
 

@@ -12,6 +12,9 @@ using Tokens= Mem_root_array<pkg_ddl_token>;
 // With the session's character set and mode. True on error.
 bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens);
 
+// The text with the guard's edits, or none on error.
+LEX_CSTRING rewritten_text(LEX_CSTRING original, const pkg_ddl &ddl);
+
 // While it lives, another statement can be the session's current one.
 class Substitute
 {
@@ -35,7 +38,8 @@ private:
 bool run_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING original,
                    Execute *execute);
 
-// Counts a generated key, or turns a failure that it may have caused into the guard's refusal.
+// Counts a generated key, or turns a failure that it may have caused into the guard's refusal. A
+// failure that leaves no error is of a CREATE that may run as it was written.
 bool conclude_rewrite(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, bool has_failed,
                       bool has_table);
 

@@ -50,39 +50,13 @@ bool may_see(THD *thd, const char *schema, const char *name)
          !check_grant(thd, TABLE_OP_ACLS, &table, true, 1, true);
 }
 
-pkg_value_kind kind_of(const Field *field)
-{
-  if (field->is_gcol())
-    return PKG_VALUE_GENERATED;
-  if (field->type() == MYSQL_TYPE_TIMESTAMP)
-    return PKG_VALUE_TIMESTAMP;
-  if (field->type() == MYSQL_TYPE_BIT || field->is_flag_set(ENUM_FLAG | SET_FLAG))
-    return PKG_VALUE_CODED;
-  // Geometries, documents and vectors.
-  if (field->is_flag_set(BLOB_FLAG) && field->type() != MYSQL_TYPE_BLOB)
-    return PKG_VALUE_OPAQUE;
-  if (field->result_type() != STRING_RESULT || is_temporal_type(field->type()))
-    return PKG_VALUE_NUMBER;
-  return field->real_type() == MYSQL_TYPE_STRING && field->has_charset() ? PKG_VALUE_PADDED
-                                                                         : PKG_VALUE_BYTES;
-}
-
 bool add_open_table(pkg_view_result &result, TABLE *table)
 {
   THD *thd= result.thd;
   const TABLE_SHARE *share= table->s;
-  std::vector<pkg_value_kind> kinds(share->fields);
-  std::transform(table->field, table->field + share->fields, kinds.begin(), kind_of);
-
   pkg_listed_table facts{};
   facts.name= name_of(share);
-  pkg_ddl_definition *definition= guard::describe(thd, share);
-  if (definition && table->part_info)
-    guard::describe_partitioning(thd, table->part_info, *definition);
-  facts.definition= definition;
-  facts.kinds= kinds.data();
-  if (!share->is_missing_primary_key())
-    facts.implicit_key= text(share->key_info[share->primary_key].name);
+  facts.definition= guard::describe(thd, share);
   facts.lookup= lookup_of(table);
   // A MERGE table has not been given its children, and a FEDERATED one would ask another host.
   const legacy_db_type engine= table->file->ht->db_type;

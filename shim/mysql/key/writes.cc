@@ -1,198 +1,125 @@
-// The hooks on inserts: in the engines' handlers, and after the statement.
+// The hooks on writes, in the handler classes of those engines that have a table with our key.
 #include "mysql/key/hooks.h"
 
-#include <sql/binlog.h>
-#include <sql/derror.h>
-#include <sql/sql_insert.h>
+#include <mutex>
 
-extern "C" void *_ZTV11ha_innobase[], *_ZTV11ha_innopart[], *_ZTV9ha_myisam[], *_ZTV7ha_heap[],
-    *_ZTV12ha_blackhole[], *_ZTV21Sql_cmd_insert_values[], *_ZTV21Sql_cmd_insert_select[];
+#include <sql/sql_base.h>
+#include <sql/sql_gipk.h>
+#include <sql/sql_insert.h>
+#include <sql/table_cache.h>
+
+#include "common/class_hook.h"
+#include "common/key_writes.h"
+#include "mysql/engine_list.h"
 
 namespace pkg::key
 {
 namespace
 {
 
-// An applier brings its values along, and so does a replay of a binary log. An ALTER copies them.
-bool inserts_new_rows(THD *thd)
+std::mutex installing;
+bool is_running;
+
+int take_hint(handler *file, ha_extra_function hint);
+void reserve_values(handler *file, ulonglong offset, ulonglong step, ulonglong wanted,
+                    ulonglong *first, ulonglong *reserved);
+void release_counter(handler *file);
+
+Class_hook<&handler::extra, decltype(take_hint)> hinting(take_hint);
+Class_hook<&handler::get_auto_increment, decltype(reserve_values)> reserving(reserve_values);
+Class_hook<&handler::release_auto_increment, void(handler *)> releasing(release_counter);
+
+// Each table gets this hint as a statement opens it.
+int take_hint(handler *file, ha_extra_function hint)
 {
-  if (thd->slave_thread || thd->lex->is_stmt_row_injection() ||
-      thd->auto_inc_intervals_forced.nb_elements())
-    return false;
-  switch (thd->lex->sql_command)
+  if (hint == HA_EXTRA_ADD_CHILDREN_LIST)
   {
-  case SQLCOM_INSERT:
-  case SQLCOM_INSERT_SELECT:
-  case SQLCOM_REPLACE:
-  case SQLCOM_REPLACE_SELECT:
-  case SQLCOM_LOAD:
-  case SQLCOM_CREATE_TABLE:
-    return true;
-  default:
-    return false;
+    if (refuses_row_events(file->table))
+      return HA_ERR_GENERIC;
+    prepare_load(file->table);
   }
+  return hinting.original(file, hint);
 }
 
-// The table's counter, when a thread turns to it. Asking for each row would cost too much.
-ulonglong counter_of(TABLE *table, const Field *key)
+// This comes before a statement's first row is written.
+void reserve_values(handler *file, ulonglong offset, ulonglong step, ulonglong wanted,
+                    ulonglong *first, ulonglong *reserved)
 {
-  thread_local ulonglong last_table;
-  if (key != table->found_next_number_field ||
-      std::exchange(last_table, table->s->table_map_id.id()) == table->s->table_map_id.id())
-    return 0;
-  return table->file->info(HA_STATUS_AUTO) ? 0 : table->file->stats.auto_increment_value;
+  if (check_first_line(file->table))
+    *first= ULLONG_MAX;
+  else
+    reserving.original(file, offset, step, wanted, first, reserved);
 }
 
-void give_value(THD *thd, TABLE *table, Field *key)
+void release_counter(handler *file)
 {
-  bitmap_set_bit(table->write_set, key->field_index());
-  if (thd->is_current_stmt_binlog_format_row())
-    thd->binlog_unsafe_warning_flags= 0;
-  if (const pkg_text field= loaded_field(table); field.length && rust->is_value(field))
-  {
-    key->set_notnull();
-    key->store(field.data, field.length, &my_charset_latin1);
+  releasing.original(file);
+  TABLE *table= file->table;
+  // A value that did not fit its column has ended the load before its first row.
+  check_first_line(table);
+  if (!forget_insert_id(table))
     return;
-  }
-  else if (field.length)
-  {
-    // As the server does for a surplus field.
-    thd->num_truncated_fields++;
-    push_warning_printf(thd, Sql_condition::SL_WARNING, ER_WARN_TOO_MANY_RECORDS,
-                        ER_THD(thd, ER_WARN_TOO_MANY_RECORDS),
-                        thd->get_stmt_da()->current_row_for_condition());
-  }
-  if (!key->is_null() && key->val_int())
-    return;
-  key->set_notnull();
-  key->store(
-      longlong(rust->next_value(counter_of(table, key), thd->variables.auto_increment_increment,
-                                thd->variables.auto_increment_offset)),
-      false);
+  // An upsert that has generated nothing yet notes the key of the row that it updates.
+  if (auto *command= dynamic_cast<Sql_cmd_insert_select *>(table->in_use->lex->m_sql_cmd))
+    if (auto *sink= dynamic_cast<Query_result_insert *>(command->result))
+      sink->autoinc_value_of_last_inserted_row= 0;
 }
 
-// The server has yet to choose how to log the statement. A trigger or function may insert too.
-void prepare_write(THD *thd, TABLE *table)
+void set_running(bool is_on)
 {
-  if (thd->slave_thread || !column_of(table))
-    return;
-  const Table_ref *use= table->pos_in_table_list;
-  if ((inserts_new_rows(thd) || (use && use->prelocking_placeholder)) && mysql_bin_log.is_open() &&
-      thd->lex->sql_command != SQLCOM_LOCK_TABLES)
-    thd->set_current_stmt_binlog_format_row();
-  if (thd->lex->sql_command == SQLCOM_LOAD)
-    prepare_load(thd, table);
+  const std::lock_guard<std::mutex> lock(installing);
+  is_running= is_on;
 }
-
-template <void **vtable> struct HandlerHooks
-{
-  static inline Hook<int(handler *, uchar *)> writing;
-  static inline Hook<int(handler *, THD *, int)> locking;
-  static inline Hook<int(handler *, THD *, thr_lock_type)> starting;
-
-  static int write_row(handler *file, uchar *record)
-  {
-    TABLE *table= file->table;
-    if (Field *key= column_of(table);
-        key && record == table->record[0] && inserts_new_rows(table->in_use))
-    {
-      give_value(table->in_use, table, key);
-      if (table->in_use->is_error())
-        return HA_ERR_GENERIC;
-    }
-    return writing.original(file, record);
-  }
-
-  static int external_lock(handler *file, THD *thd, int lock)
-  {
-    if (lock == F_WRLCK)
-      prepare_write(thd, file->table);
-    return locking.original(file, thd, lock);
-  }
-
-  // This takes its place under LOCK TABLES.
-  static int start_stmt(handler *file, THD *thd, thr_lock_type lock)
-  {
-    if (lock >= TL_WRITE_ALLOW_WRITE)
-      prepare_write(thd, file->table);
-    return starting.original(file, thd, lock);
-  }
-
-  static bool install()
-  {
-    return writing.install(slot_in(vtable, &handler::write_row), write_row) &&
-           locking.install(slot_in(vtable, &handler::external_lock), external_lock) &&
-           starting.install(slot_in(vtable, &handler::start_stmt), start_stmt);
-  }
-
-  static void remove()
-  {
-    writing.remove();
-    locking.remove();
-    starting.remove();
-  }
-};
-
-template <void **vtable> struct InsertHook
-{
-  static inline Hook<bool(Sql_cmd_dml *, THD *)> hook;
-
-  static bool execute(Sql_cmd_dml *command, THD *thd)
-  {
-    // A duality view is no table.
-    const TABLE *table= thd->lex->insert_table_leaf ? thd->lex->insert_table_leaf->table : nullptr;
-    const bool counts_keys=
-        table && table->found_next_number_field && is_key(table->found_next_number_field);
-    const bool has_failed= hook.original(command, thd);
-    if (counts_keys)
-      hide_insert_id(thd);
-    return has_failed;
-  }
-
-  static bool install()
-  {
-    return hook.install(slot_in(vtable, &Sql_cmd_dml::execute_inner), execute);
-  }
-  static void remove() { hook.remove(); }
-};
-
-using Handlers= ForClasses<HandlerHooks, _ZTV11ha_innobase, _ZTV11ha_innopart, _ZTV9ha_myisam,
-                           _ZTV7ha_heap, _ZTV12ha_blackhole>;
-using Inserts= ForClasses<InsertHook, _ZTV21Sql_cmd_insert_values, _ZTV21Sql_cmd_insert_select>;
 
 } // namespace
 
-void hide_insert_id(THD *thd)
-{
-  Diagnostics_area *outcome= thd->get_stmt_da();
-  if (outcome->is_ok() && !thd->in_sub_stmt && !thd->arg_of_last_insert_id_function &&
-      !thd->first_successful_insert_id_in_cur_stmt)
-    outcome->m_last_insert_id= 0;
-}
-
-bool hook_writes() { return Handlers::install() && Inserts::install(); }
-
-void unhook_writes()
-{
-  Inserts::remove();
-  Handlers::remove();
-}
-
 const pkg_key_callbacks *rust;
+std::atomic<bool> has_met_other_name;
+
+bool is_invisible(const Field *field) { return field->is_hidden(); }
+
+void notice(handler *file, const TABLE_SHARE *share)
+{
+  const Field *key= share->found_next_number_field ? *share->found_next_number_field : nullptr;
+  if (!rust || !key || !is_invisible(key) ||
+      rust->format_of(text(key->field_name), text(key->comment), true, true) != PKG_PLAIN_KEY)
+    return;
+  if (!is_generated_invisible_primary_key_column_name(key->field_name))
+    has_met_other_name= true;
+  const std::lock_guard<std::mutex> lock(installing);
+  if (!is_running)
+    return;
+  releasing.install(file);
+  reserving.install(file);
+  hinting.install(file);
+}
 
 } // namespace pkg::key
 
+using namespace pkg::key;
+
 bool pkg_key_install(const pkg_key_callbacks *callbacks)
 {
-  pkg::key::rust= callbacks;
-  return pkg::key::hook_writes() && pkg::key::hook_fix() && pkg::key::hook_applier() &&
-         pkg::key::hook_listings();
+  rust= callbacks;
+  set_running(true);
+  table_cache_manager.lock_all_and_tdc();
+  for (const auto &[name, share] : *table_def_cache)
+    if (!share->m_open_in_progress)
+      if (TABLE *table= Table_cache_iterator(share.get())++)
+        notice(table->file, table->s);
+  table_cache_manager.unlock_all_and_tdc();
+  return hook_listings();
 }
 
 void pkg_key_remove()
 {
-  pkg::key::unhook_listings();
-  pkg::key::unhook_applier();
-  pkg::key::unhook_fix();
-  pkg::key::unhook_writes();
+  set_running(false);
+  unhook_listings();
+  pkg::for_each_engine(
+      [](handlerton *engine)
+      {
+        hinting.remove(engine);
+        reserving.remove(engine);
+        releasing.remove(engine);
+      });
 }

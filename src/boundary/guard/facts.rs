@@ -1,11 +1,14 @@
 //! Copies what the shim says about a statement into the guard's own types.
 
+use std::time::Duration;
+
 use super::variables::BYPASS;
 use crate::boundary::lent::{Lent, bytes_to_copy};
 use crate::boundary::lists::names_ignore_case;
-use crate::boundary::{DIALECT, sys};
+use crate::boundary::sys;
 use crate::guard::alteration::Alteration;
 use crate::guard::renames::{Occupant, Pair, Place};
+use crate::guard::settings::Settings;
 use crate::guard::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
 use crate::names::fold_case;
 use crate::table_name::TableName;
@@ -30,9 +33,24 @@ pub fn occupant(occupant: sys::pkg_occupant) -> Occupant {
     match occupant {
         sys::PKG_VACANT => Occupant::Vacant,
         sys::PKG_KEYED_TABLE => Occupant::KeyedTable,
+        sys::PKG_TABLE_WITH_OUR_KEY => Occupant::TableWithOurKey,
         sys::PKG_KEYLESS_TABLE => Occupant::KeylessTable,
         _ => Occupant::Other,
     }
+}
+
+/// A read-only server counts even before it has a source, since that is when a replica is seeded.
+fn is_local_to_replica(actor: &sys::pkg_ddl_actor) -> bool {
+    // The server's lock on its sources is only tried. Whoever holds it for long is managing one.
+    let has_source = || {
+        let mut roles = (0..200).map(|attempt| {
+            std::thread::sleep(Duration::from_millis(attempt.min(1)));
+            // SAFETY: it takes the server's lock on what it reads, and needs no session.
+            unsafe { sys::pkg_server_role() }
+        });
+        roles.find(|&it| it != sys::PKG_ROLE_UNKNOWN).is_none_or(|it| it == sys::PKG_ROLE_REPLICA)
+    };
+    !actor.clustered && (actor.read_only || !actor.writes_binlog && has_source())
 }
 
 impl Lent {
@@ -55,15 +73,18 @@ impl Lent {
                 Kind::Alter(Box::new(Alter { old_name: self.name(&ddl.old_name), before, clauses }))
             }
         };
+        let name = self.name(&ddl.name);
         Statement {
-            dialect: DIALECT,
+            id: ddl.id,
+            is_local_to_replica: Settings::current().generates_for(&name)
+                && is_local_to_replica(&ddl.actor),
             actor: self.actor(&ddl.actor),
             kind,
             stage: stage(ddl),
             rewritable: ddl.rewritable,
             temporary: ddl.temporary,
             replaces: ddl.replaces,
-            name: self.name(&ddl.name),
+            name,
             after,
         }
     }

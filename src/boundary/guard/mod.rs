@@ -22,6 +22,7 @@ static CALLBACKS: sys::pkg_guard_callbacks = sys::pkg_guard_callbacks {
     rewrite: Some(statements::rewrite),
     generated: Some(statements::generated),
     cannot_generate: Some(statements::cannot_generate),
+    may_go_without_key: Some(statements::may_go_without_key),
     program_names_variable: Some(statements::program_names_variable),
     classify: Some(names::classify),
     tracks_names: Some(names::tracks_names),

@@ -18,6 +18,7 @@ pub unsafe extern "C" fn classify(table: *const sys::pkg_ddl_definition) -> sys:
     });
     match occupant.flatten() {
         Some(Occupant::KeyedTable) => sys::PKG_KEYED_TABLE,
+        Some(Occupant::TableWithOurKey) => sys::PKG_TABLE_WITH_OUR_KEY,
         _ => sys::PKG_KEYLESS_TABLE,
     }
 }

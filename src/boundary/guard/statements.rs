@@ -1,12 +1,12 @@
 //! The callbacks on statements: facts from the shim go to the policy, and its verdict goes back.
 
 use super::facts;
+use crate::boundary::client;
 use crate::boundary::lent::{Lent, bytes_to_copy};
 use crate::boundary::panic;
 use crate::boundary::sys::{
     self, pkg_ddl, pkg_ddl_action, pkg_ddl_actor, pkg_ddl_verdict, pkg_text,
 };
-use crate::boundary::{DIALECT, client};
 use crate::guard::policy::{self, Verdict};
 use crate::guard::report::{self, Message, REQUIRES_PRIMARY_KEY};
 use crate::guard::review::{self, LONGEST_STATEMENT};
@@ -81,7 +81,7 @@ pub unsafe extern "C" fn judge(ddl: *const pkg_ddl) -> pkg_ddl_verdict {
             Verdict::Generate(rewrite) => (sys::PKG_GENERATE, rewrite),
             Verdict::Replace(rewrite) | Verdict::Keep(rewrite) => (sys::PKG_REWRITE, rewrite),
         };
-        pkg_ddl_verdict { action, note, follow_up: keep(&rewrite.follow_up.unwrap_or_default()) }
+        pkg_ddl_verdict { action, note, only_adds: rewrite.omitted.is_empty() }
     })
     .unwrap_or_else(|| bare(after_panic(lent, ddl)))
 }
@@ -103,7 +103,7 @@ pub unsafe extern "C" fn judge_renames(
         };
         let (actor, pairs) = (lent.actor(&ddl.actor), lent.list(first, count, |it| lent.pair(it)));
         let tell = |message| tell(lent, &ddl.actor, message);
-        match review::refuses_renames(DIALECT, &actor, facts::stage(ddl), &pairs, if_exists, tell) {
+        match review::refuses_renames(&actor, facts::stage(ddl), &pairs, if_exists, tell) {
             true => sys::PKG_REFUSE,
             false => sys::PKG_ALLOW,
         }
@@ -169,6 +169,17 @@ pub unsafe extern "C" fn cannot_generate(ddl: *const pkg_ddl, reason: pkg_text) 
         report::announce(&lent.statement(ddl), &verdict)
     });
     tell(lent, &ddl.actor, refusal.flatten().unwrap_or_else(refusal_without_reason));
+}
+
+/// After a panic, or without memory: false, so the statement is refused.
+pub unsafe extern "C" fn may_go_without_key(ddl: *const pkg_ddl) -> bool {
+    // SAFETY: the shim lends the statement for the call.
+    let (ddl, lent) = unsafe { (&*ddl, Lent::new()) };
+    let may = panic::contain("guard_may_go_without_key", || {
+        let _room = headroom::secure(COPIES_IN_A_VERDICT * lent.bytes_of_statement(ddl))?;
+        Some(review::may_go_without_key(&lent.statement(ddl)))
+    });
+    may.flatten().unwrap_or(false)
 }
 
 /// After a panic: there is no warning.

@@ -43,15 +43,12 @@ fn its_settings_take_effect_at_once_and_it_is_off_by_default() {
 fn what_costs_a_replica_no_search_passes_under_any_limit() {
     let server = source().option("--pk-guard-write-limit=0").start();
     let mut session = server.session();
-    for table in ["t", "exempt", "fixed"] {
+    for table in ["t", "exempt"] {
         fill(&mut session, table, "", "");
     }
     fill(&mut session, "keyed", ", PRIMARY KEY (a)", "");
     session.run("CREATE TABLE sole (a INT NOT NULL UNIQUE, v INT) SELECT a, v FROM t");
     session.run("SET GLOBAL pk_guard_exempt = 'test.exempt'");
-    let fix = session.scalar(
-        "SELECT SUGGESTED_FIX FROM information_schema.PK_GUARD_TABLES WHERE TABLE_NAME = 'fixed'",
-    );
     for statement in [
         "UPDATE keyed SET v = 1",
         "UPDATE sole SET v = 1",
@@ -62,7 +59,6 @@ fn what_costs_a_replica_no_search_passes_under_any_limit() {
         "SET sql_log_bin = 0; UPDATE t SET v = 2; SET sql_log_bin = 1",
         "SET binlog_format = STATEMENT; UPDATE t SET v = 3; SET binlog_format = ROW",
         "ALTER TABLE t FORCE, ALGORITHM=COPY",
-        &fix,
     ] {
         session.run(statement);
     }

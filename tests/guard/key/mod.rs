@@ -3,7 +3,9 @@
 mod applications;
 mod cluster;
 mod data_files;
+mod footprint;
 mod hiding;
+mod replicas;
 mod schema_changes;
 mod topologies;
 

@@ -54,7 +54,7 @@ pub fn prove(project: &Path) -> Result<()> {
 
 fn prove_holding(root: &CleanRoot) -> Result<()> {
     announce(
-        "An update that cannot be built for is held back for aligned tables, or by the setting",
+        "An update that cannot be built for is held back for aligned tables or generated keys, or by the setting",
     );
     let assert_held = |reason| {
         let before = root.run("dpkg --list")?;
@@ -71,6 +71,11 @@ fn prove_holding(root: &CleanRoot) -> Result<()> {
     align("s1,s2", "shop.%")?;
     assert_held("this replica has aligned tables")?;
     align("", "")?;
+    RootServer::start(root)?.sql(
+        "SET GLOBAL pk_guard_mode = GENERATE; CREATE DATABASE keyed; CREATE TABLE keyed.t (a INT)",
+    )?;
+    assert_held("this server has generated keys")?;
+    RootServer::start(root)?.sql("DROP DATABASE keyed")?;
     root.run(&format!("echo 'HOLD = \"Yes\"' > {SETTINGS}"))?;
     assert_held("updates.conf says so")?;
 
