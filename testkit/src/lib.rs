@@ -17,6 +17,7 @@ mod connection;
 mod datadir;
 pub mod dialect;
 mod differences;
+pub mod freshness;
 mod galera;
 pub mod guard;
 mod install;

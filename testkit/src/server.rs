@@ -51,11 +51,7 @@ impl Server {
                 .expect("link a stock plugin");
         }
         if server.settings.plugin != Plugin::Absent {
-            assert!(
-                install.plugin.exists(),
-                "no plugin: run `cargo xtask build --server {}`",
-                install.name
-            );
+            install.assert_plugin_is_current();
             symlink(&install.plugin, server.plugin_dir().join("pk_guard.so"))
                 .expect("link the plugin");
         }

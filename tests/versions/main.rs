@@ -9,6 +9,9 @@ use testkit::{Install, Plugin, Server, label};
 const INSTALL: &str = "INSTALL SONAME 'pk_guard'";
 
 fn stock(name: &str) -> Server {
+    for name in ["mariadb-10.11", "mariadb-11.8"] {
+        Install::named(name).assert_plugin_is_current();
+    }
     Server::builder().install(Install::named(name)).plugin(Plugin::Absent).start()
 }
 

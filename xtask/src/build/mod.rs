@@ -12,6 +12,7 @@ use builder::compile::tree::Tree;
 use builder::vendor::Vendor;
 use std::fs;
 use std::path::{Path, PathBuf};
+use testkit::freshness::Sources;
 use testkit::{Install, label};
 
 #[derive(clap::Args)]
@@ -114,7 +115,10 @@ fn recipe(project: &Path, name: &str) -> Recipe {
 
 fn compile(recipe: &Recipe, tree: &Tree, flavour: Flavour, plugin: &Path) -> Result<()> {
     fs::create_dir_all(plugin.parent().context("the plugin's path has no directory")?)?;
-    with_rust_half(&recipe.sources, tree.vendor, flavour, |it| recipe.build(tree, it, plugin))
+    // They are read first, so that a change during the build counts as a later one.
+    let sources = Sources::of(&recipe.sources)?;
+    with_rust_half(&recipe.sources, tree.vendor, flavour, |it| recipe.build(tree, it, plugin))?;
+    Ok(sources.note_for(plugin)?)
 }
 
 /// Builds the static library, which depends on the vendor alone, and lends its path.
