@@ -9,6 +9,7 @@ use testkit::{Builder, Connection, Server, SqlError};
 
 use crate::answer::{Answer, Order, Step};
 
+const LOCK_WAIT_TIMEOUT: u16 = 1205;
 const ACCOUNT: &str = "CREATE USER app@localhost; GRANT ALL ON test.* TO app@localhost";
 /// The clock stands still, and no lock is worth waiting for, since there is only one session.
 const SESSION: &str =
@@ -25,6 +26,20 @@ pub struct Sessions {
 impl Sessions {
     pub fn run(&mut self, step: &Step) -> Answer {
         Answer::to(step, self.app.driver(), self.order)
+    }
+
+    /// Root's query may wait in vain only for a lock that holds up the server's own list too.
+    pub fn look(&mut self, query: &str) -> Result<(), SqlError> {
+        let outcome = self.root.try_run(query);
+        if outcome.as_ref().is_err_and(|error| error.code == LOCK_WAIT_TIMEOUT) {
+            _ = self
+                .root
+                .try_run("SELECT * FROM information_schema.tables WHERE table_schema = 'test'");
+            if self.root.warnings().iter().any(|it| it.code == LOCK_WAIT_TIMEOUT) {
+                return Ok(());
+            }
+        }
+        outcome
     }
 }
 
@@ -63,7 +78,9 @@ impl Player {
         });
         let mut app = server.connect_as("app", Some("test"));
         let id = app.run(SESSION).driver().connection_id();
-        let mut sessions = Sessions { app, root: server.connect(), order: self.order };
+        let mut root = server.connect();
+        root.run(SESSION);
+        let mut sessions = Sessions { app, root, order: self.order };
         let limit =
             if testkit::valgrind::is_on() && limit == PATIENCE { 20 * limit } else { limit };
         let (sender, receiver) = mpsc::channel();

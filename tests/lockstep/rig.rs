@@ -24,7 +24,7 @@ const LIMIT: Duration = Duration::from_secs(2);
 const SHORTEST_SCENE: usize = 80;
 /// How many of the settings made so far begin the next scene.
 const SETTINGS_KEPT: usize = 12;
-const REPLAYS: usize = 3;
+const REPLAYS: u32 = 6;
 /// How often a scene is played without the statements that made the servers part.
 const ROUNDS: usize = 5;
 const OUR_TABLES: &str = "SELECT * FROM information_schema.PK_GUARD_TABLES WHERE TABLE_SCHEMA = 'test'; \
@@ -117,7 +117,7 @@ impl Rig {
                 scene.remove(at);
             }
             judged = first;
-            stock = play_plainly(&mut self.stock, &scene);
+            stock = self.stock.play(PATIENCE, |sessions, at| Some(sessions.run(scene.get(at)?)));
         }
         self.tally.count("scenes whose end was not judged, after too many partings", 1);
     }
@@ -128,7 +128,7 @@ impl Rig {
         let answers = self.ours.play(PATIENCE, |sessions, at| {
             let step = scene.get(at)?;
             let is_time_to_look = *step == Step::Contents || at % 25 == 24;
-            if is_time_to_look && let Err(error) = sessions.root.try_run(look) {
+            if is_time_to_look && let Err(error) = sessions.look(look) {
                 return Some(Answer::ending(format!("before it, our tables gave {error}")));
             }
             let answer = sessions.run(step);
@@ -178,9 +178,15 @@ impl Rig {
         suspects: &mut Vec<usize>,
     ) {
         let needed = |suspects: &[usize]| Some(&scene[..scene.len().min(suspects.last()? + 1)]);
-        for _ in 0..REPLAYS {
+        for replay in 0..REPLAYS {
             let Some(steps) = needed(suspects) else { return };
-            let (again, before) = (play_plainly(&mut self.second_stock, steps), suspects.len());
+            // A sort orders equal rows by their addresses in memory, so each replay moves those.
+            let shift = format!("SET @shift = REPEAT('x', {})", 1000 * 3u32.pow(replay) + 40);
+            let again = self.second_stock.play(PATIENCE, |sessions, at| {
+                _ = (at == 0).then(|| sessions.app.try_run(&shift));
+                Some(sessions.run(steps.get(at)?))
+            });
+            let before = suspects.len();
             // Chance excuses a crash only if a stock server crashes too.
             suspects.retain(|&at| match again.get(at) {
                 Some(again) if ours[at].ends_session() => *again != ours[at],
@@ -200,10 +206,6 @@ impl Rig {
             self.tally.count("reads that differed once and not again", before - suspects.len());
         }
     }
-}
-
-fn play_plainly(player: &mut Player, steps: &[Step]) -> Vec<Answer> {
-    player.play(PATIENCE, |sessions, at| Some(sessions.run(steps.get(at)?)))
 }
 
 /// The tables are read before any is dropped, and at the end.
