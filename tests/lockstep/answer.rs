@@ -136,9 +136,11 @@ fn is_ours(cell: &str) -> bool {
 impl Answer {
     /// With only those lines that `other` lacks, unless the order is all that differs.
     pub fn beside(&self, other: &Self) -> String {
-        let mut lines: Vec<_> = self.lines.iter().filter(|it| !other.lines.contains(it)).collect();
+        let (text, others) = (self.lines.join("\n"), other.lines.join("\n"));
+        let mut lines: Vec<_> =
+            text.lines().filter(|it| !others.lines().any(|other| other == *it)).collect();
         if lines.is_empty() && self.lines.len() == other.lines.len() && self.lines != other.lines {
-            lines = self.lines.iter().collect();
+            lines = text.lines().collect();
         }
         let error = self.error.as_ref().map_or("no error".into(), SqlError::to_string);
         let Self { affected, insert_id, .. } = self;

@@ -46,14 +46,9 @@ fn under_the_defaults_nothing_differs() {
     play_corpus(Rig::with_defaults);
 }
 
-/// The key of format 2 differs in much, so this runs only in the soak.
 #[test]
 fn under_generate_only_the_key_itself_differs() {
-    if std::env::var_os("PK_GUARD_TEST_WORKERS").is_none() {
-        println!("left to cargo xtask soak --only lockstep-generate");
-    } else {
-        assert!(play_corpus(Rig::generating).counts[rig::KEYED] > 0);
-    }
+    assert!(play_corpus(Rig::generating).counts[rig::KEYED] > 0, "no table has got a key");
 }
 
 #[test]

@@ -78,6 +78,8 @@ impl Player {
         });
         let mut app = server.connect_as("app", Some("test"));
         let id = app.run(SESSION).driver().connection_id();
+        // MySQL may want a privilege for this.
+        _ = app.try_run("SET rand_seed1 = 12345678, rand_seed2 = 87654321");
         let mut root = server.connect();
         root.run(SESSION);
         let mut sessions = Sessions { app, root, order: self.order };

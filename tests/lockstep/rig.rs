@@ -10,7 +10,7 @@ use testkit::{Builder, Server};
 
 use crate::answer::{Answer, Order, Step};
 use crate::corpus::File;
-use crate::excuses;
+use crate::excuses::{self, Answers};
 use crate::player::{PATIENCE, Player, Sessions};
 use crate::tally::Tally;
 use crate::twin::{self, Keys, Twin};
@@ -58,6 +58,7 @@ impl Rig {
 
     pub fn play(&mut self, file: &File) {
         let (mut rest, mut settings, mut endings) = (with_contents(file), Vec::new(), 0);
+        rest.retain(|step| !(self.generates && excuses::is_left_out(step)));
         self.tally.count("files", 1);
         while !rest.is_empty() && endings < 3 {
             let kept = settings.len();
@@ -91,8 +92,7 @@ impl Rig {
             let has_key = keys.iter().flatten().any(|it| it.values().any(Option::is_some));
             self.tally.count(KEYED, (has_key && round == 0).into());
             let both = judged..stock.len().min(ours.len());
-            let differing: Vec<_> = both.filter(|&at| stock[at] != ours[at]).collect();
-            let mut suspects = differing.clone();
+            let mut suspects: Vec<_> = both.clone().filter(|&at| stock[at] != ours[at]).collect();
             if self.generates && !suspects.is_empty() {
                 self.excuse(&scene, &stock, &ours, &keys, &mut suspects);
             }
@@ -100,10 +100,12 @@ impl Rig {
 
             // After a change that only one server has made, further differences prove nothing.
             let parts = |&at: &usize| {
-                scene.get(at).is_some_and(|it| !it.only_reads())
-                    && stock[at].code() != ours[at].code()
+                scene.get(at).is_some_and(|step| {
+                    (!step.only_reads() && stock[at].code() != ours[at].code())
+                        || (self.generates && excuses::may_keep_a_table(step, &stock[at]))
+                })
             };
-            let partings: Vec<_> = differing.into_iter().filter(parts).collect();
+            let partings: Vec<_> = both.filter(parts).collect();
             let first = partings.first().copied().unwrap_or(usize::MAX);
             for &at in suspects.iter().filter(|&&at| at <= first).take(3) {
                 let end = Step::Sql("DROP DATABASE test".into());
@@ -158,14 +160,8 @@ impl Rig {
         });
         suspects.retain(|&at| {
             let Some((step, twin)) = scene.get(at).zip(twin.get(at)) else { return true };
-            let excuse = match ours[at].code() {
-                Some(code) if excuses::is_listed_error(&ours[at]) => format!("listed error {code}"),
-                _ if !excuses::is_the_keys_own(step, &stock[at], &ours[at], twin) => return true,
-                Some(code) => format!("error {code}, as with the same key on a stock server"),
-                None => "another answer, as with the same key on a stock server".into(),
-            };
-            self.tally.count(excuse, 1);
-            false
+            let excuse = Answers { stock: &stock[at], ours: &ours[at], twin }.excuse(step);
+            excuse.map(|excuse| self.tally.count(excuse, 1)).is_none()
         });
     }
 

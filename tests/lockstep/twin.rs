@@ -56,7 +56,11 @@ impl Twin {
     pub fn run(&mut self, sessions: &mut Sessions, step: &Step, wanted: Option<&Keys>) -> Answer {
         let Some(wanted) = wanted else { return sessions.run(step) };
         let alter = |sessions: &mut Sessions, table: &str, clauses: String| {
-            sessions.run(&Step::Sql(format!("ALTER TABLE test.{} {clauses}", quote_name(table))));
+            let alter = Step::Sql(format!("ALTER TABLE test.{} {clauses}", quote_name(table)));
+            // The session may hold locks, which root would wait for, or have another character set.
+            if sessions.run(&alter).error.is_some() {
+                _ = sessions.root.try_run(alter.to_string());
+            }
         };
         for (table, key) in &self.0 {
             if let Some(Key { column: Some(column), .. }) = key
