@@ -56,8 +56,18 @@ impl Answers<'_> {
             None if is_silent && is_listing(step) && self.has_only_known_cells() => {
                 "other sizes in a listing".into()
             }
+            None if is_silent && self.has_key_in_front() => {
+                "a row with the key, as on a stock server".into()
+            }
             _ => return None,
         })
+    }
+
+    /// MariaDB's HANDLER sends invisible columns too. The twin's key has other values.
+    fn has_key_in_front(&self) -> bool {
+        let rest = self.ours.lines.iter().map(|line| line.split_once(" | ").map_or("", |it| it.1));
+        self.ours.lines.first() == self.twin.lines.first()
+            && rest.eq(self.stock.lines.iter().map(String::as_str))
     }
 
     /// One row may have the twin's sizes, and NULL for the counter that is hidden.
