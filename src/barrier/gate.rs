@@ -9,9 +9,11 @@ use once_cell::sync::Lazy;
 
 use super::channels::Channel;
 use super::halt::Halt;
-use super::meeting::{Arrival, Meeting, Question, Step, Ticket};
+use super::meeting::{Answer, Arrival, Meeting, Question, Step, Ticket};
+use super::statement::{Command, Statement};
 use crate::status;
 use crate::sync::lock;
+use crate::table_name::TableName;
 
 /// How often a waiting channel looks whether it is being stopped.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -35,6 +37,14 @@ pub trait Reader {
     fn is_stopping(&mut self) -> bool;
     /// Numbers that change when the statement runs. `None` while the tables are locked.
     fn identify(&mut self, question: &Question) -> Option<Vec<u64>>;
+    /// `None` while it is locked.
+    fn exists(&mut self, table: &TableName) -> Option<bool>;
+    /// True also if there is no telling.
+    fn has_rows(&mut self, table: &TableName) -> bool;
+    /// Whether the shard's session has a temporary table of this name.
+    fn is_temporary(&mut self, table: &TableName) -> bool;
+    /// For the trigger that the statement names.
+    fn table_of_trigger(&mut self, trigger: &TableName) -> Option<TableName>;
     fn show_state(&mut self, state: &str);
 }
 
@@ -85,12 +95,42 @@ impl Drop for Presence {
     }
 }
 
-pub fn pass(arrival: Arrival, reader: &mut impl Reader) -> Outcome {
-    if !read(|meeting| meeting.concerns(&arrival)) {
+/// Adds what only the server knows. That can depend on the channel's earlier work.
+fn complete(statement: &mut Statement, reader: &mut impl Reader) {
+    if let (Command::DropTrigger, Some(trigger)) = (statement.command, &statement.change.trigger) {
+        statement.change.tables = reader.table_of_trigger(trigger).into_iter().collect();
+    }
+    // A pattern in the list also covers tables that do not exist.
+    let mut exists = |table: &TableName| loop {
+        match reader.exists(table) {
+            None if !reader.is_stopping() => std::thread::sleep(PATIENCE / 5),
+            answer => break answer.unwrap_or(true),
+        }
+    };
+    let served = read(|meeting| meeting.may_be_served_by(statement));
+    statement.work = served.into_iter().find(|it| exists(&it.0));
+}
+
+fn look(question: Question, reader: &mut impl Reader) -> Option<Answer> {
+    let identity = reader.identify(&question)?;
+    let has_rows = question.asks_for_rows && reader.has_rows(&question.change.tables[0]);
+    Some(Answer { question, identity, has_rows })
+}
+
+pub fn pass(mut arrival: Arrival, reader: &mut impl Reader) -> Outcome {
+    if !read(|meeting| meeting.may_concern(&arrival)) {
         return Outcome::Go;
     }
     if !reader.commit_earlier_work() {
         return Outcome::IsStopping;
+    }
+    complete(&mut arrival.statement, reader);
+    let temporaries = arrival.statement.temporaries(|it| reader.is_temporary(it));
+    if !temporaries.contains(&false) || !read(|meeting| meeting.concerns(&arrival)) {
+        return Outcome::Go;
+    }
+    if temporaries.contains(&true) {
+        return Outcome::Halt(Halt::Mixed("a temporary table"));
     }
     let presence = Presence(Arc::new(arrival));
     let mut answer = None;
@@ -110,7 +150,7 @@ pub fn pass(arrival: Arrival, reader: &mut impl Reader) -> Outcome {
             }
             Step::Look(question) => {
                 drop(meeting);
-                answer = reader.identify(&question).map(|identity| (question, identity));
+                answer = look(question, reader);
                 if answer.is_none() {
                     std::thread::sleep(PATIENCE / 5);
                 }

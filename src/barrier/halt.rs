@@ -5,7 +5,6 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 
 use super::channels::{Channel, Channels};
-use super::statement::Flaw;
 use crate::table_name::{Identifier, TableName};
 
 /// The server cuts a channel's error at 1,024 bytes.
@@ -15,7 +14,16 @@ const LONGEST_EXCERPT: usize = 300;
 pub enum Halt {
     Disagreement([(Channel, String); 2]),
     Unlisted(Channel),
-    Flawed(Flaw),
+    /// The table that may lack rows, and the aligned one that would get them.
+    Partial([TableName; 2]),
+    /// A work table, and the aligned one that it serves.
+    Unrepeatable([TableName; 2]),
+    /// With what the statement also names.
+    Mixed(&'static str),
+    MovesTablespace,
+    NeedsRows(TableName),
+    NumbersRows(String),
+    Selects,
     WouldDelete(Channels),
     Missed(Channel, TableName),
     NoLongerAligned,
@@ -48,18 +56,39 @@ impl Display for Halt {
                 "channel {channel} brings DDL for an aligned table, but is not in pk_guard_aligned_channels. \
                  List it there, or skip the statement"
             ),
-            Self::Flawed(Flaw::FirstFormat) => write!(
+            Self::Partial([from, to]) => write!(
                 out,
-                "a generated key of format 1 has the same values on each shard. Convert it on each with its SUGGESTED_FIX, \
-                 and load the merged table from the shards"
+                "{from} is not aligned, so it may lack some shards' rows, and the statement would move its rows into {to}. \
+                 Nothing was applied. Skip the statement on each channel, and load the table from the shards again. \
+                 Before the next such job, list its work tables in pk_guard_aligned_tables"
             ),
-            Self::Flawed(Flaw::NumbersRows(column)) => write!(
+            Self::Unrepeatable([work, table]) => write!(
+                out,
+                "what the shard has done in its work table {work} cannot be repeated on {table}, so nothing was applied. \
+                 Skip the statement on each channel, and load the table from the shards again"
+            ),
+            Self::Mixed(other) => write!(
+                out,
+                "the statement also acts on {other}, so it cannot run once for all shards. Skip it on each channel, and make \
+                 its change to the merged tables by hand"
+            ),
+            Self::NeedsRows(copy) => write!(
+                out,
+                "pk-guard-fix has logged a write to {copy} as a statement, which could meet other shards' rows there. \
+                 Load the table from the shards again once they have their key, and set binlog_format = ROW there"
+            ),
+            Self::MovesTablespace => write!(
+                out,
+                "a tablespace holds one shard's rows, and the merged table would lose the others. Skip the statement on \
+                 each channel, and load that shard's rows again"
+            ),
+            Self::NumbersRows(column) => write!(
                 out,
                 "the merged table would get other numbers in {} than the shards have. Skip the statement on each channel and \
-                 load the table from the shards again. To add a key safely, use SUGGESTED_FIX",
+                 load the table from the shards again. To add a key safely, use pk-guard-fix",
                 Identifier(column)
             ),
-            Self::Flawed(Flaw::Selects) => write!(
+            Self::Selects => write!(
                 out,
                 "CREATE ... SELECT was logged as a statement, so it does not bring the shard's rows. Skip it on each channel, \
                  load the table from the shards, and set binlog_format = ROW there"

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use crate::names::fold_case;
+use super::text::Text;
 
 /// Each phrase becomes the second, in this order.
 const SYNONYMS: &[(&str, &str)] = &[
@@ -52,60 +52,50 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("default null", ""),
 ];
 
-/// A name in quotes is told from these words, which need the quotes to be names.
-const RESERVED: [&str; 10] =
-    ["column", "index", "key", "integer", "dec", "numeric", "asc", "null", "true", "false"];
-
 /// What may follow a word that only says how a shard did it.
 const MANNERS: [(&str, &[&str]); 2] = [
     ("algorithm", &["default", "copy", "inplace", "nocopy", "instant"]),
     ("lock", &["default", "none", "shared", "exclusive"]),
 ];
 
-pub fn of(tokens: &[String], has_ansi_quotes: bool) -> String {
-    let mut words: Vec<_> = tokens.iter().map(|it| word(it.trim(), has_ansi_quotes)).collect();
+/// The record keeps it, so a statement's meaning can never change.
+pub fn of(text: &Text) -> String {
+    let mut words = text.words();
+    // In a trigger's body, every word counts.
+    let body = words.windows(3).position(|it| it == ["for", "each", "row"]);
+    let body = words.split_off(body.unwrap_or(words.len()));
+    [as_alter(normal_form(unqualified(words))), body].concat().join(" ")
+}
+
+/// The tables are compared by the names that the server has given them.
+pub fn unqualified(mut words: Vec<String>) -> Vec<String> {
     if words.starts_with(&["set".into(), "statement".into()]) {
         words.drain(..=words.iter().position(|it| it == "for").unwrap_or(0));
     }
-    // The tables are compared by the names that the server has given them.
     while let Some(dot) = words.iter().position(|it| it == ".") {
         words.drain(dot.saturating_sub(1)..=dot);
     }
+    words
+}
+
+/// How many parentheses are open after each word.
+pub fn nesting(words: &[String]) -> impl Iterator<Item = i32> {
+    words.iter().scan(0, |depth, it| {
+        *depth += i32::from(it == "(") - i32::from(it == ")");
+        Some(*depth)
+    })
+}
+
+pub fn normal_form(mut words: Vec<String>) -> Vec<String> {
     // Outside parentheses, these only set clauses and options apart.
-    let mut depth = 0;
-    words.retain(|it| {
-        depth += i32::from(it == "(") - i32::from(it == ")");
-        depth > 0 || it != "," && it != "="
-    });
+    let mut depths = nesting(&words).collect_vec().into_iter();
+    words.retain(|it| depths.next() > Some(0) || it != "," && it != "=");
     for (phrase, synonym) in SYNONYMS {
         words = replace(&words, phrase, synonym);
     }
     let mut words = without_manners(without_nullability(words));
     align_defaults(&mut words);
-    as_alter(words).join(" ")
-}
-
-/// A string keeps its opening quote and its case. No word has a space in it.
-fn word(token: &str, has_ansi_quotes: bool) -> String {
-    let quote = token.chars().next().filter(|it| "`'\"".contains(*it));
-    let inner = quote.and_then(|quote| {
-        let text = token.strip_prefix(quote)?.strip_suffix(quote)?;
-        Some(text.replace(&format!("{quote}{quote}"), &quote.to_string()).replace(' ', "\0"))
-    });
-    match (quote, inner) {
-        (Some('\''), Some(text)) => format!("'{text}"),
-        (Some('"'), Some(text)) if !has_ansi_quotes => format!("'{text}"),
-        (_, Some(name)) => {
-            let name: String = fold_case(&name).collect();
-            let is_plain = !RESERVED.contains(&&*name) && name.starts_with(is_in_name);
-            if is_plain { name } else { format!("`{name}") }
-        }
-        _ => fold_case(&token.replace(' ', "\0")).collect(),
-    }
-}
-
-fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || "_$".contains(character)
+    words
 }
 
 fn replace(words: &[String], phrase: &str, synonym: &str) -> Vec<String> {
@@ -192,9 +182,8 @@ fn as_alter(mut words: Vec<String>) -> Vec<String> {
 mod tests {
     use super::*;
 
-    /// Tokens are written with spaces between them.
-    fn meaning(text: &str) -> String {
-        of(&text.split(' ').map(String::from).collect_vec(), false)
+    fn meaning(sql: &str) -> String {
+        of(&crate::barrier::samples::text(sql))
     }
 
     #[test]

@@ -8,8 +8,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::change::{Change, Position};
 use super::channels::{Channel, Channels};
-use super::statement::{Change, Position};
+use super::jobs::Jobs;
 
 pub const NAME: &str = "pk_guard.barriers";
 
@@ -26,6 +27,8 @@ pub struct Record {
     pub passed: BTreeMap<Channel, VecDeque<Position>>,
     /// What has run without each of these channels, with the oldest first.
     pub missed: BTreeMap<Channel, Vec<Change>>,
+    #[serde(default, skip_serializing_if = "Jobs::is_empty")]
+    pub jobs: Jobs,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +40,12 @@ pub struct Round {
     pub absent: Channels,
     /// The identity of the tables before the statement.
     pub before: Vec<u64>,
+    /// It is a step on a work table, for which no channel has waited.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_step: bool,
+    /// The jobs as they are once it has run, if it changes them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub jobs: Option<Jobs>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,7 +81,9 @@ impl Record {
     pub fn forget(&mut self, channels: &Channels) {
         self.members.retain(|it| !channels.contains(it));
         self.missed.retain(|it, _| !channels.contains(it));
+        self.jobs.forget(channels);
         if let Some(round) = &mut self.round {
+            round.jobs.iter_mut().for_each(|it| it.forget(channels));
             round.absent.retain(|it| !channels.contains(it));
         }
     }
@@ -99,6 +110,9 @@ impl Record {
     pub fn end(&mut self, has_run: bool) {
         let Some(round) = self.round.take() else { return };
         if has_run {
+            if let Some(jobs) = round.jobs {
+                self.jobs = jobs;
+            }
             round
                 .positions
                 .into_iter()

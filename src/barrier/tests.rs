@@ -1,16 +1,14 @@
 use std::sync::Arc;
 
+use super::change::Position;
 use super::channels::{self, Channel};
-use super::meeting::{Arrival, Meeting, Step, Ticket};
+use super::meeting::{Answer, Arrival, Meeting, Step, Ticket};
 use super::record::{self, Record};
-use super::statement::{Change, Position, Statement, Traits};
+use super::samples::statement;
 use crate::table_name::TableName;
 
 fn arrival(channel: &str) -> Arc<Arrival> {
-    let change =
-        Change::new(vec![TableName::new("w", "t")], &["truncate".into(), "t".into()], false);
-    let statement =
-        Statement { change, text: String::new(), traits: Traits::default(), new_columns: vec![] };
+    let statement = statement("ALTER TABLE t DROP c");
     let position = Position { id: format!("{channel}-1"), time: 5 };
     Arc::new(Arrival { channel: Channel::new(channel), statement, position, event: 1, since: 0 })
 }
@@ -26,7 +24,9 @@ fn ticket(meeting: &mut Meeting, channel: &str, identity: u64) -> Option<Ticket>
     let (arrival, mut answer) = (arrival(channel), None);
     loop {
         match meeting.step(&arrival, answer.take()) {
-            Step::Look(question) => answer = Some((question, vec![identity])),
+            Step::Look(question) => {
+                answer = Some(Answer { question, identity: vec![identity], has_rows: false })
+            }
             Step::WaitFor(_) => return None,
             _ => return meeting.take_ticket(&arrival.channel, 1).map(Result::unwrap),
         }
@@ -39,14 +39,14 @@ fn after_a_crash_the_tables_tell_whether_the_statement_has_run() {
         let directory = tempfile::tempdir().unwrap();
         let mut meeting = restarted(&directory);
         assert_eq!(ticket(&mut meeting, "a", 1), None);
-        assert_eq!(ticket(&mut meeting, "b", 1), Some(Ticket::Run));
+        assert_eq!(ticket(&mut meeting, "b", 1), Some(Ticket::Run(None)));
 
         let mut meeting = restarted(&directory);
         let tickets = ["b", "a"].map(|it| ticket(&mut meeting, it, 1 + u64::from(has_run)));
         let expected = if has_run {
             [Some(Ticket::Skip), Some(Ticket::Skip)]
         } else {
-            [None, Some(Ticket::Run)]
+            [None, Some(Ticket::Run(None))]
         };
         assert_eq!(tickets, expected);
     }
@@ -59,7 +59,7 @@ fn a_statement_that_failed_was_missed_by_nobody() {
     meeting.set_channels("a", channels::parse("a").unwrap()).unwrap();
     let may_write =
         |it: &Meeting| it.check_write(&Channel::new("b"), &TableName::new("w", "t")).is_ok();
-    assert_eq!(ticket(&mut meeting, "a", 1), Some(Ticket::Run));
+    assert_eq!(ticket(&mut meeting, "a", 1), Some(Ticket::Run(None)));
     assert!(!may_write(&meeting));
     meeting.has_applied(&Channel::new("a"), false);
     meeting.set_channels("a,b", channels::parse("a,b").unwrap()).unwrap();

@@ -21,6 +21,7 @@ pub fn online_schema_change(server: &Server, table: &str, clauses: &str) -> Comm
     let mut versions = std::fs::read_dir(libraries.join("perl5")).expect("list Perl's modules");
     let modules = versions.next().and_then(Result::ok).expect("Perl has modules").path();
     let mut command = Command::new("/usr/bin/perl");
+    command.env("MARIADB_PLUGIN_DIR", libraries.join("libmariadb3/plugin"));
     command.env("PERL5LIB", modules).env("LD_LIBRARY_PATH", libraries);
     command.arg(root.join("usr/bin/pt-online-schema-change"));
     // It is to read no option file, and to talk to this server alone.

@@ -1,5 +1,7 @@
 //! Shards without the plugin, named s0, s1 and so on, and the replica that merges them.
 
+use std::time::Instant;
+
 use testkit::dialect::{either, is_mariadb};
 use testkit::{Builder, Connection, Link, Plugin, Server, SqlError, wait_until};
 
@@ -25,7 +27,8 @@ pub struct Fleet {
 impl Setup {
     pub fn server(self) -> Builder {
         let gtids = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"];
-        let server = Server::portable().binlog();
+        // Without this, a stock server is not crash-safe either.
+        let server = Server::portable().binlog().option("--innodb-flush-log-at-trx-commit=1");
         server.options(gtids.into_iter().filter(|_| self.has_gtids && !is_mariadb()))
     }
 
@@ -97,8 +100,11 @@ impl Fleet {
     /// The error of the first channel that is seen to have stopped.
     pub fn try_sync(&self) -> Result<(), SqlError> {
         let mut links: Vec<_> = (0..self.shards.len()).map(|shard| self.link(shard)).collect();
-        let mut outcome = Ok(());
+        let (mut outcome, start, mut has_told) = (Ok(()), Instant::now(), false);
         wait_until("every channel catches up", || {
+            if start.elapsed().as_secs() > 15 && !std::mem::replace(&mut has_told, true) {
+                self.tell_state();
+            }
             let reached =
                 links.iter_mut().enumerate().map(|(shard, link)| self.has_caught_up(shard, link));
             let reached = reached.collect::<Result<Vec<_>, _>>();
@@ -108,6 +114,17 @@ impl Fleet {
                 .unwrap_or(true)
         });
         outcome
+    }
+
+    /// For the output of a test that hangs.
+    fn tell_state(&self) {
+        let query = "SELECT * FROM information_schema.PK_GUARD_BARRIERS; SHOW PROCESSLIST";
+        self.root().rows(query).iter().for_each(|row| println!("{row:?}"));
+        println!(
+            "{}",
+            std::fs::read_to_string(self.merger.datadir().join("pk_guard.barriers"))
+                .unwrap_or_default()
+        );
     }
 
     fn has_caught_up(&self, shard: usize, link: &mut Link) -> Result<bool, SqlError> {

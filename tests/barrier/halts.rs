@@ -27,11 +27,13 @@ fn shards_that_disagree_stop_with_both_statements() {
     for (sql, reason) in [
         ("ALTER TABLE t2 ADD id INT AUTO_INCREMENT PRIMARY KEY", "other numbers in `id`"),
         (
-            "CREATE TABLE t3 (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE COMMENT 'pk_guard:generated' PRIMARY KEY, a INT)",
-            "SUGGESTED_FIX",
+            "SET binlog_format = STATEMENT; CREATE TABLE t4 ENGINE=MyISAM SELECT * FROM t",
+            "logged as a statement",
         ),
-        ("SET binlog_format = STATEMENT; CREATE TABLE t4 ENGINE=MyISAM SELECT * FROM t", "logged as a statement"),
-    ].into_iter().take(either(3, 2)) {
+    ]
+    .into_iter()
+    .take(either(2, 1))
+    {
         fleet.on(0, sql).assert_halted(0, &[reason]);
         fleet.skip_one(0).start();
         fleet.sync();

@@ -65,6 +65,15 @@ fn a_waiting_channel_gives_way_to_the_operator() {
 }
 
 #[test]
+fn a_channel_that_reads_its_relay_log_again_opens_no_old_barrier() {
+    let fleet = TWO.start();
+    fleet.everywhere(TABLE);
+    (0..20).for_each(|_| _ = fleet.everywhere("TRUNCATE t; INSERT INTO t VALUES (#, 2)"));
+    fleet.sync().link(0).stop_sql().start_sql();
+    fleet.everywhere(CHANGE).assert_merged("t");
+}
+
+#[test]
 fn a_list_that_cannot_be_read_lets_no_ddl_through() {
     let mut fleet = TWO.start_with(|it| {
         it.options(["--pk-guard-aligned-channels=s0;s1", "--pk-guard-aligned-tables=test.t"])

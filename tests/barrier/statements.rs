@@ -1,7 +1,7 @@
 //! What runs once, and what opens no barrier.
 
 use testkit::dialect::{either, is_mariadb, supports};
-use testkit::{Plugin, wait_until};
+use testkit::{Feature, Plugin, wait_until};
 
 use crate::fleet::*;
 
@@ -72,7 +72,9 @@ fn every_kind_of_ddl_runs_once() {
         "SET GLOBAL log_bin_compress_min_len = 10, GLOBAL log_bin_compress = ON; ALTER TABLE t MODIFY z INT FIRST, COMMENT 'é'",
         "SET NAMES latin1, sql_mode = ANSI; ALTER TABLE \"t\" MODIFY a INT NOT NULL FIRST",
         "CREATE OR REPLACE TABLE t ENGINE=MyISAM SELECT * FROM t2",
-        "CREATE DATABASE IF NOT EXISTS gone; CREATE TABLE gone.t (a INT); DROP DATABASE gone",
+        "CREATE TRIGGER tr BEFORE INSERT ON t FOR EACH ROW SET NEW.z = NEW.z + 1",
+        "DROP TRIGGER tr",
+        "CREATE DATABASE gone; CREATE TABLE gone.t (a INT); DROP DATABASE gone",
     ];
     for (number, sql) in statements.into_iter().filter(supports).enumerate() {
         println!("{sql}");
@@ -86,7 +88,7 @@ fn every_kind_of_ddl_runs_once() {
     assert_eq!(fleet.root().column("SHOW DATABASES LIKE 'gone'"), [""; 0]);
 
     fleet.on(0, "OPTIMIZE TABLE t; ANALYZE TABLE t; CREATE TABLE copy LIKE t; CREATE VIEW tv AS SELECT 1; CREATE PROCEDURE p() DROP TABLE t");
-    fleet.on(0, "CREATE TRIGGER tr BEFORE INSERT ON t FOR EACH ROW SET @a = 1; CREATE USER u@localhost; SET binlog_format = STATEMENT; DELETE FROM copy");
+    fleet.on(0, "CREATE TRIGGER tr BEFORE INSERT ON copy FOR EACH ROW SET @a = 1; DROP TRIGGER tr; CREATE USER u@localhost; SET binlog_format = STATEMENT; DELETE FROM copy");
     fleet.assert_merged("t");
 }
 
@@ -118,17 +120,80 @@ fn names_count_after_the_channels_rewrites_and_filters() {
 }
 
 #[test]
-fn generated_keys_and_a_fix_on_each_shard_get_through() {
+fn clauses_may_come_in_any_order_that_gives_the_same_table() {
     let fleet = TWO.start();
-    fleet.everywhere("INSTALL SONAME 'pk_guard'");
-    fleet.everywhere(
-        "CREATE TABLE t (a INT, b TEXT); INSERT INTO t SELECT seq % 5, 'x' FROM seq_1_to_50",
-    );
-    let fix = "SELECT SUGGESTED_FIX FROM information_schema.PK_GUARD_TABLES WHERE TABLE_NAME = 't'";
-    for mut session in fleet.shards.iter().map(|it| it.session()) {
-        let fix = session.scalar(fix);
-        session.run(fix).run("DELETE FROM t LIMIT 3; SET GLOBAL pk_guard_mode = GENERATE");
+    fleet
+        .everywhere(TABLE)
+        .on(
+            0,
+            "ALTER TABLE t ADD m INT DEFAULT 7 COMMENT 'x', ADD KEY i (a), DROP z, ENGINE=InnoDB",
+        )
+        .on(
+            1,
+            "ALTER TABLE t ENGINE=InnoDB, DROP z, ADD INDEX i (a), ADD m INT COMMENT 'x' DEFAULT 7",
+        )
+        .assert_merged("t");
+    fleet.on(0, "ALTER TABLE t ADD x INT, ADD y INT").on(1, "ALTER TABLE t ADD y INT, ADD x INT");
+    fleet.assert_halted(0, &["disagree"]);
+}
+
+#[test]
+fn generated_keys_get_through_while_no_row_needs_a_number() {
+    const KEY: &str =
+        "my_row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT INVISIBLE COMMENT 'pk_guard:generated'";
+    let fleet = TWO.start();
+    let add_key = |table: &str| {
+        format!(
+            "ALTER TABLE {table} ADD {KEY} FIRST, ADD PRIMARY KEY (my_row_id), AUTO_INCREMENT=1#000"
+        )
+    };
+    fleet.everywhere(&format!(
+        "CREATE TABLE t ({KEY}, a INT, PRIMARY KEY (my_row_id)) AUTO_INCREMENT=1#000; CREATE TABLE t2 (a INT); {}",
+        add_key("t2")
+    ));
+    for table in ["t", "t2"] {
+        fleet.everywhere(&format!(
+            "INSERT INTO {table} VALUES (1), (2); UPDATE {table} SET a = a + #"
+        ));
+        fleet.assert_merged(table);
     }
-    fleet.everywhere("CREATE TABLE t2 (a INT); INSERT INTO t2 VALUES (1); ALTER TABLE t2 ADD b INT; UPDATE t2 SET b = #");
-    fleet.assert_merged("t").assert_merged("t2");
+    fleet.everywhere("CREATE TABLE t3 (a INT)").on(1, "INSERT INTO t3 VALUES (1)");
+    fleet.everywhere(&add_key("t3"));
+    (0..2).for_each(|shard| fleet.assert_halted(shard, &["other numbers in `my_row_id`"]));
+    (0..2).for_each(|shard| _ = fleet.skip_one(shard).start());
+
+    fleet.everywhere("INSERT INTO t (my_row_id, a) VALUES (5, #)");
+    assert_eq!(fleet.try_sync().unwrap_err().code, 1062);
+}
+
+#[test]
+fn ddl_on_a_temporary_table_is_each_sessions_own() {
+    for workers in [0, 2] {
+        let fleet = Setup { workers, has_gtids: is_mariadb(), ..TWO }.start();
+        fleet.everywhere(TABLE).everywhere("CREATE TABLE t2 (a INT NOT NULL, z INT)");
+        let job = "SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE t2 (a INT); INSERT INTO t2 VALUES (7); \
+             TRUNCATE t2; ALTER TABLE t2 ADD z INT; CREATE INDEX i ON t2 (z); INSERT INTO t2 VALUES (#, 8); \
+             ALTER TABLE t2 RENAME TO t3; INSERT INTO t SELECT * FROM t3; DROP TABLE t3";
+        fleet.on(0, "INSERT INTO t2 VALUES (#, 2)").on(0, job).assert_merged("t");
+        fleet.everywhere(job).assert_merged("t").assert_merged("t2");
+
+        // Another session's temporary table hides nothing.
+        let mut session = fleet.shards[0].session();
+        session.run("SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE t2 (a INT)");
+        fleet.on(0, "TRUNCATE t2").await_arrivals(&["s0"]).on(1, "TRUNCATE t2").assert_merged("t2");
+    }
+}
+
+#[test]
+fn ddl_that_a_shard_logs_while_it_recovers_is_aligned_on_mariadb() {
+    if Feature::AtomicDdl.is_absent_and_noted() {
+        return;
+    }
+    let mut fleet = TWO.start();
+    fleet.everywhere(TABLE).everywhere("CREATE TABLE t2 (a INT)").sync();
+    for sql in ["ALTER TABLE t ADD m INT FIRST", "DROP TABLE t2"] {
+        assert!(fleet.crash_before_logging(0, sql), "{sql}");
+        fleet.await_arrivals(&["s0"]).on(1, "INSERT INTO t (a, z) VALUES (#, 2)");
+        fleet.on(1, sql).assert_merged("t");
+    }
 }

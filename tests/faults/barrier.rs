@@ -8,6 +8,7 @@ pub const ENTRY_POINTS: &[&str] = &[
     "barrier_take_ticket",
     "barrier_has_applied",
     "barrier_admits_write",
+    "barrier_skips_writes",
     "check_channels",
 ];
 
@@ -37,7 +38,8 @@ fn source() -> Server {
 #[test]
 fn after_a_panic_nothing_is_applied_unaligned() {
     let source = source();
-    let outcomes: [&[&str]; 5] = [&["a"], &["a"], &["a", "b", "1"], &["a", "b"], &["a"]];
+    let outcomes: [&[&str]; 6] =
+        [&["a"], &["a"], &["a", "b", "1"], &["a", "b"], &["a", "b", "1"], &["a"]];
     for (entry_point, expected) in ENTRY_POINTS.iter().zip(outcomes) {
         let (replica, state) = merges(&source, with_faults(entry_point));
         assert_eq!(state, expected, "{entry_point}");

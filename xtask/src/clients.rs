@@ -100,7 +100,17 @@ pub fn run(args: &Args) -> Result<()> {
         .run()
 }
 
+/// Does nothing unless these arguments of `cargo test` select the barrier's tests.
+pub fn provide_for(selection: &[&str]) -> Result<()> {
+    let is_selected = selection.iter().any(|it| it.trim_start_matches("--test=") == "barrier");
+    if is_selected { install_percona_toolkit() } else { Ok(()) }
+}
+
 pub fn install_percona_toolkit() -> Result<()> {
+    // The tests of two servers may run side by side.
+    fs::create_dir_all(testkit::target_dir())?;
+    let lock = fs::File::create(testkit::target_dir().join("percona-toolkit.lock"))?;
+    lock.lock()?;
     host::install(&["perl"])?;
     unpack("debian", DEBIAN_PACKAGES, &host::suite()?)
 }

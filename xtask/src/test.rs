@@ -28,6 +28,7 @@ pub fn run(args: &Args) -> Result<()> {
     let server = args.choice.server;
     let cargo_test = |selection: &[&str]| {
         crate::prometheus::provide_for(selection)?;
+        crate::clients::provide_for(selection)?;
         announce(format!("Testing on {}", server.name));
         cargo()
             .args(["test", "--workspace", "--no-fail-fast"])

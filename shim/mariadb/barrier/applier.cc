@@ -1,10 +1,13 @@
-// The hooks that run or skip a statement as the gate has said, and that keep a channel's rows from
-// a table whose DDL it has missed.
+// The hooks that run or skip a statement as the gate has said, that keep a channel's rows from a
+// table whose DDL it has missed, and that pass over the rows of work tables.
 #include "mariadb/barrier/statement.h"
+
+#include <rpl_filter.h>
 
 #include "mariadb/row_events.h"
 
-extern "C" void *_ZTV15Query_log_event[], *_ZTV26Query_compressed_log_event[];
+extern "C" void *_ZTV15Query_log_event[], *_ZTV26Query_compressed_log_event[],
+    *_ZTV19Table_map_log_event[];
 
 namespace pkg::barrier
 {
@@ -21,15 +24,20 @@ bool is_logged(const rpl_gtid &gtid)
          last.seq_no >= gtid.seq_no;
 }
 
+int apply_nothing(Query_log_event *event, rpl_group_info *rgi)
+{
+  event->error_code= 0;
+  return event->do_apply_event(rgi, NOTHING, uint32(strlen(NOTHING)));
+}
+
 // The server logs nothing for a statement that changes nothing, and its replicas need the GTID.
 int skip(Query_log_event *event, rpl_group_info *rgi)
 {
   THD *thd= rgi->thd;
-  event->error_code= 0;
 #if PKG_HAS_TWO_PHASE_ALTER
   event->gtid_flags_extra= rgi->gtid_ev_flags_extra= 0;
 #endif
-  if (const int error= event->do_apply_event(rgi, NOTHING, uint32(strlen(NOTHING))))
+  if (const int error= apply_nothing(event, rgi))
     return error;
   if (!mysql_bin_log.is_open() || !(thd->variables.option_bits & OPTION_BIN_LOG) ||
       is_logged(rgi->current_gtid))
@@ -38,14 +46,16 @@ int skip(Query_log_event *event, rpl_group_info *rgi)
   return mysql_bin_log.write(&empty);
 }
 
-bool admits_statement(THD *thd, const Query_log_event *event, pkg_text channel)
+pkg_barrier_ticket judge_event(THD *thd, const Query_log_event *event, pkg_text channel)
 {
   const Parsed_event parsed(thd, event);
-  for (const TABLE_LIST *table= parsed.lex() ? parsed.lex()->query_tables : nullptr; table;
-       table= table->next_global)
-    if (!rust->admits_write(session_of(thd), channel, {text(table->db), text(table->table_name)}))
-      return false;
-  return true;
+  return parsed.lex() ? judge(thd, channel) : PKG_NO_TICKET;
+}
+
+int run_instead(Query_log_event *event, rpl_group_info *rgi, const pkg_barrier_sql &instead)
+{
+  prepare_for(event, instead);
+  return event->do_apply_event(rgi, instead.text.data, uint32(instead.text.length));
 }
 
 template <void **vtable> struct StatementHook
@@ -59,13 +69,15 @@ template <void **vtable> struct StatementHook
     if (!source)
       return hook.original(event, rgi);
     const pkg_text channel= text(source->connection_name);
+    pkg_barrier_sql instead{};
     switch (rust->is_interested_in(PKG_HAS_TICKETS)
-                ? rust->take_ticket(session_of(thd), channel, fingerprint(event))
+                ? rust->take_ticket(session_of(thd), channel, fingerprint(event), &instead)
                 : PKG_NO_TICKET)
     {
     case PKG_TICKET_RUN:
     {
-      const int error= hook.original(event, rgi);
+      const int error=
+          instead.text.data ? run_instead(event, rgi, instead) : hook.original(event, rgi);
       rust->has_applied(channel, !error);
       return error;
     }
@@ -74,11 +86,14 @@ template <void **vtable> struct StatementHook
     case PKG_TICKET_REFUSED:
       return 1;
     default:
-      const bool is_refused= rust->is_interested_in(PKG_WATCHES_WRITES) &&
-                             !(rgi->gtid_ev_flags2 & Gtid_log_event::FL_DDL) &&
-                             !admits_statement(thd, event, channel);
-      return is_refused || hook.original(event, rgi);
+      break;
     }
+    const bool is_checked= rust->is_interested_in(PKG_WATCHES_WRITES) &&
+                           !(rgi->gtid_ev_flags2 & Gtid_log_event::FL_DDL);
+    const pkg_barrier_ticket verdict= is_checked ? judge_event(thd, event, channel) : PKG_NO_TICKET;
+    if (verdict == PKG_TICKET_SKIP)
+      return apply_nothing(event, rgi);
+    return verdict == PKG_TICKET_REFUSED || hook.original(event, rgi);
   }
 
   static bool install() { return hook.install(slot_in(vtable, &Log_event::do_apply_event), apply); }
@@ -96,7 +111,7 @@ template <void **vtable> struct RowHook
         event->m_curr_row == event->m_rows_buf && rust->is_interested_in(PKG_WATCHES_WRITES);
     const Master_info *source= is_checked ? channel_of(rgi->thd) : nullptr;
     if (source && !rust->admits_write(session_of(rgi->thd), text(source->connection_name),
-                                      name_of(event->m_table->s)))
+                                      name_of(event->m_table->s), false))
       return HA_ERR_CORRUPT_EVENT;
     return hook.original(event, rgi);
   }
@@ -108,15 +123,48 @@ template <void **vtable> struct RowHook
   static void remove() { hook.remove(); }
 };
 
+Hook<int(Table_map_log_event *, rpl_group_info *)> mapping;
+
+bool maps_unmade_table(const Table_map_log_event *event, const Master_info *source)
+{
+  char schema[NAME_LEN + 1]= "", table[NAME_LEN + 1]= "";
+  const auto store= [](char *copy, const char *name, size_t length)
+  {
+    if (lower_case_table_names)
+      files_charset_info->casedn(name, length, copy, NAME_LEN);
+    else
+      strmake(copy, name, std::min<size_t>(length, NAME_LEN));
+  };
+  store(schema, event->m_dbnam, event->m_dblen);
+  store(table, event->m_tblnam, event->m_tbllen);
+  size_t length= strlen(schema);
+  const char *rewritten= source->rpl_filter->get_rewrite_db(schema, &length);
+  return rust->skips_writes(text(source->connection_name),
+                            {{rewritten, length}, {table, strlen(table)}});
+}
+
+// As with a filter, the server passes over the row events of a table that is not mapped.
+int map_table(Table_map_log_event *event, rpl_group_info *rgi)
+{
+  const Master_info *source=
+      rust->is_interested_in(PKG_WATCHES_WRITES) ? channel_of(rgi->thd) : nullptr;
+  return source && maps_unmade_table(event, source) ? 0 : mapping.original(event, rgi);
+}
+
 using Statements=
     ForClasses<StatementHook, _ZTV15Query_log_event, _ZTV26Query_compressed_log_event>;
 
 } // namespace
 
-bool hook_applier() { return Statements::install() && ForAllRowEvents<RowHook>::install(); }
+bool hook_applier()
+{
+  return Statements::install() && ForAllRowEvents<RowHook>::install() &&
+         mapping.install(slot_in(_ZTV19Table_map_log_event, &Log_event::do_apply_event), map_table);
+}
 
 void unhook_applier()
 {
+  mapping.remove();
   ForAllRowEvents<RowHook>::remove();
   Statements::remove();
 }

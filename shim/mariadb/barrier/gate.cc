@@ -22,11 +22,21 @@ bool note_reading(const Gtid_log_event *event)
   return reading.original(event);
 }
 
+// A parallel channel that is started again reads its relay log from the start, and passes over what
+// it has applied (process_gtid_for_restart_pos).
+bool is_read_again(Relay_log_info *rli, const Gtid_log_event *event)
+{
+  const rpl_gtid *last= rli->mi->using_parallel() && rli->restart_gtid_pos.count()
+                            ? rli->restart_gtid_pos.find(event->domain_id)
+                            : nullptr;
+  return last && (event->server_id != last->server_id || event->seq_no <= last->seq_no);
+}
+
 bool will_be_applied(Relay_log_info *rli, Gtid_log_event *event)
 {
   const bool has_until= rli->until_condition == Relay_log_info::UNTIL_MASTER_POS ||
                         rli->until_condition == Relay_log_info::UNTIL_RELAY_POS;
-  return !rli->slave_skip_counter &&
+  return !rli->slave_skip_counter && !is_read_again(rli, event) &&
          (event->server_id != global_system_variables.server_id || rli->replicate_same_server_id) &&
          !(event->flags & LOG_EVENT_SKIP_REPLICATION_F &&
            opt_replicate_events_marked_for_skip != RPL_SKIP_REPLICATE) &&
@@ -34,7 +44,7 @@ bool will_be_applied(Relay_log_info *rli, Gtid_log_event *event)
 }
 
 // False if the channel is to stop.
-bool pass(THD *thd, const Gtid_log_event *gtid)
+bool pass(THD *thd, Gtid_log_event *gtid)
 {
   const Lookahead found= first_statement(thd);
   if (!found.statement)
@@ -43,6 +53,8 @@ bool pass(THD *thd, const Gtid_log_event *gtid)
   pkg_barrier_statement facts{};
   if (!parsed.describe(facts))
     return !thd->is_fatal_error;
+  // Crash recovery logs DDL without this flag, and workers would then run later rows beside it.
+  gtid->flags2= (gtid->flags2 | Gtid_log_event::FL_DDL) & ~Gtid_log_event::FL_TRANSACTIONAL;
   char id[64];
   const size_t length=
       my_snprintf(id, sizeof id, "%u-%u-%llu", gtid->domain_id, gtid->server_id, gtid->seq_no);
@@ -57,7 +69,9 @@ bool pass(THD *thd, const Gtid_log_event *gtid)
 // The SQL thread's first question of an event that it has read. It holds only `data_lock`.
 Log_event_type ask_type(Gtid_log_event *event)
 {
-  if (just_read != event || !(std::exchange(just_read, nullptr)->flags2 & Gtid_log_event::FL_DDL) ||
+  // A statement without a transaction around it, or a transaction that begins with a CREATE.
+  constexpr auto MAY_BE_DDL= Gtid_log_event::FL_STANDALONE | Gtid_log_event::FL_DDL;
+  if (just_read != event || !(std::exchange(just_read, nullptr)->flags2 & MAY_BE_DDL) ||
       !rust->is_interested_in(PKG_WATCHES_DDL))
     return asking.original(event);
   THD *thd= current_thd;

@@ -1,6 +1,9 @@
 #include "mariadb/barrier/statement.h"
 
 #include <rpl_filter.h>
+#include <sp_head.h>
+
+extern "C" void *_ZTV33Sql_cmd_discard_import_tablespace[];
 
 namespace pkg::barrier
 {
@@ -24,6 +27,8 @@ void use_settings_of(THD *thd, const Query_log_event *event, Rpl_filter *filter)
   pkg_text schema= as_stored(thd, event->db, event->db_len);
   const LEX_CSTRING rewritten{filter->get_rewrite_db(schema.data, &schema.length), schema.length};
   thd->set_db(&rewritten);
+  thd->variables.server_id= event->server_id;
+  thd->variables.pseudo_thread_id= event->thread_id;
   if (event->sql_mode_inited)
     thd->variables.sql_mode= event->sql_mode;
   if (!event->charset_inited)
@@ -34,39 +39,18 @@ void use_settings_of(THD *thd, const Query_log_event *event, Rpl_filter *filter)
     thd->update_charset(client, connection);
 }
 
-bool drops_schema(const LEX *lex)
+bool names_schema(const LEX *lex)
 {
-  return lex->sql_command == SQLCOM_DROP_DB ||
-         (lex->sql_command == SQLCOM_CREATE_DB && lex->create_info.or_replace());
+  return lex->sql_command == SQLCOM_DROP_DB || lex->sql_command == SQLCOM_CREATE_DB;
 }
 
 bool passes_table_filters(THD *thd, Rpl_filter *filter)
 {
   LEX *lex= thd->lex;
-  if (drops_schema(lex))
+  if (names_schema(lex))
     return filter->db_ok(lex->name.str) && filter->db_ok_with_wild_table(lex->name.str);
   return !filter->is_on() || !lex->query_tables ||
          filter->tables_ok(thd->db.str, lex->query_tables);
-}
-
-bool changes_tables(const LEX *lex)
-{
-  const auto partitions= lex->alter_info.partition_flags;
-  switch (lex->sql_command)
-  {
-  case SQLCOM_CREATE_TABLE:
-  case SQLCOM_DROP_TABLE:
-    return !lex->tmp_table();
-  case SQLCOM_ALTER_TABLE:
-    return !(partitions & ALTER_PARTITION_ADMIN) || (partitions & ALTER_PARTITION_TRUNCATE);
-  case SQLCOM_CREATE_INDEX:
-  case SQLCOM_DROP_INDEX:
-  case SQLCOM_RENAME_TABLE:
-  case SQLCOM_TRUNCATE:
-    return true;
-  default:
-    return drops_schema(lex);
-  }
 }
 
 template <typename Item> Item *array(THD *thd, size_t count)
@@ -83,16 +67,17 @@ bool list_tables(THD *thd, pkg_barrier_statement &facts)
   auto *names= array<pkg_table_name>(thd, count);
   if (!(facts.tables= names))
     return false;
-  if (drops_schema(lex))
-    *names++= {as_stored(thd, lex->name.str, lex->name.length), {}};
-  // A CREATE only reads its other tables.
-  for (const TABLE_LIST *table= lex->query_tables; table;
-       table= lex->sql_command == SQLCOM_CREATE_TABLE ? nullptr : table->next_global)
+  for (const TABLE_LIST *table= lex->query_tables; table; table= table->next_global)
     if (!table->sequence)
-      *names++= {text(table->db), text(table->table_name)};
-  if (facts.alters && (lex->alter_info.flags & ALTER_RENAME))
-    *names++= {text(lex->first_select_lex()->db), text(lex->name)};
-  facts.table_count= names - facts.tables;
+      names[facts.table_count++]= {text(table->db), text(table->table_name)};
+  if (names_schema(lex))
+    facts.name= {as_stored(thd, lex->name.str, lex->name.length), {}};
+  else if (facts.command == PKG_BARRIER_CREATE_TRIGGER || facts.command == PKG_BARRIER_DROP_TRIGGER)
+    facts.name= {text(lex->spname->m_db), text(lex->spname->m_name)};
+  else if (facts.renames || facts.converts_partition)
+    facts.name= {
+        as_stored(thd, lex->first_select_lex()->db.str, lex->first_select_lex()->db.length),
+        as_stored(thd, lex->name.str, lex->name.length)};
   return true;
 }
 
@@ -102,7 +87,7 @@ bool list_new_columns(THD *thd, pkg_barrier_statement &facts)
   auto *columns= array<pkg_ddl_column>(thd, fields.elements);
   if (!(facts.new_columns= columns))
     return false;
-  if (facts.alters || thd->lex->sql_command == SQLCOM_CREATE_TABLE)
+  if (facts.command == PKG_BARRIER_ALTER_TABLE || facts.command == PKG_BARRIER_CREATE_TABLE)
     for (const Create_field &field : fields)
       if (!field.change.str)
       {
@@ -124,21 +109,38 @@ pkg_text in_utf8(THD *thd, const char *start, size_t length)
   return {converted.str, converted.length};
 }
 
-bool list_tokens(THD *thd, LEX_CSTRING query, pkg_barrier_statement &facts)
+bool list_pieces(THD *thd, LEX_CSTRING query, pkg_barrier_statement &facts)
 {
-  guard::Tokens ranges(PSI_INSTRUMENT_MEM);
-  pkg_text *tokens=
-      guard::tokenize(thd, query, ranges) ? nullptr : array<pkg_text>(thd, ranges.elements());
-  for (size_t i= 0; tokens && i < ranges.elements(); i++)
-    tokens[facts.token_count++]=
-        in_utf8(thd, query.str + ranges.at(i).start, ranges.at(i).end - ranges.at(i).start);
-  return (facts.tokens= tokens);
+  guard::Tokens tokens(PSI_INSTRUMENT_MEM);
+  pkg_text *pieces=
+      guard::tokenize(thd, query, tokens) ? nullptr : array<pkg_text>(thd, 2 * tokens.elements());
+  const auto convert= [=](const char *start, size_t length) { return in_utf8(thd, start, length); };
+  if (pieces)
+    cut(text(query), tokens.front(), tokens.elements(), pieces, convert, facts);
+  return pieces;
+}
+
+void note_clauses(const LEX *lex, pkg_barrier_statement &facts)
+{
+  const auto partitions= lex->alter_info.partition_flags;
+  facts.ignores= lex->ignore;
+  facts.renames= lex->alter_info.flags & ALTER_RENAME;
+  facts.moves_tablespace=
+      lex->m_sql_cmd && *reinterpret_cast<void ***>(lex->m_sql_cmd) ==
+                            _ZTV33Sql_cmd_discard_import_tablespace + VTABLE_HEADER;
+  facts.maintains_partitions= partitions & ALTER_PARTITION_ADMIN;
+  facts.truncates_partitions= partitions & ALTER_PARTITION_TRUNCATE;
+  facts.drops_partitions= partitions & ALTER_PARTITION_DROP;
+  facts.exchanges_partition= partitions & ALTER_PARTITION_EXCHANGE;
+  facts.converts_table= partitions & ALTER_PARTITION_CONVERT_IN;
+  facts.converts_partition= partitions & ALTER_PARTITION_CONVERT_OUT;
 }
 
 } // namespace
 
 Parsed_event::Parsed_event(THD *thd, const Query_log_event *event)
     : m_thd(thd), m_event(event), m_mode(thd->variables.sql_mode),
+      m_server(thd->variables.server_id), m_thread(thd->variables.pseudo_thread_id),
       m_client(thd->variables.character_set_client),
       m_connection(thd->variables.collation_connection),
       m_arena(&m_memory, Query_arena::STMT_CONVENTIONAL_EXECUTION)
@@ -162,6 +164,8 @@ Parsed_event::~Parsed_event()
   free_root(&m_memory, MYF(0));
   m_thd->set_db(&null_clex_str);
   m_thd->variables.sql_mode= m_mode;
+  m_thd->variables.server_id= m_server;
+  m_thd->variables.pseudo_thread_id= m_thread;
   m_thd->update_charset(m_client, m_connection);
   if (!m_is_applied && !m_thd->is_fatal_error)
     m_thd->clear_error(true);
@@ -169,26 +173,29 @@ Parsed_event::~Parsed_event()
 
 bool Parsed_event::describe(pkg_barrier_statement &facts) const
 {
-  if (!lex() || !changes_tables(lex()))
+  if (!lex() || (facts.command= command_of(lex())) == PKG_BARRIER_OTHER)
     return false;
-  const LEX *lex= m_thd->lex;
-  const bool creates= lex->sql_command == SQLCOM_CREATE_TABLE;
-  facts.alters= lex->sql_command == SQLCOM_ALTER_TABLE;
-  const auto partitions= facts.alters ? lex->alter_info.partition_flags : 0;
-  facts.exchanges= partitions & ALTER_PARTITION_EXCHANGE;
-  facts.deletes_rows= lex->sql_command == SQLCOM_TRUNCATE ||
-                      lex->sql_command == SQLCOM_DROP_TABLE || drops_schema(lex) ||
-                      (creates && lex->create_info.or_replace()) ||
-                      (partitions & (ALTER_PARTITION_DROP | ALTER_PARTITION_TRUNCATE));
-  facts.selects= creates && m_thd->lex->first_select_lex()->item_list.elements;
+  LEX *lex= m_thd->lex;
+  // The parser sets `create_info` only for the statements that use it.
+  const bool creates= facts.command == PKG_BARRIER_CREATE_TABLE;
+  if (creates || facts.command == PKG_BARRIER_DROP_TABLE || names_schema(lex))
+  {
+    facts.is_temporary= lex->tmp_table();
+    facts.is_conditional= lex->create_info.if_not_exists() || lex->create_info.if_exists();
+    facts.replaces= lex->create_info.or_replace();
+    facts.is_like= lex->create_info.like();
+  }
+  if (facts.command == PKG_BARRIER_ALTER_TABLE)
+    note_clauses(lex, facts);
+  facts.selects= creates && lex->first_select_lex()->item_list.elements;
 #if PKG_HAS_TWO_PHASE_ALTER
   facts.is_tentative= m_event->gtid_flags_extra &
                       (Gtid_log_event::FL_START_ALTER_E1 | Gtid_log_event::FL_ROLLBACK_ALTER_E1);
 #endif
   facts.has_ansi_quotes= m_thd->variables.sql_mode & MODE_ANSI_QUOTES;
-  facts.text= in_utf8(m_thd, m_event->query, m_event->q_len);
+  facts.sql_mode= m_thd->variables.sql_mode;
   if (list_tables(m_thd, facts) && list_new_columns(m_thd, facts) &&
-      list_tokens(m_thd, {m_event->query, m_event->q_len}, facts))
+      list_pieces(m_thd, {m_event->query, m_event->q_len}, facts))
     return true;
   m_thd->fatal_error();
   return false;

@@ -37,13 +37,16 @@ public:
   // Null if the channel's filters leave it out, or if the applier could not parse it either.
   const LEX *lex() const { return m_is_applied ? m_thd->lex : nullptr; }
 
-  // False for anything but DDL on tables. The session has a fatal error if memory ran out.
+  // False for anything but DDL on tables, schemas and triggers. The session has a fatal error if
+  // memory ran out.
   bool describe(pkg_barrier_statement &facts) const;
 
 private:
   THD *const m_thd;
   const Query_log_event *const m_event;
   const sql_mode_t m_mode;
+  const ulong m_server;
+  const my_thread_id m_thread;
   CHARSET_INFO *const m_client, *const m_connection;
   MEM_ROOT m_memory;
   Query_arena m_arena, m_outer_arena;

@@ -1,13 +1,15 @@
-// The hooks that run or skip a statement as the gate has said, and that keep a channel's rows from
-// a table whose DDL it has missed.
+// The hooks that run or skip a statement as the gate has said, that keep a channel's rows from a
+// table whose DDL it has missed, and that pass over the rows of work tables.
 #include "mysql/barrier/statement.h"
 
+#include <sql/mysqld.h>
+#include <sql/rpl_filter.h>
 #include <sql/rpl_gtid.h>
 #include <sql/sql_parse.h>
 
 #include "mysql/row_events.h"
 
-extern "C" void *_ZTV15Query_log_event[];
+extern "C" void *_ZTV15Query_log_event[], *_ZTV19Table_map_log_event[];
 
 namespace pkg::barrier
 {
@@ -25,13 +27,10 @@ bool skip_as_filtered(THD *thd)
   return true;
 }
 
-bool writes_missed_table(THD *thd)
+bool is_refused_or_skipped(THD *thd)
 {
-  for (const Table_ref *table= thd->lex->query_tables; table; table= table->next_global)
-    if (!rust->admits_write(session_of(thd), text(channel_of(thd)),
-                            {text(table->db), text(table->table_name)}))
-      return true;
-  return false;
+  const pkg_barrier_ticket verdict= judge(thd, text(channel_of(thd)));
+  return verdict == PKG_TICKET_SKIP ? skip_as_filtered(thd) : verdict == PKG_TICKET_REFUSED;
 }
 
 // The action runs when the statement has been parsed and has passed the filters.
@@ -49,17 +48,25 @@ int apply_unless(bool (*action)(THD *), Query_log_event *event, const Relay_log_
   return applying.original(event, rli);
 }
 
+int run_instead(Query_log_event *event, const Relay_log_info *rli, const pkg_barrier_sql &instead)
+{
+  prepare_for(event, instead);
+  return event->do_apply_event(rli, instead.text.data, instead.text.length);
+}
+
 int apply_statement(Query_log_event *event, const Relay_log_info *rli)
 {
   THD *thd= rli->info_thd;
   const char *channel= channel_of(thd);
+  pkg_barrier_sql instead{};
   switch (channel && rust->is_interested_in(PKG_HAS_TICKETS)
-              ? rust->take_ticket(session_of(thd), text(channel), fingerprint(event))
+              ? rust->take_ticket(session_of(thd), text(channel), fingerprint(event), &instead)
               : PKG_NO_TICKET)
   {
   case PKG_TICKET_RUN:
   {
-    const int error= applying.original(event, rli);
+    const int error=
+        instead.text.data ? run_instead(event, rli, instead) : applying.original(event, rli);
     rust->has_applied(text(channel), !error);
     return error;
   }
@@ -70,7 +77,7 @@ int apply_statement(Query_log_event *event, const Relay_log_info *rli)
     return 1;
   default:
     return channel && rust->is_interested_in(PKG_WATCHES_WRITES)
-               ? apply_unless(writes_missed_table, event, rli)
+               ? apply_unless(is_refused_or_skipped, event, rli)
                : applying.original(event, rli);
   }
 }
@@ -86,7 +93,7 @@ template <typename Event, void **vtable> struct RowHook
     THD *thd= rli->info_thd;
     const char *channel= rust->is_interested_in(PKG_WATCHES_WRITES) ? channel_of(thd) : nullptr;
     if (error || !channel ||
-        rust->admits_write(session_of(thd), text(channel), name_of(event->m_table->s)))
+        rust->admits_write(session_of(thd), text(channel), name_of(event->m_table->s), false))
       return error;
     return refuse_event(event);
   }
@@ -98,16 +105,51 @@ template <typename Event, void **vtable> struct RowHook
   }
 };
 
+Hook<int(Log_event *, const Relay_log_info *)> mapping;
+
+bool maps_unmade_table(const Table_map_log_event *event, const Relay_log_info *rli)
+{
+  char schema[NAME_LEN + 1], table[NAME_LEN + 1];
+  strmake(schema, event->m_dbnam.c_str(), NAME_LEN);
+  strmake(table, event->m_tblnam.c_str(), NAME_LEN);
+  if (lower_case_table_names)
+    for (char *name : {schema, table})
+      my_casedn_str(system_charset_info, name);
+  size_t length;
+  const char *rewritten= rli->rpl_filter->get_rewrite_db(schema, &length);
+  return rust->skips_writes(text(rli->get_channel()), {text(rewritten), text(table)});
+}
+
+// As with a filter, the server passes over the row events of a table that is not mapped.
+int map_table(Log_event *event, const Relay_log_info *rli)
+{
+  const bool is_skipped= rust->is_interested_in(PKG_WATCHES_WRITES) && channel_of(rli->info_thd) &&
+                         maps_unmade_table(static_cast<Table_map_log_event *>(event), rli);
+  return is_skipped ? 0 : mapping.original(event, rli);
+}
+
+// Log_event is this class's second base, so the server calls through the second table in its
+// vtable. Each table starts after the type information.
+void **mapping_slot()
+{
+  constexpr size_t MOST_SLOTS= 64;
+  void **const first= _ZTV19Table_map_log_event + VTABLE_HEADER;
+  void **type= std::find(first, first + MOST_SLOTS, &typeid(Table_map_log_event));
+  return type == first + MOST_SLOTS ? nullptr : type + 1 + slot_of(&Log_event::do_apply_event);
+}
+
 } // namespace
 
 bool hook_applier()
 {
   void **slot= slot_of_event<Query_log_event>(_ZTV15Query_log_event, &Log_event::do_apply_event);
-  return slot && applying.install(slot, apply_statement) && ForAllRowEvents<RowHook>::install();
+  return slot && applying.install(slot, apply_statement) && ForAllRowEvents<RowHook>::install() &&
+         mapping_slot() && mapping.install(mapping_slot(), map_table);
 }
 
 void unhook_applier()
 {
+  mapping.remove();
   ForAllRowEvents<RowHook>::remove();
   applying.remove();
 }

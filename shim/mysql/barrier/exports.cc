@@ -1,10 +1,6 @@
 // What Rust calls.
 #include "mysql/barrier/statement.h"
 
-#include <sql/dd/cache/dictionary_client.h>
-#include <sql/dd/impl/sdi.h>
-#include <sql/dd/types/schema.h>
-#include <sql/dd/types/table.h>
 #include <sql/mysqld.h>
 #include <sql/rpl_mi.h>
 #include <sql/rpl_msr.h>
@@ -27,14 +23,6 @@ void pkg_barrier_remove()
 {
   unhook_gate();
   unhook_applier();
-}
-
-void pkg_barrier_lock_variables(bool locks)
-{
-  if (locks)
-    mysql_mutex_lock(&LOCK_global_system_variables);
-  else
-    mysql_mutex_unlock(&LOCK_global_system_variables);
 }
 
 // While the server starts, it sets persisted variables before it knows its channels.
@@ -80,39 +68,6 @@ bool pkg_barrier_commit_earlier_work(pkg_session *session)
 void pkg_barrier_show_state(pkg_session *session, pkg_text state)
 {
   thd_of(session)->set_proc_info(lasting_copy(state));
-}
-
-// The whole entry of the dictionary, which has the engine's ids of the table and its partitions.
-bool pkg_barrier_identify(pkg_session *session, pkg_table_name name, bool, uint64_t *identity)
-try
-{
-  THD *thd= thd_of(session);
-  const dd::String_type schema(name.schema.data, name.schema.length);
-  const dd::String_type table_name(name.table.data, name.table.length);
-  const Silence silence(thd, true);
-  // The entry is written out under a lock on its tablespace too.
-  const MDL_savepoint unlocked= thd->mdl_context.mdl_savepoint();
-  const auto unlock= create_scope_guard([&] { thd->mdl_context.rollback_to_savepoint(unlocked); });
-  MDL_request lock;
-  MDL_REQUEST_INIT(&lock, table_name.empty() ? MDL_key::SCHEMA : MDL_key::TABLE, schema.c_str(),
-                   table_name.c_str(),
-                   table_name.empty() ? MDL_INTENTION_EXCLUSIVE : MDL_SHARED_HIGH_PRIO,
-                   MDL_TRANSACTION);
-  if (thd->mdl_context.try_acquire_lock(&lock) || !lock.ticket)
-    return false;
-  const dd::cache::Dictionary_client::Auto_releaser releaser(thd->dd_client());
-  const dd::Schema *found= nullptr;
-  const dd::Table *table= nullptr;
-  if (table_name.empty() ? thd->dd_client()->acquire(schema, &found)
-                         : thd->dd_client()->acquire(schema, table_name, &table))
-    return false;
-  const dd::Sdi_type entry= table ? dd::serialize(thd, *table, schema) : "";
-  *identity= found ? found->id() : pkg::barrier::hash({entry.data(), entry.size()});
-  return true;
-}
-catch (const std::bad_alloc &)
-{
-  return false;
 }
 
 bool pkg_barrier_has_committed(pkg_text id)

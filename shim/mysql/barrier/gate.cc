@@ -40,10 +40,11 @@ try
   const Lookahead found= first_statement(thd);
   if (!found.statement)
     return !found.has_failed;
-  const Parsed_event parsed(thd, found.statement.get());
+  Parsed_event parsed(thd, found.statement.get());
   pkg_barrier_statement facts{};
   if (!parsed.describe(facts) || !will_be_applied(thd->rli_slave, gtid, {id.data(), id.size()}))
     return !thd->is_fatal_error();
+  parsed.end_parsing();
   const pkg_barrier_arrival arrival{text(channel_of(thd)),
                                     &facts,
                                     {id.data(), id.size()},

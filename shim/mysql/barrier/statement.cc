@@ -3,6 +3,7 @@
 #include <sql/create_field.h>
 #include <sql/mysqld.h>
 #include <sql/rpl_filter.h>
+#include <sql/sp_head.h>
 #include <sql/sql_alter.h>
 
 namespace pkg::barrier
@@ -30,6 +31,8 @@ void use_settings_of(THD *thd, const Query_log_event *event, Rpl_filter *filter)
   size_t length= event->db_len;
   const char *schema= filter->get_rewrite_db(as_stored(thd, event->db, length), &length);
   thd->set_db({schema, length});
+  thd->server_id= event->server_id;
+  thd->variables.pseudo_thread_id= event->thread_id;
   if (event->sql_mode_inited)
     thd->variables.sql_mode= event->sql_mode & MODE_ALLOWED_MASK;
   if (!event->charset_inited)
@@ -40,38 +43,21 @@ void use_settings_of(THD *thd, const Query_log_event *event, Rpl_filter *filter)
     use_charsets(thd, client, connection);
 }
 
+bool names_schema(const LEX *lex)
+{
+  return lex->sql_command == SQLCOM_DROP_DB || lex->sql_command == SQLCOM_CREATE_DB;
+}
+
 bool passes_filters(THD *thd, Rpl_filter *filter)
 {
   const LEX *lex= thd->lex;
   const char *schema= thd->db().str;
   if (schema && !filter->db_ok(schema, false))
     return false;
-  if (lex->sql_command == SQLCOM_DROP_DB)
+  if (names_schema(lex))
     return !schema || !filter->get_do_db()->is_empty() || !filter->get_ignore_db()->is_empty() ||
            filter->db_ok_with_wild_table(schema);
   return !filter->is_on() || !lex->query_tables || filter->tables_ok(schema, lex->query_tables);
-}
-
-bool changes_tables(const LEX *lex)
-{
-  switch (lex->sql_command)
-  {
-  case SQLCOM_CREATE_TABLE:
-    return !(lex->create_info->options & HA_LEX_CREATE_TMP_TABLE);
-  case SQLCOM_DROP_TABLE:
-    return !lex->drop_temporary;
-  case SQLCOM_ALTER_TABLE:
-    return !lex->alter_info || !(lex->alter_info->flags & Alter_info::ALTER_ADMIN_PARTITION) ||
-           (lex->alter_info->flags & Alter_info::ALTER_TRUNCATE_PARTITION);
-  case SQLCOM_CREATE_INDEX:
-  case SQLCOM_DROP_INDEX:
-  case SQLCOM_RENAME_TABLE:
-  case SQLCOM_TRUNCATE:
-  case SQLCOM_DROP_DB:
-    return true;
-  default:
-    return false;
-  }
 }
 
 bool list_tables(THD *thd, pkg_barrier_statement &facts)
@@ -83,21 +69,23 @@ bool list_tables(THD *thd, pkg_barrier_statement &facts)
   auto *names= thd->mem_root->ArrayAlloc<pkg_table_name>(count);
   if (!(facts.tables= names))
     return false;
-  if (lex->sql_command == SQLCOM_DROP_DB)
-    *names++= {text(as_stored(thd, lex->name.str, lex->name.length)), {}};
-  // A CREATE only reads its other tables.
-  for (const Table_ref *table= lex->query_tables; table;
-       table= lex->sql_command == SQLCOM_CREATE_TABLE ? nullptr : table->next_global)
-    *names++= {text(table->db), text(table->table_name)};
-  if (facts.alters && lex->alter_info && lex->alter_info->new_table_name.str && !facts.exchanges)
-    *names++= {text(lex->alter_info->new_db_name), text(lex->alter_info->new_table_name)};
-  facts.table_count= names - facts.tables;
+  // The names in a CREATE TRIGGER go with its body, when the parsing ends.
+  const auto copy= [=](const char *name) { return text(as_stored(thd, name, strlen(name))); };
+  for (const Table_ref *table= lex->query_tables; table; table= table->next_global)
+    names[facts.table_count++]= {copy(table->db), copy(table->table_name)};
+  if (names_schema(lex))
+    facts.name= {copy(lex->name.str), {}};
+  else if (facts.command == PKG_BARRIER_CREATE_TRIGGER || facts.command == PKG_BARRIER_DROP_TRIGGER)
+    facts.name= {copy(lex->spname->m_db.str), text(thd->mem_strdup(lex->spname->m_name.str))};
+  else if (facts.renames)
+    facts.name= {copy(lex->alter_info->new_db_name.str), copy(lex->alter_info->new_table_name.str)};
   return true;
 }
 
 bool list_new_columns(THD *thd, pkg_barrier_statement &facts)
 {
-  if (!thd->lex->alter_info || !(facts.alters || thd->lex->sql_command == SQLCOM_CREATE_TABLE))
+  if (!thd->lex->alter_info ||
+      !(facts.command == PKG_BARRIER_ALTER_TABLE || facts.command == PKG_BARRIER_CREATE_TABLE))
     return true;
   List<Create_field> &fields= thd->lex->alter_info->create_list;
   auto *columns= thd->mem_root->ArrayAlloc<pkg_ddl_column>(fields.size() + 1);
@@ -122,23 +110,34 @@ pkg_text in_utf8(THD *thd, const char *start, size_t length)
   return {converted.str, converted.length};
 }
 
-bool list_tokens(THD *thd, LEX_CSTRING query, pkg_barrier_statement &facts)
+bool list_pieces(THD *thd, LEX_CSTRING query, pkg_barrier_statement &facts)
 {
-  guard::Tokens ranges(thd->mem_root);
-  pkg_text *tokens= guard::tokenize(thd, query, ranges)
+  guard::Tokens tokens(thd->mem_root);
+  pkg_text *pieces= guard::tokenize(thd, query, tokens)
                         ? nullptr
-                        : thd->mem_root->ArrayAlloc<pkg_text>(ranges.size() + 1);
-  for (size_t i= 0; tokens && i < ranges.size(); i++)
-    tokens[facts.token_count++]=
-        in_utf8(thd, query.str + ranges[i].start, ranges[i].end - ranges[i].start);
-  return (facts.tokens= tokens);
+                        : thd->mem_root->ArrayAlloc<pkg_text>(2 * tokens.size() + 1);
+  const auto convert= [=](const char *start, size_t length) { return in_utf8(thd, start, length); };
+  if (pieces)
+    cut(text(query), tokens.data(), tokens.size(), pieces, convert, facts);
+  return pieces;
+}
+
+void note_clauses(const Alter_info &alter, pkg_barrier_statement &facts)
+{
+  facts.moves_tablespace=
+      alter.flags & (Alter_info::ALTER_DISCARD_TABLESPACE | Alter_info::ALTER_IMPORT_TABLESPACE);
+  facts.maintains_partitions= alter.flags & Alter_info::ALTER_ADMIN_PARTITION;
+  facts.truncates_partitions= alter.flags & Alter_info::ALTER_TRUNCATE_PARTITION;
+  facts.drops_partitions= alter.flags & Alter_info::ALTER_DROP_PARTITION;
+  facts.exchanges_partition= alter.flags & Alter_info::ALTER_EXCHANGE_PARTITION;
+  facts.renames= alter.new_table_name.str && !facts.exchanges_partition;
 }
 
 } // namespace
 
 Parsed_event::Parsed_event(THD *thd, const Query_log_event *event)
-    : m_thd(thd), m_event(event), m_mode(thd->variables.sql_mode),
-      m_client(thd->variables.character_set_client),
+    : m_thd(thd), m_event(event), m_mode(thd->variables.sql_mode), m_server(thd->server_id),
+      m_thread(thd->variables.pseudo_thread_id), m_client(thd->variables.character_set_client),
       m_connection(thd->variables.collation_connection)
 {
   thd->swap_query_arena(m_arena, &m_outer_arena);
@@ -156,6 +155,8 @@ Parsed_event::~Parsed_event()
   m_thd->swap_query_arena(m_outer_arena, &m_arena);
   m_thd->set_db(NULL_CSTR);
   m_thd->variables.sql_mode= m_mode;
+  m_thd->server_id= m_server;
+  m_thd->variables.pseudo_thread_id= m_thread;
   use_charsets(m_thd, m_client, m_connection);
   if (!m_is_applied && !m_thd->is_fatal_error())
   {
@@ -166,23 +167,24 @@ Parsed_event::~Parsed_event()
 
 bool Parsed_event::describe(pkg_barrier_statement &facts) const
 {
-  if (!lex() || !changes_tables(lex()))
+  if (!lex() || (facts.command= command_of(lex())) == PKG_BARRIER_OTHER)
     return false;
   const LEX *lex= m_thd->lex;
-  const bool creates= lex->sql_command == SQLCOM_CREATE_TABLE;
-  facts.alters= lex->sql_command == SQLCOM_ALTER_TABLE;
-  const auto clauses= facts.alters && lex->alter_info ? lex->alter_info->flags : 0;
-  facts.exchanges= clauses & Alter_info::ALTER_EXCHANGE_PARTITION;
-  facts.deletes_rows=
-      lex->sql_command == SQLCOM_TRUNCATE || lex->sql_command == SQLCOM_DROP_TABLE ||
-      lex->sql_command == SQLCOM_DROP_DB ||
-      (clauses & (Alter_info::ALTER_DROP_PARTITION | Alter_info::ALTER_TRUNCATE_PARTITION));
+  const bool creates= facts.command == PKG_BARRIER_CREATE_TABLE;
+  const bool drops= facts.command == PKG_BARRIER_DROP_TABLE;
+  const auto options=
+      creates || facts.command == PKG_BARRIER_CREATE_SCHEMA ? lex->create_info->options : 0;
+  facts.is_temporary= drops ? lex->drop_temporary : options & HA_LEX_CREATE_TMP_TABLE;
+  facts.is_conditional= drops ? lex->drop_if_exists : options & HA_LEX_CREATE_IF_NOT_EXISTS;
+  facts.is_like= options & HA_LEX_CREATE_TABLE_LIKE;
+  if (facts.command == PKG_BARRIER_ALTER_TABLE && lex->alter_info)
+    note_clauses(*lex->alter_info, facts);
   facts.selects= creates && !lex->query_block->field_list_is_empty();
   facts.commits_later= creates && lex->create_info->m_transactional_ddl;
   facts.has_ansi_quotes= m_thd->variables.sql_mode & MODE_ANSI_QUOTES;
-  facts.text= in_utf8(m_thd, m_event->query, m_event->q_len);
+  facts.sql_mode= m_thd->variables.sql_mode;
   if (list_tables(m_thd, facts) && list_new_columns(m_thd, facts) &&
-      list_tokens(m_thd, {m_event->query, m_event->q_len}, facts))
+      list_pieces(m_thd, {m_event->query, m_event->q_len}, facts))
     return true;
   m_thd->fatal_error();
   return false;

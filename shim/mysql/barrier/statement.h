@@ -37,13 +37,19 @@ public:
   // Null if the channel's filters leave it out, or if the applier could not parse it either.
   const LEX *lex() const { return m_is_applied ? m_thd->lex : nullptr; }
 
-  // False for anything but DDL on tables. The session has a fatal error if memory ran out.
+  // False for anything but DDL on tables, schemas and triggers. The session has a fatal error if
+  // memory ran out.
   bool describe(pkg_barrier_statement &facts) const;
+
+  // The facts stay valid. A checkpoint of the coordinator resets whichever statement is current.
+  void end_parsing() { m_statement.reset(); }
 
 private:
   THD *const m_thd;
   const Query_log_event *const m_event;
   const sql_mode_t m_mode;
+  const uint32 m_server;
+  const my_thread_id m_thread;
   const CHARSET_INFO *const m_client, *const m_connection;
   MEM_ROOT m_memory{PSI_NOT_INSTRUMENTED, 8192};
   Query_arena m_arena{&m_memory, Query_arena::STMT_REGULAR_EXECUTION}, m_outer_arena;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Meeting;
 use crate::barrier::channels::{self, Channel, Channels};
+use crate::barrier::jobs::Jobs;
 use crate::barrier::record::{self, Record};
 use crate::patterns::PatternList;
 
@@ -64,7 +65,7 @@ impl Meeting {
         let list = (!channels.is_empty()).then(|| text.into());
         self.amend(Some(&channels), |record| record.channel_list = list)?;
         // A runner that was stopped before it began would be awaited for good.
-        self.runner.take_if(|(channel, is_running)| !*is_running && !channels.contains(channel));
+        self.runner.take_if(|it| !it.is_running && !channels.contains(&it.channel));
         self.channels = Ok(channels);
         Ok(())
     }
@@ -96,6 +97,9 @@ impl Meeting {
         let Some(listed) = listed else { return record };
         let is_slip = |it: &Channel| self.unseen.contains(it) && !record.passed.contains_key(it);
         record.members.retain(|it| !listed.is_empty() && !is_slip(it));
+        if listed.is_empty() {
+            record.jobs = Jobs::default();
+        }
         // A channel with a ticket may have yet to come back to its position.
         if listed.is_empty() && self.tickets.is_empty() {
             record.passed.clear();

@@ -5,18 +5,22 @@
 
 mod arrivals;
 mod lists;
+mod rounds;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::change::{self, Change, Position};
 use super::channels::{Channel, Channels};
 use super::halt::Halt;
-use super::record::{Record, Round};
-use super::statement::{Position, Statement};
+use super::jobs::{Action, Jobs, Task};
+use super::record::Record;
+use super::statement::{Command, Statement};
+use super::text::Sql;
+use super::tools::{self, Role};
 use crate::patterns::PatternList;
-use crate::status;
 use crate::table_name::TableName;
 
 pub struct Arrival {
@@ -30,9 +34,12 @@ pub struct Arrival {
 }
 
 /// What the applier is to do with an event that has been through the gate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ticket {
-    Run,
+    /// As the runner of a round: the event's own statement, or this one.
+    Run(Option<Sql>),
+    /// Outside any round.
+    Instead(Sql),
     Skip,
 }
 
@@ -47,14 +54,28 @@ pub enum Step {
 /// The server is asked without our lock, so the answer counts only if no round has begun or ended since.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
-    pub tables: Vec<TableName>,
+    pub change: Change,
     pub exchanges: bool,
+    pub asks_for_rows: bool,
     /// The GTID under which the statement runs.
     pub id: String,
     epoch: u64,
 }
 
-pub type Answer = (Question, Vec<u64>);
+pub struct Answer {
+    pub question: Question,
+    /// Numbers that change when the statement runs.
+    pub identity: Vec<u64>,
+    /// Of the first table, if that was asked.
+    pub has_rows: bool,
+}
+
+/// The channel that has the ticket to run.
+struct Runner {
+    channel: Channel,
+    is_running: bool,
+    commits_later: bool,
+}
 
 /// A row of `PK_GUARD_BARRIERS`.
 pub struct Attendance {
@@ -74,11 +95,10 @@ pub struct Meeting {
     /// Listed channels that have not been seen to exist. One that is taken off again was a slip of the pen.
     unseen: Channels,
     is_installed: bool,
-    waiting: BTreeMap<Channel, Arc<Arrival>>,
+    waiting: BTreeMap<Channel, (Arc<Arrival>, Task)>,
     /// For waiting channels that a newcomer disagrees with.
     halts: BTreeMap<Channel, Halt>,
-    /// The channel that has the ticket to run, and whether it is doing so.
-    runner: Option<(Channel, bool)>,
+    runner: Option<Runner>,
     tickets: BTreeMap<Channel, (u64, Ticket)>,
     epoch: u64,
 }
@@ -108,16 +128,26 @@ impl Meeting {
         has_tables
             || self.channels.is_err()
             || self.watches_writes()
+            || !self.record.jobs.is_empty()
             || !self.record.passed.is_empty()
             || self.record.round.is_some()
     }
 
     pub fn watches_writes(&self) -> bool {
-        !self.record.missed.is_empty()
+        !self.record.missed.is_empty() || self.record.jobs.has_work_tables()
+    }
+
+    pub fn skips_writes(&self, channel: &Channel, table: &TableName) -> bool {
+        self.record.jobs.is_unmade(channel, table)
     }
 
     pub fn has_tickets(&self) -> bool {
         !self.tickets.is_empty()
+    }
+
+    /// For a write that was logged as a statement.
+    pub fn check_statement(&self, table: &TableName) -> Result<(), Halt> {
+        if self.record.jobs.is_shared(table) { Err(Halt::NeedsRows(table.clone())) } else { Ok(()) }
     }
 
     pub fn check_write(&self, channel: &Channel, table: &TableName) -> Result<(), Halt> {
@@ -132,60 +162,62 @@ impl Meeting {
         }
     }
 
-    pub fn concerns(&self, arrival: &Arrival) -> bool {
-        let Arrival { channel, statement, position, .. } = arrival;
-        let is_in_round = |round: &Round| round.positions.get(channel) == Some(position);
-        self.is_aligned(statement)
-            || self.record.has_passed(channel, position)
-            || self.record.round.as_ref().is_some_and(is_in_round)
-            || statement.change.tables.iter().any(|it| self.check_write(channel, it).is_err())
+    /// Whether it might, once the server has been asked about its tables.
+    pub fn may_concern(&self, arrival: &Arrival) -> bool {
+        arrival.statement.command == Command::DropTrigger
+            || !self.may_be_served_by(&arrival.statement).is_empty()
+            || self.concerns(arrival)
     }
 
-    fn is_aligned(&self, statement: &Statement) -> bool {
+    /// The aligned tables for which this may create a work table.
+    pub fn may_be_served_by(&self, statement: &Statement) -> Vec<(TableName, Role)> {
+        let mut all = tools::served_by_creation(statement);
+        all.retain(|it| self.is_aligned(&it.0));
+        all
+    }
+
+    pub fn concerns(&self, arrival: &Arrival) -> bool {
+        let Arrival { channel, position, .. } = arrival;
+        // The jobs are in doubt until the outcome of a round is known.
+        let is_unsettled = self.record.round.as_ref().is_some_and(|round| {
+            round.positions.get(channel) == Some(position)
+                || (round.jobs.is_some() && (self.runner.is_none() || round.runner == *channel))
+        });
+        let is_idle = |(action, jobs)| action == Action::Pass && jobs == self.record.jobs;
+        is_unsettled
+            || self.record.has_passed(channel, position)
+            || self.touches_missed(arrival)
+            || !self.plan(&self.record.jobs, arrival).is_ok_and(is_idle)
+    }
+
+    fn touches_missed(&self, arrival: &Arrival) -> bool {
+        arrival.statement.tables().iter().any(|it| self.check_write(&arrival.channel, it).is_err())
+    }
+
+    fn plan(&self, jobs: &Jobs, arrival: &Arrival) -> Result<(Action, Jobs), Halt> {
+        jobs.after(&arrival.channel, &arrival.statement, &|it| self.is_aligned(it))
+    }
+
+    fn is_aligned(&self, name: &TableName) -> bool {
         let has_channels = !self.channels.as_ref().is_ok_and(Channels::is_empty);
-        self.tables
-            .as_ref()
-            .map_or(true, |it| has_channels && statement.change.listed_in(it).is_some())
+        self.tables.as_ref().map_or(true, |list| has_channels && change::is_listed(name, list))
     }
 }
 
-/// The applier's side, and the operator's.
+/// The operator's side.
 impl Meeting {
-    /// After [`Ticket::Run`], it must call [`Self::has_applied`].
-    pub fn take_ticket(&mut self, channel: &Channel, event: u64) -> Option<Result<Ticket, Halt>> {
-        let &(_, ticket) = self.tickets.get(channel).filter(|it| it.0 == event)?;
-        match &mut self.runner {
-            _ if ticket == Ticket::Skip => {}
-            Some((runner, is_running)) if runner == channel => *is_running = true,
-            // A worker retries a statement that has failed, and the others may have moved on.
-            _ => return self.tickets.remove(channel).map(|_| Err(Halt::Interrupted)),
-        }
-        Some(Ok(ticket))
-    }
-
-    /// Unless the outcome is certain, the next channel to ask looks at the tables.
-    pub fn has_applied(&mut self, channel: &Channel, has_succeeded: bool) {
-        self.runner = None;
-        let arrival = self.waiting.remove(channel);
-        if has_succeeded && arrival.is_some_and(|it| !it.statement.traits.commits_later) {
-            // A worker may retry the rows of a CREATE ... SELECT, and the table stays.
-            self.tickets.entry(channel.clone()).and_modify(|it| it.1 = Ticket::Skip);
-            self.end_round(true);
-        }
-    }
-
     pub fn attendance(&self) -> Vec<Attendance> {
         let (Some(first), Ok(listed), Ok(tables)) =
-            (self.waiting.values().min_by_key(|it| it.since), &self.channels, &self.tables)
+            (self.waiting.values().min_by_key(|it| it.0.since), &self.channels, &self.tables)
         else {
             return Vec::new();
         };
         let row = |channel: &Channel| {
             let own = self.waiting.get(channel);
-            let arrival = own.unwrap_or(first);
+            let (arrival, task) = own.unwrap_or(first);
             Some(Attendance {
-                table: arrival.statement.change.listed_in(tables)?.clone(),
-                text: arrival.statement.text.clone(),
+                table: task.change.listed_in(tables)?.clone(),
+                text: task.text.clone(),
                 channel: channel.clone(),
                 has_arrived: own.is_some(),
                 since: arrival.since,
@@ -195,17 +227,7 @@ impl Meeting {
     }
 
     pub fn open_since(&self) -> Option<u64> {
-        self.waiting.values().map(|it| it.since).min()
-    }
-
-    fn end_round(&mut self, has_run: bool) {
-        if has_run {
-            status::BARRIERS_PASSED.increment();
-            self.waiting.clear();
-        }
-        self.record.end(has_run);
-        self.epoch += 1;
-        self.save_or_log();
+        self.waiting.values().map(|it| it.0.since).min()
     }
 
     fn replace_record(&mut self, record: Record) -> io::Result<()> {

@@ -1,22 +1,24 @@
 //! The barrier's callbacks, and their installation.
 
 mod reader;
+mod statement;
 pub mod variables;
 
-use super::lent::{Lent, bytes_to_copy};
+use std::cell::RefCell;
+
+use super::lent::Lent;
 use super::panic;
 use super::sys::{self, pkg_session, pkg_text};
 use crate::barrier::Halt;
+use crate::barrier::change::Position;
 use crate::barrier::channels::Channel;
 use crate::barrier::gate::{self, Interest, Outcome};
 use crate::barrier::meeting::{Arrival, Ticket};
-use crate::barrier::statement::{Change, Position, Statement, Traits};
-use crate::headroom;
+use crate::barrier::statement::Statement;
+use crate::barrier::text::Sql;
 
 /// ER_SLAVE_FATAL_ERROR, which no replica retries.
 const CHANNEL_STOPS: u32 = 1593;
-/// The tokens, and the lists that their meaning goes through.
-const COPIES_IN_A_MEANING: usize = 4;
 
 static CALLBACKS: sys::pkg_barrier_callbacks = sys::pkg_barrier_callbacks {
     is_interested_in: Some(is_interested_in),
@@ -24,6 +26,7 @@ static CALLBACKS: sys::pkg_barrier_callbacks = sys::pkg_barrier_callbacks {
     take_ticket: Some(take_ticket),
     has_applied: Some(has_applied),
     admits_write: Some(admits_write),
+    skips_writes: Some(skips_writes),
 };
 
 /// # Safety
@@ -63,27 +66,6 @@ unsafe fn report(session: *mut pkg_session, halt: &Halt) {
     }
 }
 
-fn statement(lent: Lent, facts: &sys::pkg_barrier_statement) -> Option<Statement> {
-    let tokens = lent.items(facts.tokens, facts.token_count);
-    let _room =
-        headroom::secure(COPIES_IN_A_MEANING * bytes_to_copy(tokens.iter().chain([&facts.text])))?;
-    let tables = lent.list(facts.tables, facts.table_count, |it| lent.name(it));
-    let tokens = lent.texts(facts.tokens, facts.token_count);
-    Some(Statement {
-        change: Change::new(tables, &tokens, facts.has_ansi_quotes),
-        text: lent.text(&facts.text),
-        new_columns: lent.list(facts.new_columns, facts.new_column_count, |it| lent.column(it)),
-        traits: Traits {
-            alters: facts.alters,
-            deletes_rows: facts.deletes_rows,
-            exchanges: facts.exchanges,
-            selects: facts.selects,
-            commits_later: facts.commits_later,
-            is_tentative: facts.is_tentative,
-        },
-    })
-}
-
 /// After a panic, or without memory: the channel stops.
 unsafe extern "C" fn pass(
     session: *mut pkg_session,
@@ -92,9 +74,12 @@ unsafe extern "C" fn pass(
     let outcome = panic::contain("barrier_pass", || {
         // SAFETY: the shim lends the arrival and its statement for the call.
         let (facts, lent, described) = unsafe { (&*facts, Lent::new(), &*(*facts).statement) };
+        let (parsed, room) = statement::copy(lent, described)?;
+        let Some(statement) = Statement::new(parsed) else { return Some(Outcome::Go) };
+        drop(room);
         let arrival = Arrival {
             channel: Channel::new(&lent.text(&facts.channel)),
-            statement: statement(lent, described)?,
+            statement,
             position: Position { id: lent.text(&facts.id), time: facts.time },
             event: facts.event,
             since: gate::now(),
@@ -111,21 +96,38 @@ unsafe extern "C" fn pass(
     false
 }
 
+/// The text stays valid until this thread is lent another, and has a terminator.
+fn lend(sql: Sql) -> sys::pkg_barrier_sql {
+    thread_local!(static LENT: RefCell<String> = const { RefCell::new(String::new()) });
+    LENT.with_borrow_mut(|lent| {
+        *lent = sql.text + "\0";
+        sys::pkg_barrier_sql { text: lent[..lent.len() - 1].into(), sql_mode: sql.sql_mode }
+    })
+}
+
 /// After a panic: the channel stops.
 unsafe extern "C" fn take_ticket(
     session: *mut pkg_session,
     channel: pkg_text,
     event: u64,
+    instead: *mut sys::pkg_barrier_sql,
 ) -> sys::pkg_barrier_ticket {
     let ticket = panic::contain("barrier_take_ticket", || {
         // SAFETY: the shim lends the name for the call.
         let channel = Channel::new(&unsafe { channel.read() });
-        gate::take_ticket(&channel, event)
+        Some(gate::take_ticket(&channel, event)?.map(|ticket| match ticket {
+            Ticket::Skip => sys::PKG_TICKET_SKIP,
+            Ticket::Run(None) => sys::PKG_TICKET_RUN,
+            Ticket::Run(Some(sql)) | Ticket::Instead(sql) => {
+                // SAFETY: the shim provides room for it.
+                unsafe { instead.write(lend(sql)) };
+                sys::PKG_TICKET_RUN
+            }
+        }))
     });
     match ticket.unwrap_or(Some(Err(Halt::Internal))) {
         None => sys::PKG_NO_TICKET,
-        Some(Ok(Ticket::Run)) => sys::PKG_TICKET_RUN,
-        Some(Ok(Ticket::Skip)) => sys::PKG_TICKET_SKIP,
+        Some(Ok(ticket)) => ticket,
         Some(Err(halt)) => {
             // SAFETY: the session is that of the current thread.
             unsafe { report(session, &halt) };
@@ -148,15 +150,29 @@ unsafe extern "C" fn admits_write(
     session: *mut pkg_session,
     channel: pkg_text,
     table: sys::pkg_table_name,
+    is_written_by_statement: bool,
 ) -> bool {
     let verdict = panic::contain("barrier_admits_write", || {
         // SAFETY: the shim lends the names for the call.
         let (channel, table) = unsafe { (Channel::new(&channel.read()), table.read()) };
-        gate::read(|meeting| meeting.check_write(&channel, &table))
+        gate::read(|meeting| {
+            meeting.check_write(&channel, &table)?;
+            if is_written_by_statement { meeting.check_statement(&table) } else { Ok(()) }
+        })
     });
     // SAFETY: the session is that of the current thread.
     verdict
         .unwrap_or(Err(Halt::Internal))
         .inspect_err(|halt| unsafe { report(session, halt) })
         .is_ok()
+}
+
+/// After a panic: the write is applied, and stops the channel if its table is not there.
+unsafe extern "C" fn skips_writes(channel: pkg_text, table: sys::pkg_table_name) -> bool {
+    let skips = panic::contain("barrier_skips_writes", || {
+        // SAFETY: the shim lends the names for the call.
+        let (channel, table) = unsafe { (Channel::new(&channel.read()), table.read()) };
+        gate::read(|meeting| meeting.skips_writes(&channel, &table))
+    });
+    skips == Some(true)
 }

@@ -90,14 +90,14 @@ unsafe extern "C" fn update<const SETTING: usize>(
     // SAFETY: the server passes the default or the checked text.
     let text = unsafe { CStr::from_ptr(*checked.cast()) };
     // SAFETY: the server holds the lock, and relies on nothing that it has read under it.
-    unsafe { sys::pkg_barrier_lock_variables(false) };
+    unsafe { sys::pkg_unlock_variables() };
     let stored = panic::contain("variable_changed", || {
         gate::change(|meeting| {
             (setting.store)(meeting, &text.to_string_lossy()).map(|()| TURNS.fetch_add(1, Relaxed))
         })
     });
     // SAFETY: it was let go above.
-    unsafe { sys::pkg_barrier_lock_variables(true) };
+    unsafe { sys::pkg_lock_variables() };
     let is_done = stored.and_then(|stored| {
         panic::contain("variable_changed", || match stored {
             Ok(turn) if setting.shown_turn.fetch_max(turn, Relaxed) < turn => {
