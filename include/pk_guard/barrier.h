@@ -103,8 +103,7 @@ typedef struct pkg_barrier_callbacks
                                     pkg_barrier_sql *instead);
   void (*has_applied)(pkg_text channel, bool has_succeeded);
   /* After false, the error has been reported. */
-  bool (*admits_write)(pkg_session *session, pkg_text channel, pkg_table_name table,
-                       bool is_written_by_statement);
+  bool (*admits_write)(pkg_session *session, pkg_text channel, pkg_table_name table);
   /* Whether it is a work table that only the shard has. */
   bool (*skips_writes)(pkg_text channel, pkg_table_name table);
 } pkg_barrier_callbacks;

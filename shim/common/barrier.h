@@ -75,7 +75,7 @@ inline pkg_barrier_ticket judge(THD *thd, pkg_text channel)
   {
     const pkg_table_name name{text(table->db), text(table->table_name)};
     const bool is_written= table->mdl_request.is_write_lock_request();
-    if (!rust->admits_write(session_of(thd), channel, name, is_written))
+    if (!rust->admits_write(session_of(thd), channel, name))
       return PKG_TICKET_REFUSED;
     written+= is_written;
     unmade+= is_written && rust->skips_writes(channel, name);

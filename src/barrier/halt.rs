@@ -21,7 +21,6 @@ pub enum Halt {
     /// With what the statement also names.
     Mixed(&'static str),
     MovesTablespace,
-    NeedsRows(TableName),
     NumbersRows(String),
     Selects,
     WouldDelete(Channels),
@@ -71,11 +70,6 @@ impl Display for Halt {
                 out,
                 "the statement also acts on {other}, so it cannot run once for all shards. Skip it on each channel, and make \
                  its change to the merged tables by hand"
-            ),
-            Self::NeedsRows(copy) => write!(
-                out,
-                "pk-guard-fix has logged a write to {copy} as a statement, which could meet other shards' rows there. \
-                 Load the table from the shards again once they have their key, and set binlog_format = ROW there"
             ),
             Self::MovesTablespace => write!(
                 out,

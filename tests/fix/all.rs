@@ -5,5 +5,6 @@ mod definitions;
 mod dependents;
 mod disturbances;
 mod fleet;
+mod merging;
 mod relay;
 mod values;

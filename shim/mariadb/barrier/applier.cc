@@ -111,7 +111,7 @@ template <void **vtable> struct RowHook
         event->m_curr_row == event->m_rows_buf && rust->is_interested_in(PKG_WATCHES_WRITES);
     const Master_info *source= is_checked ? channel_of(rgi->thd) : nullptr;
     if (source && !rust->admits_write(session_of(rgi->thd), text(source->connection_name),
-                                      name_of(event->m_table->s), false))
+                                      name_of(event->m_table->s)))
       return HA_ERR_CORRUPT_EVENT;
     return hook.original(event, rgi);
   }

@@ -93,7 +93,7 @@ template <typename Event, void **vtable> struct RowHook
     THD *thd= rli->info_thd;
     const char *channel= rust->is_interested_in(PKG_WATCHES_WRITES) ? channel_of(thd) : nullptr;
     if (error || !channel ||
-        rust->admits_write(session_of(thd), text(channel), name_of(event->m_table->s), false))
+        rust->admits_write(session_of(thd), text(channel), name_of(event->m_table->s)))
       return error;
     return refuse_event(event);
   }

@@ -84,12 +84,8 @@ impl Jobs {
         *self == Self::default()
     }
 
-    pub fn has_work_tables(&self) -> bool {
-        !self.copies.is_empty() || self.shards.values().any(|it| !it.unmade.is_empty())
-    }
-
-    pub fn is_shared(&self, table: &TableName) -> bool {
-        self.copies.iter().any(|it| it.name == *table)
+    pub fn has_unmade_tables(&self) -> bool {
+        self.shards.values().any(|it| !it.unmade.is_empty())
     }
 
     pub fn is_unmade(&self, channel: &Channel, table: &TableName) -> bool {

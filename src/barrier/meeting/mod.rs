@@ -134,7 +134,7 @@ impl Meeting {
     }
 
     pub fn watches_writes(&self) -> bool {
-        !self.record.missed.is_empty() || self.record.jobs.has_work_tables()
+        !self.record.missed.is_empty() || self.record.jobs.has_unmade_tables()
     }
 
     pub fn skips_writes(&self, channel: &Channel, table: &TableName) -> bool {
@@ -143,11 +143,6 @@ impl Meeting {
 
     pub fn has_tickets(&self) -> bool {
         !self.tickets.is_empty()
-    }
-
-    /// For a write that was logged as a statement.
-    pub fn check_statement(&self, table: &TableName) -> Result<(), Halt> {
-        if self.record.jobs.is_shared(table) { Err(Halt::NeedsRows(table.clone())) } else { Ok(()) }
     }
 
     pub fn check_write(&self, channel: &Channel, table: &TableName) -> Result<(), Halt> {

@@ -150,15 +150,11 @@ unsafe extern "C" fn admits_write(
     session: *mut pkg_session,
     channel: pkg_text,
     table: sys::pkg_table_name,
-    is_written_by_statement: bool,
 ) -> bool {
     let verdict = panic::contain("barrier_admits_write", || {
         // SAFETY: the shim lends the names for the call.
         let (channel, table) = unsafe { (Channel::new(&channel.read()), table.read()) };
-        gate::read(|meeting| {
-            meeting.check_write(&channel, &table)?;
-            if is_written_by_statement { meeting.check_statement(&table) } else { Ok(()) }
-        })
+        gate::read(|meeting| meeting.check_write(&channel, &table))
     });
     // SAFETY: the session is that of the current thread.
     verdict
