@@ -52,14 +52,16 @@ pub fn run(soak: &Soak) -> Result<()> {
     fs::create_dir_all(&logs)?;
     let filters = if soak.args.percent < 100 { &FEW[..] } else { &[] };
     let areas = AREAS.map(|area| format!("--test={area}"));
-    let mut tests = soak.cargo_test(&areas.each_ref().map(String::as_str));
-    let outcome = tests.args(filters).env(LOG_DIRECTORY, &logs).envs(LENGTHS).run();
+    let tests = || soak.cargo_test(&areas.each_ref().map(String::as_str));
+    let names = tests().arg("--list").read()?;
+    for filter in filters {
+        ensure!(names.contains(filter), "no test has `{filter}` in its name any more");
+    }
+    let outcome = tests().args(filters).env(LOG_DIRECTORY, &logs).envs(LENGTHS).run();
 
     let (mut servers, mut others, mut ours) = (0, 0, BTreeMap::new());
-    let mut unseen = filters.to_vec();
     for file in fs::read_dir(&logs)? {
         let path = file?.path();
-        unseen.retain(|test| !path.to_string_lossy().contains(test));
         servers += 1;
         for report in reports(&String::from_utf8_lossy(&fs::read(&path)?)) {
             match involves_the_plugin(&report) {
@@ -73,7 +75,6 @@ pub fn run(soak: &Soak) -> Result<()> {
     }
     println!("{servers} servers: {} reports involve the plugin, and {others} do not", ours.len());
     ensure!(servers > 0 && ours.is_empty(), "valgrind's logs are in {}", logs.display());
-    ensure!(unseen.is_empty(), "no test with these in its name has run: {unseen:?}");
     outcome
 }
 
