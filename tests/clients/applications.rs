@@ -4,12 +4,19 @@ use std::fs;
 use std::process::Command;
 
 use testkit::tools::{installed, online_schema_change};
-use testkit::{Server, output_of};
+use testkit::{Connection, Server, output_of};
 
-use crate::{Mode, assert_refused, create_old_table, in_each_mode};
+use crate::{APP, Mode, ROOT, assert_refused, create_old_table, in_each_mode, in_generate};
 use testkit::guard::*;
 
-struct Django<'a>(&'a Server);
+/// The frameworks run as an application's account, and in GENERATE as root too.
+fn for_each_account(scenario: impl Fn(&Server, &mut Connection, Mode, &str)) {
+    in_each_mode(|server, session, mode| scenario(server, session, mode, APP));
+    in_generate(|server, session| scenario(server, session, Mode::Generate, ROOT));
+}
+
+/// On a server, as an account.
+struct Django<'a>(&'a Server, &'a str);
 
 impl Django<'_> {
     fn admin(&self, arguments: &[&str]) -> Command {
@@ -26,8 +33,9 @@ impl Django<'_> {
         let project = self.0.directory();
         let settings = format!(
             "import pymysql; pymysql.version_info = (2, 2, 1); pymysql.install_as_MySQLdb()\n\
-             DATABASES = dict(default=dict(ENGINE='django.db.backends.mysql', NAME='test', USER='root', HOST={:?}))\n\
+             DATABASES = dict(default=dict(ENGINE='django.db.backends.mysql', NAME='test', USER={:?}, HOST={:?}))\n\
              INSTALLED_APPS = ['shop', *('django.contrib.' + it for it in ['auth', 'contenttypes', 'sessions'])]",
+            self.1,
             self.0.socket()
         );
         fs::write(project.join("settings.py"), settings).unwrap();
@@ -41,8 +49,8 @@ impl Django<'_> {
 
 #[test]
 fn django_migrates_and_changes_a_primary_key() {
-    in_each_mode(|server, session, mode| {
-        let django = Django(server);
+    for_each_account(|server, session, mode, account| {
+        let django = Django(server, account);
         output_of(&mut django.change_model("code = IntegerField(); sku = IntegerField()"));
         session.run("INSERT INTO shop_item (code, sku) VALUES (7, 2), (5, 1)");
 
@@ -68,9 +76,9 @@ fn django_migrates_and_changes_a_primary_key() {
     });
 }
 
-fn knex(server: &Server, migration: &str) -> Command {
+fn knex(server: &Server, account: &str, migration: &str) -> Command {
     let script = format!(
-        "const connection = {{socketPath: {:?}, user: 'root', database: 'test'}};\
+        "const connection = {{socketPath: {:?}, user: {account:?}, database: 'test'}};\
          const knex = require('knex')({{client: 'mysql2', connection}});\
          const migrationSource = {{\
            getMigrations: async () => [{migration:?}], getMigrationName: name => name,\
@@ -86,16 +94,16 @@ fn knex(server: &Server, migration: &str) -> Command {
 
 #[test]
 fn knex_creates_a_string_key_and_a_join_table() {
-    in_each_mode(|server, session, mode| {
+    for_each_account(|server, session, mode, account| {
+        let knex = |migration| knex(server, account, migration);
         for migration in [
             "createTable('users', t => t.increments())",
             "createTable('tags', t => t.string('name', 40).primary())",
             "createTable('pairs', t => { t.integer('a'); t.integer('b'); t.primary(['a', 'b']) })",
         ] {
-            output_of(&mut knex(server, migration));
+            output_of(&mut knex(migration));
         }
         let mut join_table = knex(
-            server,
             "createTable('user_tags', t => { t.integer('user').unsigned().references('users.id'); \
              t.string('tag', 40).references('tags.name') })",
         );
@@ -104,9 +112,9 @@ fn knex_creates_a_string_key_and_a_join_table() {
         }
         output_of(&mut join_table);
         session.run("INSERT INTO users VALUES (1); INSERT INTO tags VALUES ('x'); INSERT INTO user_tags VALUES (1, 'x')");
-        output_of(&mut knex(server, "alterTable('user_tags', t => t.primary(['user', 'tag']))"));
-        output_of(&mut knex(server, "alterTable('pairs', t => t.dropPrimary())"));
-        output_of(&mut knex(server, "alterTable('pairs', t => t.primary(['b', 'a']))"));
+        output_of(&mut knex("alterTable('user_tags', t => t.primary(['user', 'tag']))"));
+        output_of(&mut knex("alterTable('pairs', t => t.dropPrimary())"));
+        output_of(&mut knex("alterTable('pairs', t => t.primary(['b', 'a']))"));
         assert!(!definitions(session).concat().contains("my_row_id"));
         assert_eq!(keyless_tables(session).first(), None);
     });

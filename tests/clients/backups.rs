@@ -5,6 +5,7 @@ use std::process::Command;
 
 use testkit::{Connection, Server, output_of};
 
+use crate::tool::copy_environment;
 use crate::{Mode, assert_refused, create_old_table, in_each_mode};
 use testkit::guard::*;
 
@@ -95,12 +96,7 @@ fn upgrade(server: &Server) -> Command {
     let mut command = Command::new(loader.path());
     command.arg("--library-path").arg(std::env::join_paths(libraries).unwrap());
     command.arg(server.directory().join("mariadb-upgrade")).args(client.get_args());
-    for (name, value) in client.get_envs() {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
-    }
+    copy_environment(&client, &mut command);
     command
 }
 

@@ -2,13 +2,13 @@
 
 use crate::apt;
 use crate::process::{Run, announce, cargo};
-use crate::servers::Choice;
+use crate::servers::{Choice, Server};
 use crate::{build, host};
 use anyhow::Result;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use testkit::tools::directory;
+use testkit::tools::{directory, other_vendor};
 
 const PYTHON_PACKAGES: &[&str] = &[
     "Django==5.2.*",
@@ -16,11 +16,21 @@ const PYTHON_PACKAGES: &[&str] = &[
     "alembic==1.*",
     "SQLAlchemy==2.0.*",
     "mysql-replication==1.0.*",
+    "pandas==2.*",
     "mypy==1.*",
     "ruff==0.14.*",
 ];
-const NODE_PACKAGES: &[&str] =
-    &["knex@3", "mysql2@3", "mariadb@2", "sequelize@6", "typeorm@1", "liquibase@4.28.1"];
+const NODE_PACKAGES: &[&str] = &[
+    "knex@3",
+    "mysql2@3",
+    "mariadb@2",
+    "sequelize@6",
+    "typeorm@1",
+    "liquibase@4.28.1",
+    "drizzle-kit@0.31",
+    "drizzle-orm@0.44",
+    "mysqldump@3",
+];
 /// Unpacked with their interpreters, from each of `FRAMEWORK_SUITES`.
 const FRAMEWORKS: &[&str] = &[
     "ruby-activerecord",
@@ -35,6 +45,8 @@ const FRAMEWORKS: &[&str] = &[
 const FRAMEWORK_SUITES: [&str; 2] = ["bookworm", "trixie"];
 const DEBIAN_PACKAGES: &[&str] =
     &["percona-toolkit", "libdbi-perl", "libdbd-mysql-perl", "libmariadb3"];
+/// They are written in PHP and Java, and need no other package.
+const PORTABLE_PACKAGES: &[&str] = &["adminer", "libmariadb-java"];
 /// Only their schemas are used.
 const APPLICATIONS: &[&str] = &[
     "mediawiki",
@@ -58,8 +70,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let server = args.choice.server;
     build::for_server(server)?;
+    build::for_server(Server::named(other_vendor(server.vendor)))?;
     for (program, package) in
-        [("pip3", "python3-pip"), ("npm", "npm"), ("java", "default-jre-headless")]
+        [("pip3", "python3-pip"), ("npm", "npm"), ("javac", "default-jdk-headless")]
     {
         if Command::new(program).arg("--version").read().is_err() {
             host::install(&[package])?;
@@ -83,6 +96,10 @@ pub fn run(args: &Args) -> Result<()> {
     install_percona_toolkit()?;
     // The schemas must be those that the tests know.
     unpack("applications", APPLICATIONS, "bookworm")?;
+    unpack("portable", PORTABLE_PACKAGES, "bookworm")?;
+    install("mydumper", &["mydumper"], |into| {
+        unpack_with_dependencies(&["mydumper"], "bookworm", into)
+    })?;
     for suite in FRAMEWORK_SUITES {
         unpack_frameworks(suite)?;
     }
@@ -123,11 +140,15 @@ pub fn unpack(name: &str, packages: &[&str], suite: &str) -> Result<()> {
     })
 }
 
+fn unpack_with_dependencies(packages: &[&str], suite: &str, into: &Path) -> Result<()> {
+    let state = tempfile::tempdir()?;
+    let packages: Vec<_> = packages.iter().map(|&name| name.into()).collect();
+    apt::for_suite(suite, state.path())?.unpack_with_dependencies(&packages, into)
+}
+
 fn unpack_frameworks(suite: &str) -> Result<()> {
     install(suite, FRAMEWORKS, |into| {
-        let state = tempfile::tempdir()?;
-        let packages: Vec<_> = FRAMEWORKS.iter().map(|&name| name.into()).collect();
-        apt::for_suite(suite, state.path())?.unpack_with_dependencies(&packages, into)?;
+        unpack_with_dependencies(FRAMEWORKS, suite, into)?;
         // Some autoloaders name each other by absolute paths. Relative ones follow `include_path`.
         let mut find = Command::new("find");
         find.arg(into.join("usr/share/php")).args(["-type", "f", "-name", "*autoload.php"]);
@@ -143,7 +164,9 @@ fn check_scripts() -> Result<()> {
     let (ruff, root) = (python.join("bin/ruff"), root.to_string_lossy());
     let ruff = &*ruff.to_string_lossy();
     let mypy = ["python3", "-m", "mypy", "--strict", "--cache-dir=/dev/null"];
-    let checks: [(&str, &[&str]); 7] = [
+    let classes = tempfile::tempdir()?;
+    let checks: [(&str, &[&str]); 8] = [
+        ("java", &["javac", "-Xlint:all", "-Werror", "-d", &classes.path().to_string_lossy()]),
         ("js", &["node", "--check"]),
         ("php", &["sh", "unpacked.sh", &root, "php", "-l"]),
         ("py", &[ruff, "check", "--no-cache"]),

@@ -1,11 +1,12 @@
 """Prints the row changes in the server's binary log, as python-mysql-replication reads them."""
 
+import os
 import sys
 
 from pymysqlreplication import BinLogStreamReader, row_event  # type: ignore[import-untyped]
 
 stream = BinLogStreamReader(
-    connection_settings={"unix_socket": "socket", "user": "root"},
+    connection_settings={"unix_socket": "socket", "user": os.environ["ACCOUNT"]},
     server_id=1_000_000,
     log_file="binlog.000001",
     log_pos=4,

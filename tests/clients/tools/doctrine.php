@@ -11,7 +11,7 @@ require 'Doctrine/DBAL/autoload.php';
 
 [, $step, $database] = $argv;
 $connection = DriverManager::getConnection(
-    ['driver' => 'pdo_mysql', 'unix_socket' => 'socket', 'user' => 'root', 'dbname' => $database]
+    ['driver' => 'pdo_mysql', 'unix_socket' => 'socket', 'user' => getenv('ACCOUNT'), 'dbname' => $database]
 );
 $manager = $connection->createSchemaManager();
 

@@ -18,7 +18,7 @@ $manager = new Manager();
 $manager->addConnection([
     'driver' => 'mysql',
     'unix_socket' => realpath('socket'),
-    'username' => 'root',
+    'username' => getenv('ACCOUNT'),
     'database' => $database,
     'strict' => true,
 ]);

@@ -8,9 +8,9 @@ liquibase() {
   url=$1
   shift
   # This release has no analytics. The setting is for those that do.
-  LIQUIBASE_ANALYTICS_ENABLED=false JAVA_OPTS=-XX:TieredStopAtLevel=1 \
+  LIQUIBASE_ANALYTICS_ENABLED=false \
     bash "$NODE_PATH/liquibase/dist/liquibase/liquibase" --show-banner=false \
-    --search-path=".,$(dirname "$0")" --url="$server/$url" --username=root "$@"
+    --search-path=".,$(dirname "$0")" --url="$server/$url" --username="$ACCOUNT" "$@"
 }
 
 case $step in
@@ -25,7 +25,7 @@ case $step in
   diff)
     # Liquibase compares databases, so the model is built in one that the guard leaves alone.
     model='model?createDatabaseIfNotExist=true&sessionVariables=pk_guard_bypass=ON'
-    liquibase "$model" update --changelog-file=liquibase.yaml
+    (ACCOUNT=root && liquibase "$model" update --changelog-file=liquibase.yaml)
     liquibase "$database" diff-changelog --changelog-file="diff-$database.yaml" \
       --reference-url="$server/model" --reference-username=root
     if [ -e "diff-$database.yaml" ]; then

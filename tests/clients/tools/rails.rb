@@ -5,7 +5,7 @@
 require 'active_record'
 
 step, database, number = ARGV
-ActiveRecord::Base.establish_connection(adapter: 'mysql2', socket: 'socket', username: 'root', database: database)
+ActiveRecord::Base.establish_connection(adapter: 'mysql2', socket: 'socket', username: ENV.fetch('ACCOUNT'), database: database)
 ActiveRecord::Migration.verbose = false
 connection = ActiveRecord::Base.connection
 

@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const { DataTypes, Sequelize } = require("sequelize");
 
 const [step, database, number] = process.argv.slice(2);
-const sequelize = new Sequelize(database, "root", "", {
+const sequelize = new Sequelize(database, process.env.ACCOUNT, "", {
   dialect: process.env.VENDOR,
   dialectOptions: { socketPath: "socket" },
   logging: false,

@@ -1,5 +1,6 @@
 """Alembic and SQLAlchemy. The steps are described in ../orms.rs."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -47,5 +48,6 @@ def run(connection: sa.Connection, step: str) -> None:
             sys.exit(f"no such step: {step}")
 
 
-with sa.create_engine(f"mysql+pymysql://root@/{sys.argv[2]}?unix_socket=socket").begin() as opened:
+URL = f"mysql+pymysql://{os.environ['ACCOUNT']}@/{sys.argv[2]}?unix_socket=socket"
+with sa.create_engine(URL).begin() as opened:
     run(opened, sys.argv[1])

@@ -19,7 +19,7 @@ const keyedEntity = new EntitySchema({
 const source = new DataSource({
   type: process.env.VENDOR,
   socketPath: "socket",
-  username: "root",
+  username: process.env.ACCOUNT,
   database,
   entities: step === "synchronize" ? [keyedEntity] : [],
 });
