@@ -24,6 +24,8 @@ pub struct Lock {
     statement: String,
     rounds: u32,
     start: Instant,
+    /// When the last request was made.
+    pub asked_at: Instant,
 }
 
 impl Lock {
@@ -36,21 +38,28 @@ impl Lock {
         let tables: Vec<_> = write.iter().chain(read).unique().cloned().collect();
         let mode = |it| if write.contains(it) { "WRITE" } else { "READ" };
         let list = tables.iter().map(|it| format!("{it} {}", mode(it))).join(", ");
-        Self { statement: format!("LOCK TABLES {list}"), tables, rounds: 0, start: Instant::now() }
+        Self {
+            statement: format!("LOCK TABLES {list}"),
+            tables,
+            rounds: 0,
+            start: Instant::now(),
+            asked_at: Instant::now(),
+        }
     }
 
     /// Tries for a fraction of a second, and fails once `--max-wait` has passed.
     pub fn try_take(&mut self, job: &mut Job, session: &mut Session) -> Result<bool> {
-        if self.rounds > 0 {
+        if self.rounds > 1 {
             job.progress.step("waiting for transactions that use the table");
             job.check_patience(self.start, "the table was never free for a moment")?;
         }
-        self.rounds += 1;
+        (self.rounds, self.asked_at) = (self.rounds + 1, Instant::now());
         if self.rounds.is_multiple_of(QUEUING_ROUND) {
             return watch::try_run(&mut job.control, session, &self.statement, LONGEST_QUEUE);
         }
         let (end, mut has_asked) = (Instant::now() + ROUND, false);
         while Instant::now() < end {
+            self.asked_at = Instant::now();
             let is_taken = if job.server.is_mariadb {
                 !watch::times_out(session.run(format!("{} NOWAIT", self.statement)))?
             } else if !has_asked && self.seems_free(session)? {

@@ -31,24 +31,28 @@ impl Column {
     /// As the client gets it, and can send it back as a binary string or a number.
     pub fn to_client(&self, value: &str) -> String {
         match self.kind {
-            Kind::Floating => value.into(),
+            Kind::Exact | Kind::Floating => value.into(),
             Kind::Temporal | Kind::Instant => format!("CAST({value} AS BINARY)"),
             _ => self.exact(value),
         }
     }
 
-    /// Equal only for the very same value. Plain `=` holds 'a' equal to 'A' and to 'a '.
+    /// Equal only for the very same value. Plain `=` holds 'a' equal to 'A' and to 'a '. Against a constant,
+    /// MariaDB's `<=>` can also drop microseconds, and take the YEAR 0 for 2000.
     pub fn exact(&self, value: &str) -> String {
         match self.kind {
-            Kind::Exact | Kind::Temporal | Kind::Instant => value.into(),
+            // A trigger's local time may come twice.
+            Kind::Temporal if self.data_type == "timestamp" => {
+                format!("CAST(CONCAT({value}, IFNULL(UNIX_TIMESTAMP({value}), '')) AS BINARY)")
+            }
             // As text, a FLOAT has only six digits.
             Kind::Floating => format!("CAST({value} * 1e0 AS BINARY)"),
             Kind::Coded => format!("CAST({value} AS UNSIGNED)"),
-            Kind::Text | Kind::Packed | Kind::Opaque => format!("CAST({value} AS BINARY)"),
             // A date in a document prints like a string, but has another size.
             Kind::Json => format!(
                 "CONCAT(CAST({value} AS BINARY), JSON_STORAGE_SIZE(JSON_EXTRACT({value}, '$')))"
             ),
+            _ => format!("CAST({value} AS BINARY)"),
         }
     }
 
@@ -56,6 +60,7 @@ impl Column {
     fn digest(&self, value: &str) -> String {
         match self.kind {
             Kind::Text => format!("CRC32({value})"),
+            Kind::Exact | Kind::Temporal | Kind::Instant => value.into(),
             Kind::Packed | Kind::Opaque | Kind::Json => format!("CRC32({})", self.exact(value)),
             _ => self.exact(value),
         }

@@ -1,10 +1,18 @@
 //! `pk-guard-fix` on real servers.
 
+mod cluster;
 mod command;
 mod definitions;
 mod dependents;
 mod disturbances;
 mod fleet;
 mod merging;
+mod guard;
+mod index;
+mod login;
+mod old_keys;
+mod proof;
 mod relay;
+mod replicas;
 mod values;
+mod workload;

@@ -35,7 +35,10 @@ impl Fleet {
     pub fn start() -> Self {
         // Its clocks go back on 2020-10-25 at 01:00 UTC.
         let source = stock().binlog().env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3");
-        let source = source.option("--innodb-flush-log-at-trx-commit=2");
+        let source = source.options([
+            "--innodb-flush-log-at-trx-commit=2",
+            either("--skip-ssl", "--performance-schema=ON"),
+        ]);
         let replica =
             stock().env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3").option("--auto-increment-increment=7");
         let [source, replica] = std::thread::scope(|scope| {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::command::{self, Outcome};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     GoOn,
     /// `kill -9`, before the server gets the statement.

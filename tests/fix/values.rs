@@ -155,3 +155,52 @@ fn a_value_that_would_be_computed_otherwise_ends_the_run() {
         .says("`day` depends on the time zone");
     assert_eq!(fleet.source.session().scalar("SELECT day FROM t"), "2020-01-01");
 }
+
+#[test]
+fn a_deleted_row_is_found_by_an_index_on_any_type() {
+    let fleet = fleet();
+    let is_indexable = |kind: &str| {
+        !["BLOB", "TEXT", "JSON", "GEOMETRY", "COMPRESSED"].iter().any(|it| kind.contains(it))
+    };
+    let types: Vec<_> = types().into_iter().filter(|it| is_indexable(it.0)).collect();
+    let insert =
+        |at: usize| format!("INSERT t{at} (c) VALUES (NULL), ({})", types[at].1.join("), ("));
+    for (at, (kind, _)) in types.iter().enumerate() {
+        fleet.write(format!(
+            "CREATE TABLE t{at} (c {kind}, u INT, UNIQUE (u, c)); {0}; {0}; {0}",
+            insert(at)
+        ));
+    }
+    for arguments in [&["--execute", "test.%"][..], &["--execute", "--remove", "test.%"]] {
+        let outcome = crate::relay::run(&fleet.source.socket(), arguments, |sql| {
+            if let Some((table, _)) =
+                sql.strip_prefix("ANALYZE LOCAL TABLE `_t").and_then(|it| it.split_once('_'))
+            {
+                // Some values go once, and some twice.
+                let rows = types[table.parse::<usize>().unwrap()].1.len() + 1;
+                fleet.write(format!("DELETE FROM t{table} LIMIT {}", rows + rows / 2));
+            }
+            crate::relay::Step::GoOn
+        });
+        outcome.is(DONE);
+    }
+}
+
+#[test]
+fn a_single_deletion_does_not_take_a_lookalike() {
+    let fleet = fleet();
+    for (kind, kept, deleted) in [
+        ("YEAR", "2000", "0"),
+        ("TIMESTAMP(6) NULL", "'2020-01-01'", "'2020-01-01 00:00:00.000001'"),
+    ] {
+        fleet.create(format!("CREATE OR REPLACE TABLE t (a INT, c {kind}, KEY (a)); INSERT t VALUES (1, {kept}), (1, {deleted})"));
+        let first =
+            crate::fleet::exact_rows(&mut fleet.source.connect(), "SELECT * FROM t LIMIT 1");
+        fleet
+            .run_with(&[], DURING_COPY, || {
+                fleet.write(format!("DELETE FROM t WHERE c = {deleted}"))
+            })
+            .is(DONE);
+        assert_eq!(sorted_rows(&fleet.source, "t", "*"), first);
+    }
+}

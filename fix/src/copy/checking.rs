@@ -9,7 +9,7 @@ use rules::work_names;
 use super::Copy;
 use super::log::TRIGGER_ROLES;
 use super::replay::DIFFERENT;
-use super::transfer::sending_bytes;
+use super::transfer::{received, sending_bytes};
 use crate::job::Job;
 use crate::session::{Session, plain_error, quoted};
 use crate::table::Table;
@@ -109,9 +109,13 @@ impl Copy<'_, '_> {
             .join(", ");
         let query = format!("SELECT {values} FROM {old}{partition} LIMIT 1");
         let row = source(self).driver.exec_first(query, ()).map_err(plain_error)?;
-        let keys = Vec::from_iter(row.map(super::transfer::received));
         let sides = indexed.iter().map(|it| it.quoted()).chain([hash_of(&columns)]);
-        let condition = sides.map(|it| format!("{it} <=> ?")).join(" AND ");
+        let known = sides.zip(row.map(received).unwrap_or_default());
+        let test = |(side, value): &(String, Value)| {
+            format!("{side} {} ?", if *value == Value::NULL { "<=>" } else { "=" })
+        };
+        let (tests, values): (Vec<_>, _) = known.map(|it| (test(&it), it.1)).unzip();
+        let (condition, keys) = (tests.join(" AND "), [values]);
         let copy = format!("{}{partition} {}", self.replay.target, self.replay.finder.hint());
         let counts = count_each(&mut self.writer, &copy, &condition, &keys)?;
         ensure!(!counts.contains(&0), "{DIFFERENT}: a partition was exchanged meanwhile");

@@ -5,29 +5,26 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use itertools::Itertools;
 
 use super::Copy;
 use super::log::{COME, GONE, Log};
-use super::replay::Overtaken;
-use crate::session::{DEADLOCK, DUPLICATE, code, quoted};
+use crate::session::{DUPLICATE, quoted};
+use crate::table::triggers;
 
 impl Copy<'_, '_> {
     pub(super) fn switch_in_cluster(&mut self) -> Result<()> {
         self.catch_up()?;
-        let triggers = Log::triggers(self.job, "CREATE OR REPLACE", self.direct_bodies());
-        triggers.iter().try_for_each(|it| self.writer.run(it))?;
-        self.replay.is_shared = true;
+        let triggers = Log::triggers(self.job, self.direct_bodies());
+        triggers.iter().try_for_each(|it| triggers::create(&mut self.writer, it))?;
         let start = Instant::now();
         loop {
             self.job.check_patience(start, "the last changes never fitted the copy")?;
-            if let Err(error) = self.replay.pass(None, &mut self.writer, || Ok(true)) {
-                ensure!(code(&error) == Some(DEADLOCK) || error.is::<Overtaken>(), error);
-            }
+            self.replay.pass(None, &mut self.writer, || Ok(true))?;
             if self.writer.count(&self.replay.log.name, 1)? == 0 {
                 // DDL ends each open transaction on the table, which might yet add to the log.
-                self.writer.run(&triggers[0])?;
+                triggers::create(&mut self.writer, &triggers[0])?;
                 if self.writer.count(&self.replay.log.name, 1)? == 0 {
                     break;
                 }
@@ -51,7 +48,7 @@ impl Copy<'_, '_> {
         });
         let remove = format!(
             "DELETE FROM {copy} WHERE {} LIMIT 1; IF ROW_COUNT() = 0 THEN {} END IF;",
-            self.replay.finder.matches(copy, values),
+            self.replay.finder.matches(copy, values, None),
             log.entry(&[("OLD", GONE)])
         );
         // Under IGNORE, the trigger also fires for an update that a foreign key has refused.

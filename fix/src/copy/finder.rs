@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use mysql::Value;
 
 use crate::job::Job;
 use crate::sample::Sample;
@@ -26,7 +27,8 @@ impl Finder {
     pub fn choose(job: &Job, session: &mut Session, table: &Table) -> Result<Self> {
         // No index can be searched by the form in which these types travel.
         let sample = Sample::take(session, table, |it| {
-            ![Kind::Coded, Kind::Packed].contains(&it.kind) && it.data_type != "float"
+            ![Kind::Coded, Kind::Packed].contains(&it.kind)
+                && !["float", "year"].contains(&&*it.data_type)
         })?;
         let usable =
             table.users_indexes().filter(|it| !it.is_special && !it.is_hash && !it.is_ignored);
@@ -61,17 +63,32 @@ impl Finder {
         self.index.as_ref().map(|it| format!("FORCE INDEX ({it})")).unwrap_or_default()
     }
 
+    /// Which of a row's values in the index are NULL.
+    pub fn nulls(&self, columns: &[Column], row: &[Value]) -> Vec<bool> {
+        columns
+            .iter()
+            .zip(row)
+            .map(|(column, value)| self.searches_by(column) && *value == Value::NULL)
+            .collect()
+    }
+
     /// Whether a row of `target` is the one with these values. Each comes plain, for the index, and exact.
+    /// MariaDB can miss a row if it searches an index by `<=>` with a NULL, so say which are, where that is known.
     pub fn matches<'a>(
         &self,
         target: &str,
         values: impl Iterator<Item = (&'a Column, String, String)>,
+        nulls: Option<&[bool]>,
     ) -> String {
-        let tests = values.flat_map(|(column, plain, exact)| {
+        let mut tests = values.enumerate().flat_map(|(at, (column, plain, exact))| {
             let own = format!("{target}.{}", column.quoted());
-            let indexed = self.searches_by(column).then(|| format!("{own} <=> {plain}"));
+            let indexed = self.searches_by(column).then(|| match nulls.map(|it| it[at]) {
+                Some(true) => format!("{own} IS NULL"),
+                Some(false) => format!("{own} = {plain}"),
+                None => format!("({own} = {plain} OR {own} IS NULL AND {plain} IS NULL)"),
+            });
             indexed.into_iter().chain([format!("{} <=> {exact}", column.exact(&own))])
         });
-        tests.unique().join(" AND ")
+        tests.join(" AND ")
     }
 }

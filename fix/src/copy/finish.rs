@@ -2,7 +2,7 @@
 //!
 //! If the tables were swapped, this completes the work. If not, it throws the work away.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::constraints::{self, Journal};
 use super::finder::{Finder, INDEX_ROLE};
@@ -114,10 +114,12 @@ fn replay_stragglers(job: &Job, session: &mut Session) -> Result<()> {
     let mut replay =
         Replay::new(Log::of(job, &table, &[]), table.quoted(), key, Finder::default(), is_direct);
     session.run(format!("SET {} = 1", stand_ins::MUTED))?;
-    let replayed = replay.pass(None, session, || Ok(true)).map(drop);
-    replayed.with_context(|| {
-        format!("the changes in {} came after the copy. Apply them, and empty it", job.work("log"))
-    })
+    ensure!(
+        replay.pass(None, session, || Ok(true))?,
+        "the changes in {} came after the copy, and do not fit the table. Apply them, and delete them there",
+        job.work("log")
+    );
+    Ok(())
 }
 
 /// Takes all that is ours off the table, and gives it back what is the user's.
@@ -139,7 +141,7 @@ fn restore_table(job: &mut Job, session: &mut Session, journal: Option<&Journal>
     if !logging.is_empty() || has_stand_ins || finder.is_some() || !keys.is_empty() {
         constraints::lock(job, &keys, None).hold(job, session, |job, session| {
             for role in logging {
-                session.run(format!("DROP TRIGGER {}", job.quoted(role)))?;
+                triggers::drop(session, &job.work(role).table)?;
             }
             stand_ins::replace(job, session)?;
             constraints::settle(job, session, &keys)?;

@@ -11,7 +11,7 @@ use crate::locking::Lock;
 use crate::session::{Session, literal, quoted};
 use crate::table::column::Column;
 use crate::table::foreign_keys::ForeignKey;
-use crate::table::{Table, is_about};
+use crate::table::{Table, is_about, triggers};
 use crate::values::row_hash;
 
 /// How the comment starts. A killed run leaves it behind, so it can never change.
@@ -42,6 +42,12 @@ impl Claimant {
         let comment = session.column(query)?.pop().unwrap_or_default();
         Ok(comment.strip_prefix(MARKER).and_then(|it| serde_json::from_str(it).ok()))
     }
+}
+
+pub struct Entry {
+    pub id: String,
+    pub is_gone: bool,
+    pub row: Vec<mysql::Value>,
 }
 
 pub struct Log {
@@ -121,13 +127,13 @@ impl Log {
         format!("NOT ({})", columns.iter().map(is_same).join(" AND "))
     }
 
-    /// `verb` is CREATE, or CREATE OR REPLACE.
-    pub fn triggers(job: &Job, verb: &str, bodies: [String; 3]) -> Vec<String> {
+    /// Their definitions, from the word TRIGGER on.
+    pub fn triggers(job: &Job, bodies: [String; 3]) -> Vec<String> {
         let events = TRIGGER_ROLES.iter().zip(["INSERT", "UPDATE", "DELETE"]).zip(bodies);
         let table = quoted(&job.name.table);
         let statement = |((role, event), body): ((&&str, _), _)| {
             format!(
-                "{verb} TRIGGER {} AFTER {event} ON {table} FOR EACH ROW BEGIN {body} END",
+                "TRIGGER {} AFTER {event} ON {table} FOR EACH ROW BEGIN {body} END",
                 job.quoted(role)
             )
         };
@@ -140,9 +146,10 @@ impl Log {
             guarded => format!("IF({}, {COME_PERHAPS}, {COME})", Self::changes(guarded)),
         };
         let bodies = [&[("NEW", COME)][..], &[("OLD", GONE), ("NEW", &updated)], &[("OLD", GONE)]];
-        let triggers = Self::triggers(job, "CREATE", bodies.map(|it| self.entry(it)));
-        Lock::on_table(job)
-            .hold(job, session, |_, session| triggers.iter().try_for_each(|it| session.run(it)))
+        let triggers = Self::triggers(job, bodies.map(|it| self.entry(it)));
+        Lock::on_table(job).hold(job, session, |_, session| {
+            triggers.iter().try_for_each(|it| triggers::create(session, it))
+        })
     }
 
     /// By the primary key alone, which locks no gap and meets no entry of an open transaction.

@@ -11,6 +11,7 @@
 mod checking;
 mod cluster;
 mod constraints;
+mod deleting;
 mod finder;
 mod finish;
 mod log;

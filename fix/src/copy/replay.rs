@@ -3,26 +3,23 @@
 //! The entries of one snapshot add up to the table's change in any order. Their ids follow the order of
 //! the changes only roughly, so an entry that does not fit yet is carried on into the next batch.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use mysql::Value;
 use mysql::prelude::Queryable;
 
+use super::deleting::{Deleter, Overtaken};
 use super::finder::Finder;
-use super::log::{COME_PERHAPS, GONE, Log, MOST_IDS};
+use super::log::{COME_PERHAPS, Entry, GONE, Log, MOST_IDS};
 use super::transfer::{Transfer, bytes_in, received, sending_bytes};
-use crate::session::{DUPLICATE, Session, code, plain_error, quoted, text};
+use crate::session::{DEADLOCK, DUPLICATE, Session, code, plain_error, quoted, text};
 
+const MOST_ATTEMPTS: u32 = 100;
 const BATCH_BYTES: usize = 8 << 20;
 pub const DIFFERENT: &str = "the copy's rows differ from the table's";
-
-struct Entry {
-    id: String,
-    is_gone: bool,
-    row: Vec<Value>,
-}
 
 pub struct Replay {
     pub log: Log,
@@ -31,8 +28,6 @@ pub struct Replay {
     pub finder: Finder,
     /// Whether rows go from the log to the table within the server.
     is_direct: bool,
-    /// Whether others change the target too, so that an entry may have to wait for a later pass.
-    pub is_shared: bool,
     /// These two count up until a check takes them.
     pub inserted: u64,
     pub doubtful: Vec<Vec<Value>>,
@@ -47,20 +42,11 @@ impl Replay {
         is_direct: bool,
     ) -> Self {
         let key = key.map(quoted);
-        Self {
-            log,
-            target,
-            key,
-            finder,
-            is_direct,
-            is_shared: false,
-            inserted: 0,
-            doubtful: Vec::new(),
-        }
+        Self { log, target, key, finder, is_direct, inserted: 0, doubtful: Vec::new() }
     }
 
-    /// Applies what the reader's snapshot shows. Without a reader, nothing may be adding to the log.
-    /// Tells whether it got to the end before `goes_on` said no.
+    /// Applies what the reader's snapshot shows. Without a reader, it applies what is there now.
+    /// Tells whether it has applied all, before `goes_on` said no. With a reader, all must fit.
     pub fn pass(
         &mut self,
         mut reader: Option<&mut Session>,
@@ -76,13 +62,34 @@ impl Replay {
             }
             last = end.id.clone();
             carried.extend(batch);
-            carried = writer.in_transaction(|writer| self.apply(writer, carried))?;
+            self.apply_fitting(writer, &mut carried)?;
         }
-        ensure!(
-            carried.is_empty() || self.is_shared,
-            "{DIFFERENT}: a logged change does not fit it"
-        );
-        Ok(true)
+        if !carried.is_empty() && reader.is_some() {
+            // A scan has the last word, should the server's search of an index have missed a row.
+            let finder = std::mem::take(&mut self.finder);
+            let applied = self.apply_fitting(writer, &mut carried);
+            self.finder = finder;
+            applied?;
+            ensure!(carried.is_empty(), "{DIFFERENT}: a logged change does not fit it");
+        }
+        Ok(carried.is_empty())
+    }
+
+    /// Leaves the entries that do not fit yet. In Galera, others may get in the way.
+    fn apply_fitting(&mut self, session: &mut Session, entries: &mut Vec<Entry>) -> Result<()> {
+        let mut attempts = 0..MOST_ATTEMPTS;
+        let done = loop {
+            match session.in_transaction(|session| self.apply(session, entries)) {
+                Err(error) if code(&error) == Some(DEADLOCK) || error.is::<Overtaken>() => {
+                    attempts.next().ok_or(error)?;
+                    session.restore_language()?;
+                }
+                outcome => break outcome?,
+            }
+        };
+        let mut places = 0..;
+        entries.retain(|_| places.next().is_some_and(|at| !done.contains(&at)));
+        Ok(())
     }
 
     fn read(&mut self, session: &mut Session, after: &str) -> Result<Vec<Entry>> {
@@ -107,13 +114,12 @@ impl Replay {
         Ok(entries)
     }
 
-    /// Returns the entries that do not fit yet.
-    fn apply(&mut self, session: &mut Session, entries: Vec<Entry>) -> Result<Vec<Entry>> {
+    /// Returns the places of those that are done.
+    fn apply(&mut self, session: &mut Session, entries: &[Entry]) -> Result<HashSet<usize>> {
         let mut done = Vec::new();
-        let mut alike: HashMap<Vec<String>, Vec<usize>> = HashMap::new();
+        let mut alike: HashMap<Vec<Option<Cow<[u8]>>>, Vec<usize>> = HashMap::new();
         for (at, entry) in entries.iter().enumerate() {
-            let group =
-                alike.entry(entry.row.iter().map(|it| it.as_sql(false)).collect()).or_default();
+            let group = alike.entry(entry.row.iter().map(bytes_of).collect()).or_default();
             match group.pop_if(|other| entries[*other].is_gone != entry.is_gone) {
                 Some(opposite) => done.extend([opposite, at]),
                 None => group.push(at),
@@ -121,18 +127,18 @@ impl Replay {
         }
         let groups = alike.into_values().filter(|it| !it.is_empty()).sorted();
         let (gone, come): (Vec<_>, Vec<_>) = groups.partition(|it| entries[it[0]].is_gone);
-        let wanted = gone.iter().map(|it| (entries[it[0]].id.as_str(), it.len())).collect_vec();
-        for (group, count) in gone.iter().zip(self.delete(session, &wanted)?) {
+        let wanted = gone.iter().map(|it| (&entries[it[0]], it.len())).collect_vec();
+        let Self { log, target, key, finder, .. } = &*self;
+        let deleter = Deleter { log, target, key: key.as_deref(), finder };
+        for (group, count) in gone.iter().zip(deleter.delete(session, &wanted)?) {
             done.extend(&group[..count]);
         }
         let come = come.into_iter().flatten().sorted().collect_vec();
         self.inserted += come.len() as u64;
-        done.extend(self.insert_fitting(session, &entries, &come)?);
+        done.extend(self.insert_fitting(session, entries, &come)?);
 
         self.log.delete(session, &done.iter().map(|at| entries[*at].id.clone()).collect_vec())?;
-        done.sort_unstable();
-        let left = entries.into_iter().enumerate().filter(|it| done.binary_search(&it.0).is_err());
-        Ok(left.map(|it| it.1).collect())
+        Ok(done.into_iter().collect())
     }
 
     /// Returns those that no unique index has refused.
@@ -179,81 +185,12 @@ impl Replay {
         let values = entries.flat_map(|it| it.row.iter().cloned()).collect();
         sending_bytes(session, |session| Transfer::insert(log, target, session, values))
     }
-
-    /// Deletes up to so many rows like each of these entries, and tells how many it found.
-    fn delete(&self, session: &mut Session, wanted: &[(&str, usize)]) -> Result<Vec<usize>> {
-        let Some(key) = &self.key else {
-            return wanted
-                .iter()
-                .map(|(id, count)| self.delete_without_key(session, id, *count))
-                .collect();
-        };
-        let (target, log, hint) = (&self.target, &self.log.name, self.finder.hint());
-        let values =
-            self.log.places().map(|(column, place)| (column, place.clone(), column.exact(&place)));
-        let matches = self.finder.matches(target, values);
-
-        let mut found: HashMap<String, Vec<String>> = HashMap::new();
-        let (single, several): (Vec<_>, Vec<&(&str, usize)>) =
-            wanted.iter().partition(|it| it.1 == 1);
-        if !single.is_empty() {
-            let rows = session.rows(format!(
-                "SELECT id, (SELECT {target}.{key} FROM {target} {hint} WHERE {matches} LIMIT 1) \
-                 FROM {log} WHERE id IN ({})",
-                single.iter().map(|it| it.0).join(", ")
-            ))?;
-            found.extend(
-                rows.into_iter().filter(|it| !it[1].is_empty()).map(|[id, key]| (id, vec![key])),
-            );
-        }
-        for (id, count) in several {
-            let keys = session.column(format!(
-                "SELECT {target}.{key} FROM {log} STRAIGHT_JOIN {target} {hint} ON {matches} \
-                 WHERE {log}.id = {id} LIMIT {count}"
-            ))?;
-            found.insert(id.to_string(), keys);
-        }
-
-        // By key, so that a replica which gets the statement deletes the same rows.
-        let keys = found.values().flatten().collect_vec();
-        if !keys.is_empty() {
-            session
-                .run(format!("DELETE FROM {target} WHERE {key} IN ({})", keys.iter().join(", ")))?;
-            ensure!(session.driver.affected_rows() == keys.len() as u64, Overtaken);
-        }
-        Ok(wanted.iter().map(|it| found.get(it.0).map_or(0, Vec::len)).collect())
-    }
-
-    /// Variables travel with a logged statement, whereas a replica's log may have its rows in other entries.
-    fn delete_without_key(&self, session: &mut Session, id: &str, count: usize) -> Result<usize> {
-        let Self { log, target, .. } = self;
-        let variables = |at| [format!("@plain{at}"), format!("@exact{at}")];
-        session.run(format!(
-            "SELECT {} INTO {} FROM {} WHERE id = {id}",
-            log.places()
-                .map(|(column, place)| format!("{place}, {}", column.exact(&place)))
-                .join(", "),
-            (0..log.columns.len()).flat_map(variables).join(", "),
-            log.name
-        ))?;
-        let values = log.columns.iter().enumerate().map(|(at, column)| {
-            let [plain, exact] = variables(at);
-            (column, plain, exact)
-        });
-        session.run(format!(
-            "DELETE FROM {target} WHERE {} LIMIT {count}",
-            self.finder.matches(target, values)
-        ))?;
-        Ok(session.driver.affected_rows() as usize)
-    }
 }
 
-/// Another session has deleted a row between our finding and deleting it.
-#[derive(Debug)]
-pub struct Overtaken;
-
-impl std::fmt::Display for Overtaken {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("another session has changed the copy")
+fn bytes_of(value: &Value) -> Option<Cow<'_, [u8]>> {
+    match value {
+        Value::NULL => None,
+        Value::Bytes(bytes) => Some(bytes.into()),
+        number => Some(text(number).into_bytes().into()),
     }
 }

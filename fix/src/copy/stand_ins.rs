@@ -11,7 +11,7 @@ use rules::work_names;
 use super::numbered_role;
 use crate::job::Job;
 use crate::session::{Session, quoted};
-use crate::table::triggers::Trigger;
+use crate::table::triggers::{self, Trigger};
 
 /// A session that sets this variable fires no stand-in.
 pub const MUTED: &str = "@pk_guard_fix_replays";
@@ -52,9 +52,7 @@ pub fn create(job: &Job, session: &mut Session, triggers: &[Trigger]) -> Result<
 }
 
 pub fn drop_all(job: &Job, session: &mut Session, count: usize) -> Result<()> {
-    (0..count).try_for_each(|it| {
-        session.run(format!("DROP TRIGGER IF EXISTS {}", quoted(&name(job, it))))
-    })
+    (0..count).try_for_each(|it| triggers::drop(session, &name(job, it)))
 }
 
 /// Once the old table is gone, and its triggers' names are free.
@@ -69,7 +67,7 @@ pub fn replace(job: &Job, session: &mut Session) -> Result<()> {
                 if job.server.is_mariadb { format!("PRECEDES {name} ") } else { String::new() };
             real.create(session, &job.name.table, &order)?;
         }
-        session.run(format!("DROP TRIGGER {name}"))?;
+        triggers::drop(session, &stand_in.name)?;
     }
     Ok(())
 }

@@ -12,7 +12,8 @@ use crate::table::foreign_keys;
 
 /// After a pass as short as this, little is left for the one under the lock.
 const SHORT_PASS: Duration = Duration::from_millis(100);
-const LONGEST_LOCKED_PASS: Duration = Duration::from_millis(150);
+/// Writers may have waited since we asked for the lock, and the swap is yet to come.
+const LAST_BATCH_AFTER: Duration = Duration::from_millis(450);
 
 impl Copy<'_, '_> {
     /// MariaDB renames no table under LOCK TABLES, so there the new table is not among those locked.
@@ -52,10 +53,13 @@ impl Copy<'_, '_> {
         loop {
             self.catch_up()?;
             if self.try_lock(&mut lock)? {
-                let outcome = self.switch_under_lock();
+                let outcome = self.switch_under_lock(lock.asked_at + LAST_BATCH_AFTER);
                 if release(self.holder(), outcome)? {
                     return Ok(());
                 }
+                self.job.progress.step("catching up with writers");
+                self.job
+                    .check_patience(start, "the table changes faster than the copy can follow")?;
             }
         }
     }
@@ -72,15 +76,14 @@ impl Copy<'_, '_> {
             self.recheck(|it| &mut it.reader)?;
             self.reader.run("COMMIT")?;
             // A pass can be slow for the machine's sake. Trying for the lock then costs writers little.
-            if is_short || start.elapsed() > 100 * SHORT_PASS {
+            if is_short || start.elapsed() > 20 * SHORT_PASS {
                 return Ok(());
             }
         }
     }
 
     /// Tells whether it has. If not, all is as before, and it can be tried again.
-    fn switch_under_lock(&mut self) -> Result<bool> {
-        let end = Instant::now() + LONGEST_LOCKED_PASS;
+    fn switch_under_lock(&mut self, end: Instant) -> Result<bool> {
         if !self.replay.pass(None, &mut self.writer, || Ok(Instant::now() < end))? {
             return Ok(false);
         }

@@ -29,6 +29,35 @@ pub fn names(session: &mut Session, table: &TableName) -> Result<Vec<String>> {
     ))
 }
 
+/// `rest` is what follows the word CREATE.
+pub fn create(session: &mut Session, rest: &str) -> Result<()> {
+    let verb = if session.server.is_cluster && session.server.is_mariadb {
+        "CREATE OR REPLACE"
+    } else {
+        "CREATE"
+    };
+    change(session, &format!("{verb} {rest}"))
+}
+
+pub fn drop(session: &mut Session, name: &str) -> Result<()> {
+    change(session, &format!("DROP TRIGGER IF EXISTS {}", quoted(name)))
+}
+
+/// In Galera, DDL aborts sessions that use the table. If one is just then parsing its triggers, the DDL fails
+/// on that node alone, and nobody is told. They parse after other DDL, so we pause, and say it all twice.
+fn change(session: &mut Session, sql: &str) -> Result<()> {
+    if !session.server.is_cluster || !session.server.is_mariadb {
+        return session.run(sql);
+    }
+    let mut run = || {
+        std::thread::sleep(std::time::Duration::from_millis(40));
+        session.run(sql)
+    };
+    let first = run();
+    let second = run();
+    if first.is_ok() && second.is_ok() { Ok(()) } else { run() }
+}
+
 impl Trigger {
     pub fn load_all(session: &mut Session, table: &TableName) -> Result<Vec<Self>> {
         names(session, table)?.iter().map(|name| Self::load(session, &table.schema, name)).collect()
@@ -52,9 +81,8 @@ impl Trigger {
     pub fn create(&self, session: &mut Session, table: &str, order: &str) -> Result<()> {
         let Self { name, definer, event, body, .. } = self;
         let [name, table] = [name, table].map(quoted);
-        let statement = format!(
-            "CREATE {definer} TRIGGER {name} {event} ON {table} FOR EACH ROW {order}{body}"
-        );
+        let statement =
+            format!("{definer} TRIGGER {name} {event} ON {table} FOR EACH ROW {order}{body}");
         // We send UTF-8. The collation of the connection still gives literals their old character set.
         let is_same = statement.is_ascii() || self.character_set.starts_with("utf8");
         session.run(format!(
@@ -63,7 +91,7 @@ impl Trigger {
             literal(&self.collation),
             literal(&self.sql_mode)
         ))?;
-        let outcome = session.run(statement);
+        let outcome = create(session, &statement);
         outcome.and(session.restore_language())
     }
 }
