@@ -15,6 +15,7 @@ Recommends: gcc-c++, rpm-build, dnf-plugins-core@RPM_HEADERS@
 %description
 pk_guard reports or refuses DDL that leaves a table without a primary key, and
 lets a replica apply row events to keyless tables as quickly as to keyed ones.
+Its command pk-guard-fix gives existing tables a key while they are in use.
 The package builds the plugin for the installed server, and again at each update.
 
 %install
@@ -42,5 +43,6 @@ exit 0
 %config(noreplace) /etc/pk_guard/updates.conf
 /usr/bin/pk-guard-build
 /usr/bin/pk-guard-check
+/usr/bin/pk-guard-fix
 /usr/lib/pk_guard
 /usr/share/doc/@PACKAGE@

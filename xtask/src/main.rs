@@ -5,6 +5,7 @@ mod bench;
 mod build;
 mod clients;
 mod demo;
+mod fix_command;
 mod host;
 mod launchers;
 mod mysql;

@@ -2,6 +2,7 @@
 
 mod flags;
 mod option_files;
+mod resolver;
 mod tls;
 
 use std::path::Path;
@@ -42,6 +43,7 @@ pub struct Login {
 
 impl Login {
     pub fn gather(flags: &Flags) -> Result<Self> {
+        resolver::use_built_in_sources();
         let mut options = Options::default();
         for (variable, option) in VARIABLES {
             if let Ok(value) = std::env::var(variable) {

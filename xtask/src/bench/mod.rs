@@ -105,7 +105,7 @@ enum Measure {
     Galera,
     /// Inserts with a generated key, against one of format 1
     Key,
-    /// SUGGESTED_FIX under load, beside pt-online-schema-change
+    /// pk-guard-fix under load, beside pt-online-schema-change
     Fix,
     /// All of the above
     All,

@@ -1,6 +1,7 @@
-//! What every format carries: the kit, the build for one server, and the manual.
+//! What every format carries: the kit, the build for one server, `pk-guard-fix`, and the manual.
 
 use crate::build::{self, Built, Flavour};
+use crate::fix_command;
 use crate::process::{Run, cargo};
 use anyhow::{Context, Result};
 use builder::kit::{self, Kit};
@@ -18,6 +19,7 @@ pub struct Contents {
     /// Stripped of debugging information, but not of the symbols that a crash report shows.
     pub library: PathBuf,
     pub kit: Kit,
+    pub fix_command: PathBuf,
     pub work: tempfile::TempDir,
 }
 
@@ -44,7 +46,9 @@ impl Contents {
         let program = ["rustc", "--package", kit::PROGRAM, "--bin", kit::PROGRAM];
         cargo().args(program).args(["--", "-Ctarget-feature=+crt-static"]).run()?;
         strip(&[], &testkit::target_dir().join("debug").join(kit::PROGRAM), &kit.program())?;
-        Ok(Self { vendor, server_version, library, kit, work })
+        let fix_command = work.path().join(fix_command::NAME);
+        strip(&[], &fix_command::build()?, &fix_command)?;
+        Ok(Self { vendor, server_version, library, kit, fix_command, work })
     }
 
     /// Writes a file of packaging/ to `path`, with its blanks filled in.

@@ -1,6 +1,7 @@
 //! Where each format puts the contents.
 
 use super::contents::{Contents, copy};
+use crate::fix_command;
 use crate::process::Run;
 use anyhow::Result;
 use builder::kit::{self, Kit};
@@ -14,6 +15,7 @@ pub fn tarball(contents: &Contents, output: &Path) -> Result<()> {
     let tree = contents.work.path().join(&name);
     copy(&contents.kit.directory, &tree)?;
     place_library(contents, &tree)?;
+    copy(&contents.fix_command, &tree.join(fix_command::NAME))?;
     for file in ["install.sh", "pk-guard-check", "pk_guard.cnf"] {
         contents.place(file, &tree.join(file))?;
     }
@@ -76,6 +78,7 @@ fn system_tree(
     let tree = contents.work.path().join(name);
     copy(&contents.kit.directory, &Kit::packaged(&tree, contents.vendor).directory)?;
     contents.place("pk-guard-check", &tree.join("usr/bin/pk-guard-check"))?;
+    copy(&contents.fix_command, &tree.join("usr/bin").join(fix_command::NAME))?;
     let program = Kit::packaged(Path::new("../.."), contents.vendor).program();
     std::os::unix::fs::symlink(program, tree.join("usr/bin").join(kit::PROGRAM))?;
     contents.place("pk_guard.cnf", &tree.join(options).join("pk_guard.cnf"))?;

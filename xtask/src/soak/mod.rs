@@ -50,6 +50,8 @@ enum Check {
     Lockstep,
     /// The same with pk_guard_mode = GENERATE
     LockstepGenerate,
+    /// pk-guard-fix on random tables under writers, with kill -9 of the command and of the server
+    Fix,
     /// Generated input for each parser
     Fuzz,
     /// MariaDB's rpl suite, and the CREATE, ALTER and partition tests of main; MySQL's row tests
@@ -63,6 +65,7 @@ impl Check {
         match self {
             Self::Differential | Self::ReplicaCrashes | Self::LifeCycle | Self::Barriers => true,
             Self::Lockstep | Self::LockstepGenerate | Self::Upstream => true,
+            Self::Fix => true,
             // valgrind cannot follow a server that starts through another release's loader.
             Self::Valgrind => !crate::launchers::are_needed(&server.install().root),
             _ => server.vendor == "mariadb",
@@ -121,6 +124,7 @@ impl Soak<'_> {
             Check::Barriers => (&["--test=barrier"], "proof::", "BARRIERS", 1_000),
             Check::Lockstep => (&["--test=lockstep"], "under_the_defaults", "PERCENT", 100),
             Check::LockstepGenerate => (&["--test=lockstep"], "under_generate", "PERCENT", 100),
+            Check::Fix => (&["--test=fix"], "proof::", "TABLES", 1_000),
             Check::Fuzz => (&["--lib"], "fuzz", "INPUTS", 1_000_000),
             Check::Upstream => {
                 return upstream::run(self.server, &self.server.install(), Scope::Whole);

@@ -32,6 +32,7 @@ pub fn prove(project: &Path) -> Result<()> {
     root.install_server(&present, OUR_DEB)?;
     assert_works(&root)?;
     assert_contains(&root.run("! pk-guard-build")?, "a build needs a C++ compiler");
+    assert_contains(&root.run("pk-guard-fix --version")?, builder::label::RELEASE);
 
     announce("An upgrade from the release that enforced by default says what to do");
     let configure = |from| {

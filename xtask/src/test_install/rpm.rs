@@ -21,6 +21,7 @@ pub fn prove(project: &Path) -> Result<()> {
     for file in [
         "lrwxrwxrwx root /usr/bin/pk-guard-build",
         "-rwxr-xr-x root /usr/bin/pk-guard-check",
+        "-rwxr-xr-x root /usr/bin/pk-guard-fix",
         "-rw-r--r-- root /usr/lib/pk_guard/libpk_guard-mariadb.a",
         "-rw-r--r-- root /usr/lib/pk_guard/shim/mariadb/loader.cc",
     ] {
