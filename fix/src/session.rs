@@ -70,6 +70,8 @@ pub struct Server {
     pub ignores_case: bool,
     pub node: String,
     pub logs_statements: bool,
+    /// Whether one statement can be run on many rows of parameters.
+    pub takes_bulk: bool,
 }
 
 pub struct Session {
@@ -92,6 +94,9 @@ impl Session {
             ignores_case: value("lower_case_table_names") != "0",
             node: format!("{}:{}", value("hostname"), value("port")),
             logs_statements: value("log_bin") == "ON" && value("binlog_format") != "ROW",
+            takes_bulk: value("version").contains("MariaDB")
+                && value("wsrep_on") != "ON"
+                && value("binlog_format") != "STATEMENT",
         };
         let mut session = Self { driver, server, id: 0 };
         session.restore_language()?;

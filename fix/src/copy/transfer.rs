@@ -13,10 +13,10 @@ use crate::session::{Session, plain_error, quoted};
 use crate::table::Table;
 use crate::watch::joined;
 
-const STATEMENT_ROWS: usize = 512;
+const STATEMENT_ROWS: usize = 1024;
 const STATEMENT_BYTES: usize = 512 << 10;
 const MOST_PARAMETERS: usize = 65_535;
-const STATEMENTS_PER_TRANSACTION: usize = 16;
+const STATEMENTS_PER_TRANSACTION: usize = 8;
 
 pub type Report<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
 
@@ -85,6 +85,24 @@ impl Transfer<'_> {
         Ok(())
     }
 
+    /// In bulk, the server does not spell each value out for the binary log. Each column has one type there.
+    fn insert_quickly(&self, session: &mut Session, values: Vec<Value>) -> Result<()> {
+        if !session.server.takes_bulk || values.iter().any(|it| matches!(it, Value::UInt(_))) {
+            return Self::insert(self.log, self.target, session, values);
+        }
+        let (width, mut values) = (self.log.columns.len(), values.into_iter());
+        let rows = std::iter::from_fn(|| {
+            Some(values.by_ref().take(width).collect_vec()).filter(|it| !it.is_empty())
+        });
+        let sql = format!(
+            "INSERT INTO {} ({}) VALUES ({})",
+            self.target,
+            self.log.column_list(),
+            vec!["?"; width].join(",")
+        );
+        session.driver.exec_batch(sql, rows).map_err(plain_error)
+    }
+
     /// Through the client. One session reads while the other writes.
     pub fn stream(&self, reader: &mut Session, writer: &mut Session, report: Report) -> Result<()> {
         let values = self.log.columns.iter().map(|it| it.to_client(&it.quoted())).join(", ");
@@ -112,7 +130,7 @@ impl Transfer<'_> {
                     writer.in_transaction(|writer| {
                         for batch in transaction {
                             rows += (batch.len() / width) as u64;
-                            Self::insert(self.log, self.target, writer, batch)?;
+                            self.insert_quickly(writer, batch)?;
                         }
                         Ok(())
                     })?;
