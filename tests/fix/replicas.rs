@@ -132,3 +132,22 @@ fn filters_are_followed() {
     assert_eq!(rows(&replica, "renamed.t"), rows(&source, "t"));
     assert_eq!(replica.connect().column("SHOW TABLES FROM renamed"), ["strict", "t"]);
 }
+
+#[test]
+fn statements_stay_statements_in_mixed_format() {
+    let fleet = fleet();
+    fleet.set_format("MIXED");
+    fleet.create(TABLE);
+    let change = || {
+        let (file, start) = fleet.replica.link(&fleet.source, "").source_position();
+        fleet.write("UPDATE t SET a = a + 1");
+        let events =
+            fleet.source.connect().rows(format!("SHOW BINLOG EVENTS IN '{file}' FROM {start}"));
+        assert!(events.iter().all(|it| !it[2].contains("rows")), "{events:?}");
+        fleet.sync();
+        let [ours, theirs] = fleet.servers().map(|it| sorted_rows(it, "_t_pkg_log", "*"));
+        assert_eq!((ours.len(), &ours), (40, &theirs));
+    };
+    fleet.run_with(&[], DURING_COPY, change).is(DONE);
+    fleet.assert_settled("t");
+}

@@ -27,6 +27,7 @@ use anyhow::{Context, Result};
 use rules::table_name::TableName;
 use rules::work_names;
 
+use crate::declined::decline;
 use crate::job::{Job, Role};
 use crate::locking;
 use crate::progress::Progress;
@@ -80,6 +81,16 @@ struct Copy<'a, 'job> {
 pub fn work_tables(table: &TableName) -> [TableName; 4] {
     ["log", "new", "old", "job"]
         .map(|role| TableName::new(&table.schema, work_names::of(&table.table, role)))
+}
+
+/// Once there is a log, [`finish`] takes all of these for ours.
+pub fn check_names_are_free(session: &mut Session, table: &TableName) -> Result<()> {
+    for name in work_tables(table) {
+        if crate::table::exists(session, &name)? {
+            return decline(format!("the table {name} is in the way"));
+        }
+    }
+    Ok(())
 }
 
 /// The role of the work trigger or constraint of this number.

@@ -9,8 +9,8 @@ use crate::declined::decline;
 use crate::replicas;
 use crate::session::{if_allowed, quoted};
 use crate::table::column::Kind;
+use crate::table::foreign_keys;
 use crate::table::triggers::Trigger;
-use crate::table::{self, foreign_keys};
 
 impl Planner<'_> {
     pub(super) fn remove_key(&mut self) -> Result<Plan> {
@@ -32,11 +32,7 @@ impl Planner<'_> {
             table.leftover_indexes().chain(table.primary_key()).chain(table.lookup_index());
         self.check_unused(&ours, &indexes.collect_vec())?;
         self.check_sole_writer()?;
-        for name in copy::work_tables(&table.name) {
-            if table::exists(self.session, &name)? {
-                return decline(format!("the table {name} is in the way"));
-            }
-        }
+        copy::check_names_are_free(self.session, &table.name)?;
 
         let foreign_keys = foreign_keys::around(self.session, &table.name)?;
         let cascade = foreign_keys.iter().find(|it| it.child == table.name && it.cascades());

@@ -9,7 +9,7 @@ use anyhow::Result;
 use rules::table_name::TableName;
 
 use super::Replicas;
-use crate::copy::{Log, finishing};
+use crate::copy::{Log, check_names_are_free, finishing};
 use crate::declined::decline;
 use crate::interrupt;
 use crate::job::{Job, Role};
@@ -38,6 +38,7 @@ impl Replicas {
             }
         }
 
+        check_names_are_free(&mut job.control, &job.name)?;
         let differing = finishing(job, |job| {
             let mut session = job.open(Role::Writer)?;
             // MySQL refuses a statement that writes both to InnoDB and to another engine.
