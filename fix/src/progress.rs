@@ -24,7 +24,7 @@ pub fn printable(text: &str) -> String {
 pub struct Progress {
     table: String,
     bar: ProgressBar,
-    last_step: String,
+    pub last_step: String,
     last_line: Option<Instant>,
 }
 

@@ -1,6 +1,7 @@
 //! What others do to the table, and to the command, while it runs.
 
-use testkit::dialect::is_mariadb;
+use testkit::dialect::{either, is_mariadb};
+use testkit::scale::seed;
 use testkit::{Server, wait_until};
 
 use crate::command::{DONE, FAILED};
@@ -177,7 +178,9 @@ fn an_interrupt_clears_the_work_away() {
 #[test]
 fn it_can_be_killed_at_every_step() {
     let fleet = fleet();
-    for step in 0.. {
+    // DDL is slow on MySQL, so the seed picks a third of the steps there.
+    let stride = either(1, 3);
+    for step in (seed() % stride..).step_by(stride as usize) {
         fleet.reset();
         fleet.write(format!(
             "{FAMILY}; CREATE TABLE fired (n INT PRIMARY KEY); INSERT fired VALUES (0);

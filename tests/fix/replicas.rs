@@ -120,9 +120,12 @@ fn filters_are_followed() {
     session.run("CREATE TRIGGER more BEFORE INSERT ON t FOR EACH ROW SET NEW.a = NEW.a + 1");
     link.sync();
     let named = format!("--replica={}", replica.socket().display());
-    command::run(&source, &["--execute", &named, "test.strict"])
-        .is(DECLINED)
-        .says("not the work table");
+    let plan = command::run(&source, &[&named, "test.strict"]);
+    // MariaDB 10.5 does not tell of a rewritten schema.
+    match link.status().contains_key("Replicate_Rewrite_DB") {
+        true => plan.is(DECLINED).says("not the work table"),
+        false => plan.is(DONE).says("not checked on the replica"),
+    };
     command::run(&source, &["--execute", "test.t", "test.ignored"]).is(DONE);
     session.run("INSERT t VALUES (2); INSERT ignored VALUES (2)");
     link.sync();

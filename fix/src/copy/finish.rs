@@ -12,14 +12,17 @@ use super::{log_rows, stand_ins};
 use crate::interrupt;
 use crate::job::{Job, Role};
 use crate::locking::insist;
-use crate::session::{Session, quoted};
+use crate::session::{Session, code, quoted};
 use crate::table::column::Kind;
 use crate::table::definition::Definition;
 use crate::table::{self, Table, foreign_keys, triggers};
 
 /// Runs work that makes work tables, and then [`finish`].
 pub fn finishing<T>(job: &mut Job, work: impl FnOnce(&mut Job) -> Result<T>) -> Result<T> {
-    let outcome = work(job);
+    let outcome = work(job).map_err(|error| match code(&error) {
+        Some(_) => error.context(format!("while {}", job.progress.last_step)),
+        None => error,
+    });
     // What another node has begun meanwhile is not ours to clear away, even with --take-over.
     let finished =
         interrupt::ignoring(|| job.wait_for_sessions().and_then(|()| finish_as(job, false)));

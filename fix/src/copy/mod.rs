@@ -118,6 +118,10 @@ impl<'a, 'job> Copy<'a, 'job> {
         if rebuild.is_staged {
             log_rows(&mut writer)?;
         }
+        if !job.server.logs_statements {
+            // It then locks no gap of the log, whatever way the server takes to an entry.
+            writer.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")?;
+        }
         let finder = match rebuild.is_online {
             true => Finder::choose(job, &mut reader, table)?,
             false => Finder::default(),

@@ -12,7 +12,7 @@ use rules::table_name::TableName;
 use crate::args::Args;
 use crate::declined::decline;
 use crate::login::Login;
-use crate::progress::Progress;
+use crate::progress::{Progress, say};
 use crate::session::{Session, quoted};
 use crate::table::Table;
 use crate::{copy, interrupt};
@@ -79,7 +79,13 @@ impl Replicas {
     pub fn check_definitions(&mut self, table: &Table, is_copied: bool) -> Result<()> {
         for replica in &mut self.list {
             let place = replica.login.place();
-            let Some(name) = replica.name_of(&table.name)? else { continue };
+            let Some(name) = replica.name_of(&table.name)? else {
+                say(format!(
+                    "{}: not checked on the replica {place}, whose filters keep it out",
+                    table.name
+                ));
+                continue;
+            };
             for work in copy::work_tables(&table.name).iter().filter(|_| is_copied) {
                 if replica.name_of(work)?.is_none() {
                     return decline(format!(
