@@ -117,7 +117,7 @@ impl Replay {
     /// Returns the places of those that are done.
     fn apply(&mut self, session: &mut Session, entries: &[Entry]) -> Result<HashSet<usize>> {
         let mut done = Vec::new();
-        let mut alike: HashMap<Vec<Option<Cow<[u8]>>>, Vec<usize>> = HashMap::new();
+        let mut alike: HashMap<Vec<_>, Vec<usize>> = HashMap::new();
         for (at, entry) in entries.iter().enumerate() {
             let group = alike.entry(entry.row.iter().map(bytes_of).collect()).or_default();
             match group.pop_if(|other| entries[*other].is_gone != entry.is_gone) {
