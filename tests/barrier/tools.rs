@@ -37,8 +37,8 @@ fn while_writing(fleet: &Fleet, work: impl FnOnce()) {
                         "UPDATE t SET z = z + 1 WHERE id = {id} + 1; DELETE FROM t WHERE id = {id}; \
                          INSERT INTO t (id, z) VALUES ({id}, {round})"
                     ));
-                    // A copy can deadlock with a write, and `drop_swap` takes the table away for a moment.
-                    assert!(outcome.as_ref().err().is_none_or(|it| [1213, 1146].contains(&it.code)), "{outcome:?}");
+                    // A copy can deadlock with a write.
+                    assert!(outcome.as_ref().err().is_none_or(|it| it.code == 1213), "{outcome:?}");
                     std::thread::sleep(std::time::Duration::from_millis(10));
                 }
             });
