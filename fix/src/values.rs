@@ -50,7 +50,7 @@ impl Column {
             Kind::Coded => format!("CAST({value} AS UNSIGNED)"),
             // A date in a document prints like a string, but has another size.
             Kind::Json => format!(
-                "CONCAT(CAST({value} AS BINARY), JSON_STORAGE_SIZE(JSON_EXTRACT({value}, '$')))"
+                "CONCAT(CAST({value} AS BINARY), JSON_STORAGE_SIZE(JSON_EXTRACT({value}, _utf8mb4 '$')))"
             ),
             _ => format!("CAST({value} AS BINARY)"),
         }

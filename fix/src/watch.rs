@@ -46,10 +46,11 @@ pub fn try_run(
 ) -> Result<bool> {
     let (id, mut last_free, mut has_killed) = (session.id, Instant::now(), false);
     let look = || {
-        if !is_waiting(control, id)? {
+        let waits = is_waiting(control, id)?;
+        if !waits {
             last_free = Instant::now();
         }
-        if last_free.elapsed() > patience || interrupt::check().is_err() {
+        if waits && last_free.elapsed() > patience || interrupt::check().is_err() {
             has_killed = true;
             control.run(format!("KILL QUERY {id}"))?;
         }

@@ -79,7 +79,7 @@ fn it_pauses_for_a_replica_that_lags_or_has_stopped() {
     let mut obstacle = fleet.replica.session();
     obstacle.run("LOCK TABLES beat READ");
     fleet.write("INSERT beat VALUES (1)");
-    let lag = "Seconds_Behind_Master";
+    let lag = testkit::dialect::either("Seconds_Behind_Master", "Seconds_Behind_Source");
     testkit::wait_until("the replica lags", || !["0", "NULL"].contains(&&*link.status()[lag]));
     let mut child = command::at(
         &fleet.source.socket(),

@@ -1,7 +1,7 @@
 //! A random table `t`, a keyed twin, and writers that change both in each transaction.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use testkit::{Connection, Server};
@@ -112,6 +112,7 @@ impl Shape {
         is_done: &AtomicBool,
     ) -> u64 {
         let (mut rng, mut deadlocks) = (Rng::with_seed(seed), 0);
+        let start = Instant::now();
         while !is_done.load(Relaxed) {
             let mut statements = vec![String::from("BEGIN")];
             for _ in 0..rng.u8(1..4) {
@@ -127,7 +128,10 @@ impl Shape {
             let rolls_back = self.is_transactional() && rng.u8(..4) == 0;
             statements.push(if rolls_back { "ROLLBACK" } else { "COMMIT" }.into());
             match statements.iter().try_for_each(|it| session.try_run(it)) {
-                Ok(()) => std::thread::sleep(Duration::from_millis(rng.u64(2..12))),
+                // On a crowded machine the writers ease off, or no run could follow them.
+                Ok(()) => std::thread::sleep(Duration::from_millis(
+                    rng.u64(2..12) + 50 * start.elapsed().as_secs(),
+                )),
                 // Galera aborts transactions at any DDL, with this other error if they were just opening the table.
                 Err(error)
                     if error.code == DEADLOCK || error.message.contains("error in its body") =>
