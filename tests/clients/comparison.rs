@@ -25,7 +25,7 @@ pub fn with_mysqls_key<T>(stock: &Server, work: impl FnOnce() -> T) -> Option<T>
 }
 
 /// An application's account must fare as `on_stock`. So must root, but for the lines of `as_root`,
-/// each of which MySQL's own key must cause too.
+/// each of which MySQL's own key must cause too, unless that step fails on a stock server.
 pub fn compare(
     scenario: impl Fn(&Server, &str) -> Vec<String>,
     on_stock: &[&str],
@@ -57,7 +57,10 @@ pub fn compare(
     let differences: Vec<_> = root.into_iter().filter(|line| !plain.contains(line)).collect();
     assert_eq!(differences, as_root);
     if let Some(theirs) = with_own_key {
-        for line in &differences {
+        let fails_on_stock = |line: &str| {
+            line.split_once(": ").is_some_and(|(step, _)| plain.contains(&format!("{step}: fails")))
+        };
+        for line in differences.iter().filter(|line| !fails_on_stock(line)) {
             assert!(theirs.contains(line), "MySQL's own key does not cause {line:?}");
         }
     }

@@ -1,6 +1,6 @@
 //! Drivers, libraries and forms, which take a table as the server describes it.
 
-use testkit::dialect::either;
+use testkit::dialect::is_mariadb;
 use testkit::tools::installed;
 
 use crate::comparison::compare;
@@ -55,7 +55,7 @@ fn drizzle_kit() {
 }
 
 /// A result set can be updated only if it has a key, which a unique index of NOT NULL columns is.
-fn jdbc(directory: &str, driver: &str, insert_row: &str) {
+fn jdbc(directory: &str, driver: &str, insert_row: &str, more_as_root: &[&str]) {
     let driver = installed(directory).join(driver);
     compare(
         |server, account| {
@@ -74,20 +74,24 @@ fn jdbc(directory: &str, driver: &str, insert_row: &str) {
             "deleteRow in uniq: 2|b",
             "insertRow in uniq: 2|b 9|z",
         ],
-        &["getColumns: my_row_id n message", "getPrimaryKeys: my_row_id"],
+        &[&["getColumns: my_row_id n message", "getPrimaryKeys: my_row_id"], more_as_root].concat(),
     );
 }
 
 #[test]
 fn jdbc_2() {
-    jdbc("portable", "usr/share/java/mariadb-java-client.jar", "fails");
+    jdbc("portable", "usr/share/java/mariadb-java-client.jar", "fails", &[]);
 }
 
 /// Liquibase brings this release of the driver.
 #[test]
 fn jdbc_3() {
     let driver = "node_modules/liquibase/dist/liquibase/internal/lib/mariadb-java-client.jar";
-    jdbc("node", driver, either("1|a 2|b 3|b 9|z", "fails"));
+    if is_mariadb() {
+        jdbc("node", driver, "1|a 2|b 3|b 9|z", &[]);
+    } else {
+        jdbc("node", driver, "fails", &["insertRow in log: 1|a 2|b 3|b 9|z"]);
+    }
 }
 
 #[test]

@@ -56,7 +56,11 @@ fn installs_dumps_and_restores(application: Application) {
         output_of(&mut load(&source, &schema));
         root.run("SET GLOBAL pk_guard_warn = ''");
         let keyless = keyless_tables(&mut root);
-        assert_eq!(keyless.is_empty(), mode == "GENERATE" || !application.stops_under_enforce);
+        if mode == "GENERATE" {
+            assert_eq!(tables_that_need_a_column(&mut root).first(), None);
+        } else {
+            assert_eq!(keyless.is_empty(), !application.stops_under_enforce);
+        }
         if mode == "WARN" {
             let warned = root.number("SELECT COUNT(*) FROM information_schema.PK_GUARD_VERDICTS");
             assert_eq!(warned, keyless.len() as u64);
