@@ -9,7 +9,7 @@ use rules::work_names;
 use super::Copy;
 use super::log::TRIGGER_ROLES;
 use super::replay::DIFFERENT;
-use super::transfer::{received, sending_bytes};
+use super::transfer::sending_bytes;
 use crate::job::Job;
 use crate::session::{Session, plain_error, quoted};
 use crate::table::Table;
@@ -94,31 +94,24 @@ impl Copy<'_, '_> {
         Ok(())
     }
 
-    /// The rows of a partition that was exchanged are not in the copy.
+    /// The rows of a partition that was exchanged are not in the copy. Otherwise its first rows come early there.
     fn check_not_exchanged(
         &mut self,
         source: fn(&mut Self) -> &mut Session,
         partition: &str,
     ) -> Result<()> {
-        let (columns, old) = (self.replay.log.columns.clone(), self.table.quoted());
-        let indexed = columns.iter().filter(|it| self.replay.finder.searches_by(it)).collect_vec();
-        let values = indexed
-            .iter()
-            .map(|it| it.to_client(&it.quoted()))
-            .chain([hash_of(&columns)])
-            .join(", ");
-        let query = format!("SELECT {values} FROM {old}{partition} LIMIT 1");
-        let row = source(self).driver.exec_first(query, ()).map_err(plain_error)?;
-        let sides = indexed.iter().map(|it| it.quoted()).chain([hash_of(&columns)]);
-        let known = sides.zip(row.map(received).unwrap_or_default());
-        let test = |(side, value): &(String, Value)| {
-            format!("{side} {} ?", if *value == Value::NULL { "<=>" } else { "=" })
-        };
-        let (tests, values): (Vec<_>, _) = known.map(|it| (test(&it), it.1)).unzip();
-        let (condition, keys) = (tests.join(" AND "), [values]);
-        let copy = format!("{}{partition} {}", self.replay.target, self.replay.finder.hint());
-        let counts = count_each(&mut self.writer, &copy, &condition, &keys)?;
-        ensure!(!counts.contains(&0), "{DIFFERENT}: a partition was exchanged meanwhile");
+        let (hash, old) = (hash_of(&self.replay.log.columns), self.table.quoted());
+        let first = source(self)
+            .column(format!("SELECT {hash} FROM {old}{partition} USE INDEX () LIMIT 100"))?;
+        let alike = format!(
+            "{}{partition} USE INDEX () WHERE {hash} IN ({})",
+            self.replay.target,
+            first.join(", ")
+        );
+        ensure!(
+            self.writer.count(&alike, 1)? == 1,
+            "{DIFFERENT}: a partition was exchanged meanwhile"
+        );
         Ok(())
     }
 

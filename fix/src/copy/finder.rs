@@ -55,7 +55,7 @@ impl Finder {
         Ok(Self { index: Some(index), columns, addition })
     }
 
-    pub fn searches_by(&self, column: &Column) -> bool {
+    fn searches_by(&self, column: &Column) -> bool {
         self.columns.contains(&column.name)
     }
 
