@@ -44,7 +44,8 @@ string(REPLACE ";" " " flags "${flags}")
 set(library ${CMAKE_CURRENT_BINARY_DIR}/pk_guard.so)
 set(cargo_target ${CMAKE_CURRENT_BINARY_DIR}/target)
 add_custom_target(pk_guard ALL
-  COMMAND ${CARGO_EXECUTABLE} build --release --locked --package pk_guard --target-dir ${cargo_target}
+  COMMAND ${CARGO_EXECUTABLE} rustc --release --locked --package pk_guard --lib --crate-type staticlib
+          --target-dir ${cargo_target}
   COMMAND ${CMAKE_COMMAND} -E env "CXX=${CMAKE_CXX_COMPILER} ${CMAKE_CXX_COMPILER_ARG1}" "CXXFLAGS=${flags}"
           ${CARGO_EXECUTABLE} run --locked --package pk-guard-build --target-dir ${cargo_target} --
           compile ${CMAKE_CURRENT_SOURCE_DIR} ${cargo_target}/release/libpk_guard.a

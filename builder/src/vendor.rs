@@ -1,8 +1,7 @@
 //! What differs between the two vendors, whatever the version.
 
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "command", derive(serde::Serialize, serde::Deserialize))]
 pub enum Vendor {
     MariaDb,
     MySql,

@@ -1,13 +1,14 @@
 //! The first Ctrl-C ends the run and clears its work away. The second ends the process.
 
+use once_cell::sync::Lazy;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-static HAS_COME: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static HAS_COME: Lazy<Arc<AtomicBool>> = Lazy::new(Arc::default);
 static IS_HANDLED: AtomicBool = AtomicBool::new(false);
 
 pub fn catch() -> Result<()> {

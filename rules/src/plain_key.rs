@@ -1,7 +1,7 @@
 //! The key that we give a table. It is MySQL's own invisible key, with a comment that marks it as ours.
 
+use once_cell::sync::Lazy;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
 
 use crate::table_name::Identifier;
 
@@ -42,7 +42,7 @@ pub fn random_start() -> u64 {
 
 /// A [`random_start`] that stays the same for one `occasion`, within this process.
 pub fn start_for(occasion: u64) -> u64 {
-    static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    static SEED: Lazy<RandomState> = Lazy::new(RandomState::new);
     (SEED.hash_one(occasion) >> 12).max(1)
 }
 

@@ -1,8 +1,8 @@
 //! The entries of `servers.toml`: where each server comes from, and what it can do.
 
 use crate::{Feature, Install};
+use once_cell::sync::Lazy;
 use serde::{Deserialize, Deserializer};
-use std::sync::LazyLock;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -50,7 +50,7 @@ fn words<'de, D: Deserializer<'de>>(input: D) -> Result<&'static [Word], D::Erro
     Ok(words.collect::<Vec<_>>().leak())
 }
 
-pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+pub static ALL: Lazy<Vec<Entry>> = Lazy::new(|| {
     #[derive(Deserialize)]
     struct File {
         server: Vec<Entry>,

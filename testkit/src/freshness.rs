@@ -1,11 +1,11 @@
 //! Tells whether a build of the plugin is that of today's sources, since a plain `cargo test` builds none.
 
 use crate::{Install, project_dir};
+use once_cell::sync::Lazy;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 const SOURCES: [&str; 8] = [
     "Cargo.lock",
@@ -58,8 +58,8 @@ impl Install {
     /// A build that a test has chosen on purpose lies elsewhere, and may be of any age.
     #[track_caller]
     pub fn assert_plugin_is_current(&self) {
-        static PRESENT: LazyLock<Sources> =
-            LazyLock::new(|| Sources::of(&project_dir()).expect("read the plugin's sources"));
+        static PRESENT: Lazy<Sources> =
+            Lazy::new(|| Sources::of(&project_dir()).expect("read the plugin's sources"));
         let is_chosen = self.plugin.parent() != Install::named(&self.name).plugin.parent();
         assert!(
             self.plugin.exists() && (is_chosen || PRESENT.went_into(&self.plugin)),

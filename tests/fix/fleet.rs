@@ -1,6 +1,7 @@
 //! A stock source and a stock replica, which the tests take in turn.
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use once_cell::sync::Lazy;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use testkit::dialect::either;
 use testkit::mysql::{Row, Value, prelude::Queryable};
@@ -23,7 +24,7 @@ pub fn stock() -> Builder {
     Server::portable().plugin(Plugin::Absent)
 }
 
-static FLEET: LazyLock<Mutex<Fleet>> = LazyLock::new(|| Mutex::new(Fleet::start()));
+static FLEET: Lazy<Mutex<Fleet>> = Lazy::new(|| Mutex::new(Fleet::start()));
 
 pub fn fleet() -> MutexGuard<'static, Fleet> {
     let fleet = FLEET.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,11 +1,11 @@
 //! information_schema.PK_GUARD_TABLES
 
-use std::sync::LazyLock;
+use once_cell::sync::Lazy;
 use testkit::dialect::{either, is_mariadb, supports};
 use testkit::{Connection, Plugin, Server};
 
-static SERVER: LazyLock<Server> =
-    LazyLock::new(|| Server::portable().option("--pk-guard-exempt=columns.ex%").start());
+static SERVER: Lazy<Server> =
+    Lazy::new(|| Server::portable().option("--pk-guard-exempt=columns.ex%").start());
 
 fn in_new_schema(server: &Server, schema: &str) -> Connection {
     let mut root = server.session();

@@ -1,6 +1,6 @@
 //! The differences that a generated key may make.
 
-use std::sync::LazyLock;
+use once_cell::sync::Lazy;
 
 use regex::Regex;
 use rules::plain_key;
@@ -10,9 +10,8 @@ use crate::answer::{Answer, Step};
 const REFERENCE: &str = include_str!("../../docs/reference.md");
 const NO_SUCH_KEY: u16 = 1091;
 /// Adding the key is work, and a statement that fails may do so in the trial for it.
-static SIDE_EFFECTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)^show\s+((global|local|session)\s+)?(status|warnings)").unwrap()
-});
+static SIDE_EFFECTS: Lazy<Regex> =
+    Lazy::new(|| Regex::new(r"(?i)^show\s+((global|local|session)\s+)?(status|warnings)").unwrap());
 
 /// One step's answers in GENERATE.
 pub struct Answers<'a> {
@@ -98,8 +97,7 @@ fn is_listing(step: &Step) -> bool {
 
 /// The next counter to need a value takes the one that this sets, and that may be the key.
 pub fn is_left_out(step: &Step) -> bool {
-    static SETS_INSERT_ID: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)\binsert_id\s*=").unwrap());
+    static SETS_INSERT_ID: Lazy<Regex> = Lazy::new(|| Regex::new(r"(?i)\binsert_id\s*=").unwrap());
     SETS_INSERT_ID.is_match(&step.to_string())
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use once_cell::sync::Lazy;
 use regex::{Captures, Regex};
-use std::sync::LazyLock;
 
 /// How the statements begin that an application could send.
 const VERBS: &str = "ALTER ANALYZE BEGIN CALL CHECK CHECKSUM COMMIT CREATE DEALLOCATE DECLARE DELETE \
@@ -11,7 +11,7 @@ const VERBS: &str = "ALTER ANALYZE BEGIN CALL CHECK CHECKSUM COMMIT CREATE DEALL
     REPLACE ROLLBACK SAVEPOINT SELECT SET SHOW START TABLE TRUNCATE UNLOCK UPDATE VALUES WITH";
 
 /// These count in strings too, which may be prepared.
-static LEFT_OUT: LazyLock<Regex> = LazyLock::new(|| {
+static LEFT_OUT: Lazy<Regex> = Lazy::new(|| {
     let kinds = [
         // Files.
         r"outfile|dumpfile|infile|load_file|directory|datafile|tablespace|soname|\bimport\b",
@@ -26,15 +26,15 @@ static LEFT_OUT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i){}", kinds.join("|"))).unwrap()
 });
 /// These lists have the plugin's own tables and variables, which a count or a join would take in.
-static CATALOGUE: LazyLock<Regex> = LazyLock::new(|| {
+static CATALOGUE: Lazy<Regex> = Lazy::new(|| {
     let lists = r"tables|columns|\w*plugins|\w+_variables|\w+_status";
     Regex::new(&format!(r"(?i)information_schema`?\s*\.\s*`?({lists})\b")).unwrap()
 });
-static BY_NAME: LazyLock<Regex> = LazyLock::new(|| {
+static BY_NAME: Lazy<Regex> = Lazy::new(|| {
     let name = r"(table_schema|table_name|plugin_name|variable_name)`?\s*(=|like|in)";
     Regex::new(&format!(r"(?i){name}\s*(\(?\s*['\x22][^%i]|database|schema)")).unwrap()
 });
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(\w+)").unwrap());
+static VARIABLE: Lazy<Regex> = Lazy::new(|| Regex::new(r"\$(\w+)").unwrap());
 
 /// The first word, in capitals.
 pub fn verb(sql: &str) -> String {

@@ -2,14 +2,14 @@
 
 use builder::vendor::Vendor;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use once_cell::sync::Lazy;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 pub use testkit::catalogue::{ALL, Entry as Server};
 
 /// Those that the tests of installation name.
-pub static MARIADB_10_11: LazyLock<&Server> = LazyLock::new(|| Server::named("mariadb-10.11"));
-pub static MARIADB_11_8: LazyLock<&Server> = LazyLock::new(|| Server::named("mariadb-11.8"));
-pub static MYSQL_9_7: LazyLock<&Server> = LazyLock::new(|| Server::named("mysql-9.7"));
+pub static MARIADB_10_11: Lazy<&Server> = Lazy::new(|| Server::named("mariadb-10.11"));
+pub static MARIADB_11_8: Lazy<&Server> = Lazy::new(|| Server::named("mariadb-11.8"));
+pub static MYSQL_9_7: Lazy<&Server> = Lazy::new(|| Server::named("mysql-9.7"));
 
 /// The unpacked server's program, ready to start on this machine.
 pub fn binary(server: &Server) -> PathBuf {

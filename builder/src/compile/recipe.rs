@@ -1,4 +1,4 @@
-//! The one recipe for the library. `cargo xtask`, CMake and `pk-guard-build` all follow it.
+//! The one recipe for the library. `cargo build`, `cargo xtask`, CMake and `pk-guard-build` all follow it.
 
 use super::tree::Tree;
 use super::units::{self, write_if_changed};
@@ -30,6 +30,15 @@ const FLAGS: &[&str] = &[
 ];
 const MARIADB_FLAGS: &[&str] = &["-std=c++17", "-DDBUG_OFF", "-DPFS_THREAD_PROVIDER_H"];
 const MYSQL_FLAGS: &[&str] = &["-std=c++2b", "-DRAPIDJSON_NO_SIZETYPEDEFINE", "-DMUTEX_EVENT"];
+/// They follow the objects.
+pub const LINK_FLAGS: &[&str] = &[
+    "-Wl,--gc-sections,-z,defs,-z,relro,-z,now,-z,noexecstack",
+    // Weak references alone do not make the linker keep a library.
+    "-Wl,--no-as-needed",
+    "-lstdc++",
+    "-lpthread",
+    "-ldl",
+];
 /// The private headers of these engines clash with those of the others.
 const COMPILED_ALONE: [&str; 2] = ["aria.cc", "innodb.cc"];
 
@@ -73,30 +82,35 @@ impl Recipe {
         Ok(compiler)
     }
 
-    /// `rust_half` is the static library that cargo builds for the tree's vendor.
+    /// `rust_half` is the Rust code as a static library, which depends on the tree's vendor alone.
     pub fn build(&self, tree: &Tree, rust_half: &Path, library: &Path) -> Result<()> {
         fs::create_dir_all(&self.work)?;
-        let shim = self.compile_shim(tree)?;
+        let mut compiler = self.compiler()?;
+        compiler.args(self.flags(tree)?);
+        let shim = self.join(&units::compile(&compiler, &self.write_units(tree.vendor)?)?)?;
         // Overwriting a library in place would crash a server that has it loaded.
         let draft = library.with_added_extension("new");
         self.link(tree.vendor, &shim, rust_half, &draft)?;
         Ok(fs::rename(draft, library)?)
     }
 
-    fn compile_shim(&self, tree: &Tree) -> Result<PathBuf> {
-        let mut compiler = self.compiler()?;
-        compiler.args(FLAGS).args(tree.vendor.either(MARIADB_FLAGS, MYSQL_FLAGS));
-        compiler.args(env::var_os("PK_GUARD_DENY_WARNINGS").map(|_| "-Werror"));
+    /// What each unit is compiled with.
+    pub fn flags(&self, tree: &Tree) -> Result<Vec<OsString>> {
+        let common = FLAGS.iter().chain(tree.vendor.either(MARIADB_FLAGS, MYSQL_FLAGS));
+        let mut flags: Vec<OsString> = common.map(OsString::from).collect();
+        flags.extend(env::var_os("PK_GUARD_DENY_WARNINGS").map(|_| "-Werror".into()));
         for directory in ["include", "shim"] {
-            compiler.arg("-I").arg(self.sources.join(directory));
+            flags.extend(["-I".into(), self.sources.join(directory).into()]);
         }
         for directory in tree.include_path(&self.work)? {
-            compiler.arg("-isystem").arg(directory);
+            flags.extend(["-isystem".into(), directory.into()]);
         }
-        let objects = units::compile(&compiler, &self.write_units(tree.vendor)?)?;
+        Ok(flags)
+    }
 
-        // One object whose server symbols are all weak: the library then opens in any server, and can
-        // say that it is the wrong one instead of failing on the first symbol that is missing.
+    /// Makes one object whose server symbols are all weak. The library then opens in any server, and
+    /// can say that it is the wrong one instead of failing on the first symbol that is missing.
+    pub fn join(&self, objects: &[PathBuf]) -> Result<PathBuf> {
         let shim = self.work.join("shim.o");
         self.compiler()?.args(["-r", "-nostdlib"]).args(objects).arg("-o").arg(&shim).read()?;
         weaken::all_symbols(&shim)?;
@@ -107,7 +121,7 @@ impl Recipe {
     }
 
     /// The server's headers take far longer to compile than our code, so each folder is one unit.
-    fn write_units(&self, vendor: Vendor) -> Result<Vec<PathBuf>> {
+    pub fn write_units(&self, vendor: Vendor) -> Result<Vec<PathBuf>> {
         let shim = self.sources.join("shim");
         let mut units = BTreeMap::<PathBuf, String>::new();
         for folder in [vendor.name(), "common"] {
@@ -139,13 +153,12 @@ impl Recipe {
         let script = self.work.join("exports.map");
         fs::write(&script, format!("{{ global: {}; local: *; }};\n", exports.join("; ")))?;
         self.compiler()?
-            .args(["-shared", "-Wl,--gc-sections,-z,defs,-z,relro,-z,now,-z,noexecstack"])
-            .args(["-Xlinker", "--version-script", "-Xlinker"])
+            .args(["-shared", "-Xlinker", "--version-script", "-Xlinker"])
             .arg(script)
             .args(exports.map(|symbol| format!("-Wl,--require-defined={symbol}")))
             .args([shim, rust_half])
-            // Weak references alone do not make the linker keep a library.
-            .args(["-Wl,--no-as-needed", "-lstdc++", "-lpthread", "-ldl", "-o"])
+            .args(LINK_FLAGS)
+            .arg("-o")
             .arg(library)
             .read()
             .map(drop)

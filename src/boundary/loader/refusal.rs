@@ -1,8 +1,8 @@
 //! The plugin that stands in when no build fits the server.
 
+use once_cell::sync::OnceCell;
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use crate::barrier::unguarded;
@@ -11,7 +11,7 @@ use crate::boundary::plugin_api::Plugin;
 use crate::boundary::{DIALECT, barrier, panic, sys};
 use crate::server_version::ServerVersion;
 
-static CAUSE: OnceLock<String> = OnceLock::new();
+static CAUSE: OnceCell<String> = OnceCell::new();
 static INTERFACE_VERSION: AtomicI32 = AtomicI32::new(0);
 
 /// It keeps the daemon's variables, so that our options in an option file do not stop the server,

@@ -121,7 +121,7 @@ fn compile(recipe: &Recipe, tree: &Tree, flavour: Flavour, plugin: &Path) -> Res
     Ok(sources.note_for(plugin)?)
 }
 
-/// Builds the static library, which depends on the vendor alone, and lends its path.
+/// Builds the Rust code as a static library, which depends on the vendor alone, and lends its path.
 pub fn with_rust_half(
     project: &Path,
     vendor: Vendor,
@@ -138,7 +138,9 @@ pub fn with_rust_half(
         Flavour::Faulty => ("faulty", "test-faults"),
     };
     cargo()
-        .args(["build", "--package", "pk_guard", "--profile", profile, "--features", features])
+        .env_remove("PK_GUARD_SERVER_SOURCE")
+        .args(["rustc", "--package", "pk_guard", "--lib", "--crate-type", "staticlib"])
+        .args(["--profile", profile, "--features", features])
         .args(["--features", vendor.either("", "mysql"), "--target-dir"])
         .arg(&target)
         .current_dir(project)

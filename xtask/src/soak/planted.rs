@@ -17,6 +17,7 @@ const SOURCES: &[&str] = &[
     "Cargo.lock",
     "build.rs",
     "builder",
+    "fix",
     "rules",
     "include",
     "shim",

@@ -43,6 +43,8 @@ enum Part {
     Rpm,
     /// `build --installed`, in a clean Debian root that has only Rust (needs root)
     Installed,
+    /// `cargo build`, with a server's tree and without
+    Cargo,
     /// `build --source`, on Debian's tree and on one that has to be configured
     Source,
     /// This repository as plugin/pk_guard of the server's own build
@@ -63,6 +65,7 @@ pub fn run(args: &Args) -> Result<()> {
             Part::MysqlTarball => tarball::prove_mysql(&project)?,
             Part::Rpm => rpm::prove(&project)?,
             Part::Installed => installed::prove()?,
+            Part::Cargo => source::prove_cargo_build()?,
             Part::Source => source::prove_source_option()?,
             Part::Cmake => source::prove_cmake()?,
         }

@@ -2,7 +2,7 @@
 
 use super::{assert_contains, assert_guards, clone_project, xtask};
 use crate::build::source_tree;
-use crate::process::{Run, announce};
+use crate::process::{Run, announce, cargo};
 use crate::servers::MARIADB_10_11;
 use crate::{build, servers};
 use anyhow::{Context, Result};
@@ -10,6 +10,25 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 use testkit::{Install, label};
+
+pub fn prove_cargo_build() -> Result<()> {
+    crate::provision::ensure(&MARIADB_10_11)?;
+    let (project, install) = (testkit::project_dir(), MARIADB_10_11.install());
+    // In the usual directory, other builds that run meanwhile would have cargo compile the shim again.
+    let target = project.join("target/cargo-build");
+    let build_for = |source: &Path| {
+        let mut command = cargo();
+        command.current_dir(&project).args(["build", "--locked", "--target-dir"]).arg(&target);
+        command.env("PK_GUARD_SERVER_SOURCE", source);
+        command
+    };
+    let refusal = |source: &Path| build_for(source).read().expect_err("it has no tree").to_string();
+    assert_contains(&refusal(Path::new("")), "Run `cargo xtask build`");
+    assert_contains(&refusal(&install.root), "is not a server's source tree");
+    build_for(&install.root.join("source")).run()?;
+    assert_guards(&install, &target.join("debug/libpk_guard.so"));
+    Ok(())
+}
 
 pub fn prove_source_option() -> Result<()> {
     let install = build::for_server(&MARIADB_10_11)?;
