@@ -10,16 +10,16 @@ pub mod definition;
 pub mod dialect;
 pub mod faults;
 pub mod guard;
-pub mod headroom;
 pub mod inventory;
 pub mod key;
 pub mod list_setting;
 pub mod logging;
+pub mod memory;
 pub mod recent_map;
 pub mod server_version;
-pub mod shortage;
 pub mod status;
 pub mod sync;
+pub mod verdicts;
 
 pub use rules::{names, patterns, table_name};
 

@@ -85,6 +85,31 @@ typedef struct pkg_ddl
   const pkg_ddl_definition *after;
 } pkg_ddl;
 
+/* What a CREATE TABLE shows before any definition is built. */
+typedef struct pkg_create_facts
+{
+  const pkg_text *comments; /* of the columns that have one */
+  size_t comment_count;
+  bool declares_primary_key;
+  bool sequence;
+  bool is_rewritten; /* it runs in the place of the client's statement */
+} pkg_create_facts;
+
+typedef enum pkg_ddl_approach
+{
+  PKG_PASS,       /* it runs unjudged */
+  PKG_STOP,       /* the error has been raised */
+  PKG_JUDGE,      /* for a CREATE, on the definition that the server builds */
+  PKG_JUDGE_FIRST /* also before the server has done anything */
+} pkg_ddl_approach;
+
+typedef enum pkg_key_outcome
+{
+  PKG_KEY_ADDED,
+  PKG_NO_ROOM,
+  PKG_NO_ROOM_YET_UNDONE /* it could still run as it was written */
+} pkg_key_outcome;
+
 typedef enum pkg_ddl_action
 {
   PKG_ALLOW,
@@ -136,15 +161,8 @@ typedef struct pkg_table_rename
 
 typedef struct pkg_guard_callbacks
 {
-  /* Whether anything that this actor does needs judging. */
-  bool (*is_guarded)(const pkg_ddl_actor *actor);
-  /* Whether a keyless table of this name would be refused or given a key. */
-  bool (*requires_key)(const pkg_ddl_actor *actor, const pkg_table_name *name);
-  /*
-    Comes before the shim copies any definition. PKG_ALLOW means that the statement is to be judged,
-    and PKG_TOLERATE that it is too large and runs unjudged.
-  */
-  pkg_ddl_action (*check_size)(const pkg_ddl *statement);
+  /* Comes before the shim copies any definition. `create` is null for other statements. */
+  pkg_ddl_approach (*approach)(const pkg_ddl *statement, const pkg_create_facts *create);
   pkg_ddl_verdict (*judge)(const pkg_ddl *statement);
   /* `statement` has the actor and the stage. Pairs that move temporary tables are left out. */
   pkg_ddl_action (*judge_renames)(const pkg_ddl *statement, const pkg_table_rename *pairs,
@@ -155,11 +173,8 @@ typedef struct pkg_guard_callbacks
    * cannot. */
   bool (*rewrite)(const pkg_ddl *statement, pkg_text text, const pkg_ddl_token *tokens,
                   size_t token_count, pkg_ddl_editor *editor);
-  /* The outcome of PKG_GENERATE. The second raises the refusal. */
-  void (*generated)(const pkg_ddl *statement);
-  void (*cannot_generate)(const pkg_ddl *statement, pkg_text reason);
-  /* Whether a CREATE for which no key can be generated is to run as it was written. */
-  bool (*may_go_without_key)(const pkg_ddl *statement);
+  /* How PKG_GENERATE has ended. True if the statement has failed, and the refusal is raised. */
+  bool (*conclude)(const pkg_ddl *statement, pkg_key_outcome outcome, pkg_text reason);
 
   pkg_occupant (*classify)(const pkg_ddl_definition *table);
   /* Whether the next two are of any use at present. */

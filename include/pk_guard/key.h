@@ -64,8 +64,8 @@ typedef struct pkg_key_callbacks
 } pkg_key_callbacks;
 
 /*
-  The callbacks stay valid for good. It comes after the guard's hooks, which show it each table that
-  is opened. The hooks on writes come only with the first table that has a key.
+  The callbacks stay valid for good. The hooks on writes come only with the first table that has a
+  key.
 */
 bool pkg_key_install(const pkg_key_callbacks *callbacks);
 void pkg_key_remove(void);

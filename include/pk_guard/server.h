@@ -31,6 +31,7 @@ extern const int pkg_daemon_interface_version;
 /* Writes one line to the server's error log. */
 void pkg_log(pkg_severity severity, pkg_text line);
 
-/* For a variable's update function, which the server calls with the lock that new connections need. */
+/* For a variable's update function, which the server calls with the lock that new connections need.
+ */
 void pkg_unlock_variables(void);
 void pkg_lock_variables(void);

@@ -62,6 +62,9 @@ uint64_t pkg_table_store(const pkg_table *table, uint32_t number);
 
 uint32_t pkg_table_column_count(const pkg_table *table);
 pkg_column pkg_table_column(const pkg_table *table, uint32_t number);
+/* Whether a BLOB that is not NULL stands at this offset of one of the table's records. */
+bool pkg_table_has_blob(const pkg_table *table, const uint8_t *record, size_t offset,
+                        size_t length_bytes);
 
 /* Only an applier or a build thread asks these. It has locked every partition. */
 void pkg_table_mark_cascaded(const pkg_table *table, bool *columns);

@@ -14,9 +14,7 @@ namespace pkg::barrier
 extern const pkg_barrier_callbacks *rust;
 
 bool hook_gate();
-void unhook_gate();
 bool hook_applier();
-void unhook_applier();
 
 // It is part of the C++ library's ABI, and so the same after a restart.
 inline uint64_t hash(pkg_text bytes)

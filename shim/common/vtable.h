@@ -1,9 +1,11 @@
-// Hooks as swapped function pointers, under the Itanium C++ ABI.
+// Virtual functions under the Itanium C++ ABI: where they stand, and changing them for one object.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
+#include <utility>
 
 namespace pkg
 {
@@ -33,46 +35,57 @@ template <typename Member> void **slot_in(void **exported_vtable, Member member)
 
 inline void **&vtable_of(void *object) { return *static_cast<void ***>(object); }
 
-// Stores a pointer atomically, also into memory that the loader has made read-only.
+// Also while the object has an override.
+void **vtable_of_class(void *object);
+
+// Stores a pointer atomically, also into memory that the loader has made read-only. The copies of a
+// vtable follow.
 bool overwrite(void **slot, void *value);
 
-// Whether the address lies in a library that is still loaded.
-bool is_mapped(const void *address);
-
-// One swapped slot. The original stays callable after remove(), for calls in flight.
-template <typename Function> class Hook
+struct Override
 {
-public:
-  bool install(void **slot, Function *replacement)
+  template <typename Member, typename Function>
+  Override(Member member, Function *ours)
+      : slot(slot_of(member)), function(reinterpret_cast<void *>(ours))
   {
-    if (m_slot)
-      return true;
-    original= reinterpret_cast<Function *>(*slot);
-    m_replacement= reinterpret_cast<void *>(replacement);
-    if (overwrite(slot, m_replacement))
-      m_slot= slot;
-    return m_slot;
   }
 
-  // If another plugin has hooked the slot on top of ours, it calls us, so ours stays in place.
-  void remove()
-  {
-    if (m_slot && *m_slot == m_replacement && overwrite(m_slot, reinterpret_cast<void *>(original)))
-      m_slot= nullptr;
-  }
-
-  Function *original= nullptr;
-
-private:
-  void **m_slot= nullptr;
-  void *m_replacement= nullptr;
+  size_t slot;
+  void *function;
 };
 
-// The same hooks in each of several classes.
-template <template <void **> typename Hooks, void **...vtables> struct ForClasses
+// One copy for each vtable and set of overrides, kept for good. Its other slots follow the class's
+// as those are hooked. A copy that has these overrides is returned as it is. Null if there is no
+// room.
+void **vtable_with(void **vtable, std::initializer_list<Override> overrides);
+
+// While it lives, the object has this vtable. With null, nothing changes.
+class Using_vtable
 {
-  static bool install() { return (Hooks<vtables>::install() && ...); }
-  static void remove() { (Hooks<vtables>::remove(), ...); }
+public:
+  Using_vtable(void *object, void **vtable)
+      : m_object(vtable ? object : nullptr),
+        m_before(vtable ? std::exchange(vtable_of(object), vtable) : nullptr)
+  {
+  }
+  Using_vtable(void *object, std::initializer_list<Override> overrides)
+      : Using_vtable(object, vtable_with(vtable_of(object), overrides))
+  {
+  }
+  Using_vtable(const Using_vtable &)= delete;
+  ~Using_vtable() { put_back(); }
+
+  explicit operator bool() const { return m_object; }
+
+  void put_back()
+  {
+    if (m_object)
+      vtable_of(std::exchange(m_object, nullptr))= m_before;
+  }
+
+private:
+  void *m_object;
+  void **const m_before;
 };
 
 } // namespace pkg

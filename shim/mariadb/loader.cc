@@ -1,4 +1,4 @@
-#include "mariadb/server.h"
+#include "mariadb/server/core.h"
 
 #include <log.h>
 #include <mysqld_suffix.h>

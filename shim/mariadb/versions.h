@@ -31,15 +31,6 @@
 // An ALTER that copies a table lets writers run, and keeps their changes as row events.
 #define PKG_HAS_ONLINE_COPY (MYSQL_VERSION_ID >= 110200)
 
-// Before 11.7, an engine's transaction functions are passed the engine.
-#if MYSQL_VERSION_ID >= 110700
-#define PKG_ENGINE_PARAMETER
-#define PKG_ENGINE_ARGUMENT
-#else
-#define PKG_ENGINE_PARAMETER handlerton *hton,
-#define PKG_ENGINE_ARGUMENT hton,
-#endif
-
 #ifndef TL_FIRST_WRITE
 #define TL_FIRST_WRITE TL_WRITE_ALLOW_WRITE
 #endif

@@ -1,4 +1,4 @@
-#include "mysql/server.h"
+#include "mysql/server/core.h"
 
 #include <mysql/thread_pool_priv.h>
 #include <sql/binlog.h>

@@ -1,6 +1,6 @@
 // What the plugin may do in a server that it was not built for: these globals have the same type in
 // every version.
-#include "mysql/server.h"
+#include "mysql/server/core.h"
 
 #include <sql/mysqld.h>
 

@@ -18,14 +18,12 @@ pub const WORTH_MOVING: u64 = 64 << 10;
 /// A moment in the order of uses of tables.
 pub type Tick = u64;
 
+/// What a growing index may do to those that were used less recently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
-    /// For rows that may yet come, or for what an index can do without.
-    Speculative,
-    /// Worth moving another index to disk for.
-    Strong,
-    /// Worth evicting another index for.
-    Certain,
+pub enum MayDisplace {
+    Nothing,
+    ToDisk,
+    ByEviction,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,7 +117,7 @@ impl Budget {
 
     /// Makes a share `bytes` large, and tells whether that could be had.
     #[inline]
-    pub fn resize(&self, share: &Share, bytes: usize, need: Need) -> bool {
+    pub fn resize(&self, share: &Share, bytes: usize, allowed: MayDisplace) -> bool {
         let (held, wanted) = (share.bytes(), bytes as u64);
         if wanted < held {
             // In this order, the counter never shows more than the limit.
@@ -127,7 +125,8 @@ impl Budget {
             self.used.fetch_sub(held - wanted, Relaxed);
         } else if wanted > held
             && !self.try_take(wanted - held)
-            && (need == Need::Speculative || !self.reclaim(wanted - held, share.last_used(), need))
+            && (allowed == MayDisplace::Nothing
+                || !self.reclaim(wanted - held, share.last_used(), allowed))
         {
             return false;
         }
@@ -146,7 +145,7 @@ impl Budget {
 
     /// Takes bytes from the indexes that were last used before `since`.
     #[cold]
-    fn reclaim(&self, bytes: u64, since: Tick, need: Need) -> bool {
+    fn reclaim(&self, bytes: u64, since: Tick, allowed: MayDisplace) -> bool {
         if self.room_for(since) < bytes {
             return false;
         }
@@ -159,7 +158,8 @@ impl Budget {
         // Among thousands of indexes, one search for the oldest has to serve for several evictions.
         let mut oldest = owners.chunks(owners.len() / 64 + 1);
         large.any(|owner| is_enough(owner, GiveWay::MoveToDisk))
-            || need == Need::Certain && oldest.any(|owners| is_enough(owners, GiveWay::Evict))
+            || allowed == MayDisplace::ByEviction
+                && oldest.any(|owners| is_enough(owners, GiveWay::Evict))
     }
 
     /// The bytes that are free, or held by indexes last used before `since`.

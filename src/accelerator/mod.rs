@@ -4,7 +4,6 @@
 //! order, and a miss is confirmed by the server's own search. `docs/contributing/architecture.md`
 //! follows a row through these modules, each of which imports only those that are listed before it.
 
-mod room;
 pub mod row;
 pub mod settings;
 pub mod transaction;

@@ -41,16 +41,17 @@ pub fn indexes(registry: &Registry) -> impl Iterator<Item = IndexReport> {
 
 fn report_of(table: &Table) -> Option<IndexReport> {
     let locked = table.lock();
-    let admission = &locked.state.admission;
+    let room_request = &locked.state.room_request;
     let is_in_work = locked.state.build_jobs > 0 || locked.state.plan.pace == Pace::Background;
     let (state, rows) = match &locked.state.index {
         Some(index) if !index.is_complete() && (index.is_being_read() || is_in_work) => {
             (IndexState::Building { progress: index.progress() }, index.rows() as u64)
         }
         Some(index) => (IndexState::Ready { progress: index.progress() }, index.rows() as u64),
-        None if admission.is_refused() => {
-            (IndexState::OverBudget { needed_bytes: admission.needed_bytes() }, admission.rows())
-        }
+        None if room_request.is_refused() => (
+            IndexState::OverBudget { needed_bytes: room_request.needed_bytes() },
+            room_request.rows(),
+        ),
         None => return None,
     };
     let (lookups, fallback_scans) = (locked.state.lookups, locked.state.fallback_scans);

@@ -13,7 +13,7 @@ pub struct Served {
     /// Each with the columns that the table has and its events lack.
     tables: RecentMap<TableName, Vec<String>>,
     /// Names, served or not, that may stand for other rows than before.
-    doubtful: BTreeSet<TableName>,
+    to_recheck: BTreeSet<TableName>,
     /// An event has been served since this was last asked.
     has_news: bool,
     pub has_changed: bool,
@@ -23,7 +23,7 @@ impl Default for Served {
     fn default() -> Self {
         Self {
             tables: RecentMap::EMPTY,
-            doubtful: BTreeSet::new(),
+            to_recheck: BTreeSet::new(),
             has_news: false,
             has_changed: false,
         }
@@ -67,13 +67,13 @@ impl Served {
         self.tables = RecentMap::EMPTY;
     }
 
-    pub fn doubt(&mut self, name: &TableName) {
-        if self.doubtful.len() < MOST_NAMES {
-            self.doubtful.insert(name.clone());
+    pub fn recheck(&mut self, name: &TableName) {
+        if self.to_recheck.len() < MOST_NAMES {
+            self.to_recheck.insert(name.clone());
         }
     }
 
-    pub fn take_doubtful(&mut self) -> BTreeSet<TableName> {
-        std::mem::take(&mut self.doubtful)
+    pub fn take_names_to_recheck(&mut self) -> BTreeSet<TableName> {
+        std::mem::take(&mut self.to_recheck)
     }
 }

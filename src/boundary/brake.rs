@@ -11,8 +11,8 @@ use crate::brake::TOO_BIG;
 use crate::brake::settings::{self, Brake};
 use crate::brake::statement::Statement;
 use crate::brake::write::{Search, Write, Writer};
-use crate::guard::report::Message;
 use crate::table_name::TableName;
+use crate::verdicts::Message;
 
 static MODES: ServerOwned<Names> = Names::new(&raw const MODES, &[c"OFF", c"WARN", c"ENFORCE"]);
 
@@ -58,7 +58,7 @@ pub(super) fn remove() {
 /// After a panic: the row passes.
 unsafe extern "C" fn judge(write: *mut sys::pkg_write, facts: *const sys::pkg_write_facts) -> bool {
     // SAFETY: the shim lends both for the call.
-    let (facts, lent) = unsafe { (&*facts, Lent::new()) };
+    let facts = unsafe { &*facts };
     let Some(brake) = Brake::current().filter(|_| !facts.by_applier) else {
         return false;
     };
@@ -67,7 +67,7 @@ unsafe extern "C" fn judge(write: *mut sys::pkg_write, facts: *const sys::pkg_wr
             if latest.0 != facts.statement {
                 *latest = (facts.statement, Statement::default());
             }
-            latest.1.row_changed(&LentWrite { write, facts, lent }, brake)
+            latest.1.row_changed(&LentWrite { write, facts }, brake)
         });
         let Some(message) = message else { return false };
         let is_error = matches!(message, Message::Error(..));
@@ -82,7 +82,6 @@ unsafe extern "C" fn judge(write: *mut sys::pkg_write, facts: *const sys::pkg_wr
 struct LentWrite<'a> {
     write: *mut sys::pkg_write,
     facts: &'a sys::pkg_write_facts,
-    lent: Lent,
 }
 
 impl Write for LentWrite<'_> {
@@ -105,7 +104,7 @@ impl Write for LentWrite<'_> {
 
     fn table(&self) -> TableName {
         // SAFETY: the write is lent, and its table's name with it.
-        self.lent.name(&unsafe { sys::pkg_write_table_name(self.write) })
+        unsafe { Lent::new(&sys::pkg_write_table_name(self.write)).copy() }
     }
 
     fn table_rows(&self) -> u64 {
@@ -123,9 +122,11 @@ impl Write for LentWrite<'_> {
 
     fn writer(&self) -> Writer {
         // SAFETY: the write is lent, and the names of its accounts with it.
-        let writer = unsafe { sys::pkg_write_writer(self.write) };
-        let mut actor = self.lent.actor(&writer.caller);
-        actor.bypasses |= self.lent.actor(&writer.definer).bypasses;
+        let facts = unsafe { sys::pkg_write_writer(self.write) };
+        // SAFETY: the same.
+        let writer = unsafe { Lent::new(&facts) };
+        let mut actor = writer.caller().copy();
+        actor.bypasses |= writer.definer().copy().bypasses;
         Writer { actor, can_roll_back: writer.can_roll_back }
     }
 

@@ -1,7 +1,7 @@
 //! Notes, warnings and errors on their way to the client.
 
 use crate::boundary::sys::{self, pkg_session};
-use crate::guard::report::{Message, REQUIRES_PRIMARY_KEY};
+use crate::verdicts::{Message, REQUIRES_PRIMARY_KEY};
 
 pub const WRONG_VALUE_FOR_VARIABLE: u16 = 1231;
 

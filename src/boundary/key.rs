@@ -2,15 +2,15 @@
 
 use std::ffi::c_char;
 
-use super::lent::Lent;
+use super::lent::{Lent, copies};
 use super::plugin_api::ServerOwned;
 use super::plugin_api::variable::session::SessionSwitch;
 use super::sys::{self, pkg_session, pkg_text};
 use super::{client, panic};
-use crate::guard::report::Message;
 use crate::key::data_file::{self, LongLine};
 use crate::key::format::Format;
 use crate::key::{hiding, unshared};
+use crate::verdicts::Message;
 
 pub static HIDE_KEY: ServerOwned<SessionSwitch> = SessionSwitch::new(
     c"hide_key",
@@ -96,7 +96,8 @@ unsafe extern "C" fn strip_key(definition: *mut c_char, length: usize, key: pkg_
 unsafe extern "C" fn may_carry_key(line: *const sys::pkg_long_line) -> bool {
     let carries = || {
         // SAFETY: the shim lends the line for the call.
-        let (line, first_value) = unsafe { (&*line, (*line).first_value.read()) };
+        let line = unsafe { Lent::new(line) };
+        let first_value = line.first_value().copy();
         let line = LongLine {
             counter: line.counter,
             first_value: &first_value,
@@ -113,8 +114,8 @@ unsafe extern "C" fn may_carry_key(line: *const sys::pkg_long_line) -> bool {
 unsafe extern "C" fn refuse_file(session: *mut pkg_session, line: *const sys::pkg_long_line) {
     let text = panic::contain("key_refuse_file", || {
         // SAFETY: the shim lends the line for the call.
-        let (line, lent) = unsafe { (&*line, Lent::new()) };
-        data_file::refusal(&lent.name(&line.table), &lent.texts(line.columns, line.column_count))
+        let line = unsafe { Lent::new(line) };
+        data_file::refusal(&line.table().copy(), &copies(line.columns()))
     });
     let text = text.unwrap_or_else(|| "pk_guard: the file may carry the generated key".into());
     // SAFETY: the session is that of the current thread.
@@ -127,18 +128,13 @@ unsafe extern "C" fn refuses_event(
     target: *const sys::pkg_event_target,
 ) -> bool {
     // SAFETY: the shim lends the target for the call.
-    let (target, lent) = unsafe { (&*target, Lent::new()) };
+    let target = unsafe { Lent::new(target) };
     let refusal = panic::contain("key_refuses_event", || {
-        let logged = |first, count| {
-            lent.list(first, count, |it: &sys::pkg_logged_column| (it.type_, it.nullable))
-        };
-        let own = logged(target.own, target.own_count);
-        unshared::source_lacks_key(
-            &own,
-            target.key_place,
-            &logged(target.source, target.source_count),
-        )
-        .then(|| unshared::refusal(&lent.name(&target.table), &lent.text(&target.key)))
+        let logged = |it: Lent<sys::pkg_logged_column>| (it.type_, it.nullable);
+        let own: Vec<_> = target.own().map(logged).collect();
+        let source: Vec<_> = target.source().map(logged).collect();
+        unshared::source_lacks_key(&own, target.key_place, &source)
+            .then(|| unshared::refusal(&target.table().copy(), &target.key().copy()))
     });
     let Some(text) = refusal.flatten() else { return false };
     // SAFETY: the session is that of the current thread.

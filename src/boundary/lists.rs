@@ -6,11 +6,11 @@ use super::client::{self, WRONG_VALUE_FOR_VARIABLE};
 use super::plugin_api::ServerOwned;
 use super::plugin_api::variable::text::{Text, TextValue};
 use super::{panic, sys};
-use crate::guard::report::Message;
 use crate::guard::settings;
 use crate::list_setting::ListSetting;
 use crate::patterns::{self, PatternList};
-use crate::{accelerator, headroom};
+use crate::verdicts::Message;
+use crate::{accelerator, memory};
 
 struct TableList {
     variable: &'static str,
@@ -69,7 +69,7 @@ pub fn names_ignore_case() -> bool {
 
 pub fn parse(list: &str) -> Result<PatternList, String> {
     let bytes = list.len().min(patterns::MAX_LENGTH) * patterns::MEMORY_PER_BYTE;
-    let _room = headroom::secure(bytes).ok_or("the system has no memory for it")?;
+    let _room = memory::secure(bytes).ok_or("the system has no memory for it")?;
     PatternList::parse(list, names_ignore_case())
 }
 

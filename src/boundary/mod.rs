@@ -17,7 +17,6 @@ mod loader;
 mod logger;
 mod panic;
 mod plugin_api;
-mod reserve;
 mod text;
 mod variables;
 

@@ -16,11 +16,18 @@ impl pkg_text {
     /// # Safety
     /// The text came from the shim during the current call.
     pub unsafe fn read(&self) -> Cow<'_, str> {
+        // SAFETY: the caller's promise.
+        String::from_utf8_lossy(unsafe { self.bytes() })
+    }
+
+    /// # Safety
+    /// As for [`Self::read`].
+    pub unsafe fn bytes(&self) -> &[u8] {
         if self.length == 0 {
-            return Cow::Borrowed("");
+            return &[];
         }
         // SAFETY: the shim lends `length` bytes at `data` for the call.
-        String::from_utf8_lossy(unsafe { slice::from_raw_parts(self.data.cast(), self.length) })
+        unsafe { slice::from_raw_parts(self.data.cast(), self.length) }
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::settings::Brake;
 use super::write::Writer;
-use crate::guard::report::{self, Message};
-use crate::guard::verdicts::Outcome;
 use crate::logging;
 use crate::table_name::TableName;
+use crate::verdicts::actor::who;
+use crate::verdicts::record::Outcome;
+use crate::verdicts::{Message, count, warn, ways_out_for_client};
 
 /// ER_TOO_BIG_SELECT, which `max_join_size` raises for a read that is too large.
 pub const TOO_BIG: u16 = 1104;
@@ -22,8 +23,8 @@ pub struct Excess {
 impl Excess {
     pub fn announce(&self, outcome: Outcome) -> Option<Message> {
         let Self { table, writer: Writer { actor, .. }, changes, reads, brake } = self;
-        report::count(actor, table, outcome);
-        let who = report::who(actor);
+        count(actor, table, outcome);
+        let who = who(actor);
         let cost = format!(
             "{table} has no primary key, so a replica may read {reads} rows for the first {}, \
              and pk_guard_write_limit is {}",
@@ -32,7 +33,7 @@ impl Excess {
         );
         let remedy = "Add a PRIMARY KEY or a selective index, change fewer rows at a time";
         let setting = "raise the limit or list the table in pk_guard_exempt";
-        let ways_out = report::ways_out_for_client(actor, remedy, setting);
+        let ways_out = ways_out_for_client(actor, remedy, setting);
         match outcome {
             Outcome::Bypassed => {
                 log::warn!(target: logging::AUDIT, "{who} used pk_guard_bypass for a write: {cost}");
@@ -45,7 +46,7 @@ impl Excess {
             _ => {
                 let why = if brake.enforces { "; the statement cannot be rolled back" } else { "" };
                 log::warn!("{who} makes a write that is over the limit: {cost}{why}");
-                report::warn(actor, TOO_BIG, format!("pk_guard: {cost}{why}. {ways_out}"))
+                warn(actor, TOO_BIG, format!("pk_guard: {cost}{why}. {ways_out}"))
             }
         }
     }

@@ -4,10 +4,10 @@ use super::estimate::Estimate;
 use super::report::Excess;
 use super::settings::Brake;
 use super::write::{Write, Writer};
-use crate::guard::report::Message;
 use crate::guard::settings::Settings;
-use crate::guard::statement::Origin;
-use crate::guard::verdicts::Outcome;
+use crate::verdicts::Message;
+use crate::verdicts::actor::Origin;
+use crate::verdicts::record::Outcome;
 
 #[derive(Default)]
 pub struct Statement {

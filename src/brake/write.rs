@@ -1,7 +1,7 @@
 //! What the brake can ask about a row that has just been updated or deleted.
 
-use crate::guard::statement::Actor;
 use crate::table_name::TableName;
+use crate::verdicts::actor::Actor;
 
 /// How a stock replica finds a row in a table that has no key for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

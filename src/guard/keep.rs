@@ -4,11 +4,12 @@
 use super::alteration::Alteration;
 use super::generate::primary_key;
 use super::rewrite::{Clause, Rewrite};
-use super::statement::{Origin, Statement};
+use super::statement::Statement;
 use crate::definition::{Column, Definition, PRIMARY};
 use crate::key::format::{Format, generated_key, is_marked};
 use crate::key::obstacle::Obstacle;
 use crate::names::same_name;
+use crate::verdicts::actor::Origin;
 
 /// The rewrite is empty if there is nothing to do. With `is_droppable`, clauses that drop the key stand.
 pub fn keep(statement: &Statement, is_droppable: bool) -> Result<Rewrite, Obstacle> {

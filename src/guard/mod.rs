@@ -14,4 +14,3 @@ pub mod settings;
 pub mod splice;
 pub mod statement;
 pub mod vacated;
-pub mod verdicts;

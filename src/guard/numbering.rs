@@ -1,7 +1,8 @@
 //! ALTERs that make each server number the rows of a table in the order in which it stores them.
 
-use super::statement::{Kind, Origin, Stage, Statement};
+use super::statement::{Kind, Stage, Statement};
 use crate::definition::{Column, Definition};
+use crate::verdicts::actor::Origin;
 
 /// The column that a replica could fill with other numbers than the source.
 pub fn unsafely_numbered_column(statement: &Statement) -> Option<&Column> {

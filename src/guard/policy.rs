@@ -5,11 +5,12 @@ use super::keep::keep;
 use super::replace::replace;
 use super::rewrite::Rewrite;
 use super::settings::{Mode, Settings};
-use super::statement::{Actor, Kind, Stage, Statement};
+use super::statement::{Kind, Stage, Statement};
 use crate::definition::Definition;
 use crate::key::format::{generated_key, is_marked, users_auto_increment};
 use crate::key::obstacle::Obstacle;
 use crate::table_name::TableName;
+use crate::verdicts::actor::Actor;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -51,6 +52,28 @@ pub enum ToleranceReason {
 /// Whether a keyless table of this name would be refused or given a key.
 pub fn requires_key(actor: &Actor, name: &TableName, settings: &Settings) -> bool {
     settings.mode_for(actor.origin, name) >= Mode::Enforce && !actor.bypasses
+}
+
+/// What a CREATE TABLE shows before any definition is built.
+pub struct Outline {
+    pub stage: Stage,
+    pub declares_primary_key: bool,
+    /// Its key may be a schema tool's copy of ours.
+    pub has_our_marker: bool,
+    pub is_sequence: bool,
+    /// It runs in the place of the client's statement.
+    pub is_rewritten: bool,
+}
+
+impl Outline {
+    /// Whether it has to be judged before the server drops, logs or broadcasts anything.
+    pub fn needs_preview(&self, actor: &Actor, name: &TableName, settings: &Settings) -> bool {
+        self.stage == Stage::Preview
+            && !self.is_sequence
+            && !self.is_rewritten
+            && (!self.declares_primary_key || self.has_our_marker)
+            && requires_key(actor, name, settings)
+    }
 }
 
 /// `was_vacated` tells whether a table that may be put back has lately given up the statement's name.
@@ -152,8 +175,9 @@ mod tests {
     use super::ToleranceReason::*;
     use super::*;
     use crate::definition::samples::*;
+    use crate::guard::statement::Alter;
     use crate::guard::statement::samples::keyless_create;
-    use crate::guard::statement::{Alter, Origin};
+    use crate::verdicts::actor::Origin;
 
     fn verdict(statement: &Statement, mode: Mode) -> Verdict {
         judge(statement, &Settings::sample(mode), false)

@@ -5,12 +5,13 @@ use itertools::Itertools;
 use super::alteration::Alteration;
 use super::generate::SORTING_ENGINES;
 use super::rewrite::Rewrite;
-use super::statement::{Origin, Statement};
+use super::statement::Statement;
 use crate::definition::{Column, Definition, Index, PRIMARY};
 use crate::key::format::generated_key;
 use crate::key::obstacle::Obstacle;
 use crate::names::same_name;
 use crate::table_name::Identifier;
+use crate::verdicts::actor::Origin;
 
 /// `None` unless the statement adds a primary key over a generated one, or a second counter.
 pub fn replace(statement: &Statement) -> Option<Result<Rewrite, Obstacle>> {

@@ -1,28 +1,20 @@
 //! What a verdict becomes: a message for the client, a line in the log, and a count.
 
-use std::time::UNIX_EPOCH;
-
 use super::generate::generate;
 use super::policy::{ToleranceReason, Verdict};
-use super::statement::{Actor, Kind, Origin, Statement};
-use super::verdicts::{self, Outcome, Subject};
+use super::statement::{Kind, Statement};
 use crate::definition::Column;
 use crate::key::obstacle::Obstacle;
-use crate::table_name::{Identifier, TableName};
+use crate::table_name::Identifier;
+use crate::verdicts::actor::who;
+use crate::verdicts::actor::{Actor, Origin};
+use crate::verdicts::record::Outcome;
+use crate::verdicts::{Message, REQUIRES_PRIMARY_KEY, count, warn, ways_out_for_client};
 use crate::{logging, status};
 
-/// ER_REQUIRES_PRIMARY_KEY, for refusals, warnings and notes alike.
-pub const REQUIRES_PRIMARY_KEY: u16 = 1173;
 const MULTIPLE_PRIMARY_KEYS: u16 = 1068;
 const UNKNOWN_VARIABLE: u16 = 1193;
 const UNSAFE_FOR_BINLOG: u16 = 1592;
-
-#[derive(Clone)]
-pub enum Message {
-    Note(String),
-    Warning(u16, String),
-    Error(u16, String),
-}
 
 /// Logs and counts the verdict, and returns what to tell the client.
 pub fn announce(statement: &Statement, verdict: &Verdict) -> Option<Message> {
@@ -50,30 +42,6 @@ pub fn announce(statement: &Statement, verdict: &Verdict) -> Option<Message> {
             ),
         )),
     }
-}
-
-pub fn count(actor: &Actor, table: &TableName, outcome: Outcome) {
-    match outcome {
-        Outcome::Warned | Outcome::Recreated => status::WARNED.increment(),
-        Outcome::Refused => status::REFUSED.increment(),
-        Outcome::Generated => status::GENERATED.increment(),
-        Outcome::Bypassed => status::BYPASSED.increment(),
-        Outcome::WriteWarned => status::WRITES_WARNED.increment(),
-        Outcome::WriteRefused => status::WRITES_REFUSED.increment(),
-    }
-    let account = match actor.origin {
-        Origin::Client => verdicts::account(&actor.user, &actor.host),
-        Origin::Replication => "replication".into(),
-        Origin::Cluster => "cluster".into(),
-    };
-    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    verdicts::all().record(Subject { table: table.clone(), account, outcome }, now);
-}
-
-/// A handler for warnings would make a stored program take another course than on a stock server.
-pub fn warn(actor: &Actor, code: u16, text: String) -> Option<Message> {
-    (actor.origin == Origin::Client && !actor.may_have_handler)
-        .then_some(Message::Warning(code, text))
 }
 
 fn tolerate(statement: &Statement, reason: ToleranceReason) -> Option<Message> {
@@ -150,13 +118,6 @@ fn ways_out(actor: &Actor, remedy: &str, list: &str) -> String {
     ways_out_for_client(actor, remedy, &listing)
 }
 
-/// `setting` is what an administrator can do.
-pub fn ways_out_for_client(actor: &Actor, remedy: &str, setting: &str) -> String {
-    let bypass = if actor.may_bypass { ", SET pk_guard_bypass = ON" } else { "" };
-    let asking = if actor.may_configure { "" } else { "ask an administrator to " };
-    format!("{remedy}{bypass}, or {asking}{setting}")
-}
-
 pub fn unsafe_numbering(statement: &Statement, column: &Column) -> Option<Message> {
     let (name, column) = (&statement.name, Identifier(&column.name));
     log::warn!(
@@ -195,12 +156,4 @@ pub fn refuse_unjudged(actor: &Actor, cause: &str) -> Message {
 pub fn pass_unjudged(actor: &Actor, cause: &str) {
     status::UNJUDGED.increment();
     log::warn!("a statement from {} runs unjudged: {cause}", who(actor));
-}
-
-pub fn who(actor: &Actor) -> String {
-    match actor.origin {
-        Origin::Client => format!("user {}@{}", Identifier(&actor.user), Identifier(&actor.host)),
-        Origin::Replication => "replicated DDL".into(),
-        Origin::Cluster => "DDL from another node".into(),
-    }
 }

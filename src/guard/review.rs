@@ -4,13 +4,16 @@ use std::time::Instant;
 
 use super::policy::{self, Verdict};
 use super::renames::{self, Occupant, Pair, Place};
-use super::report::{self, Message};
+use super::report;
 use super::settings::{Mode, Settings};
-use super::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
+use super::statement::{Alter, Kind, Stage, Statement};
 use super::{numbering, vacated};
 use crate::definition::Definition;
 use crate::key::format::generated_key;
+use crate::key::obstacle::Obstacle;
 use crate::table_name::TableName;
+use crate::verdicts::Message;
+use crate::verdicts::actor::{Actor, Origin};
 
 /// The longest statement that is judged, in bytes.
 pub const LONGEST_STATEMENT: usize = 8 << 20;
@@ -42,11 +45,15 @@ pub fn judge(statement: &Statement, settings: &Settings) -> Verdict {
     policy::judge(statement, settings, was_vacated)
 }
 
-/// For a CREATE that has turned out to leave no room for a key.
-pub fn may_go_without_key(statement: &Statement) -> bool {
+/// For a statement that has turned out to leave no room for a key: its refusal, or none if it is to
+/// run as it was written. That is possible only if it `is_undone`.
+pub fn without_room(statement: &Statement, reason: String, is_undone: bool) -> Option<Message> {
     let settings = Settings::current();
-    vacated::names().include(&statement.name, &settings, Instant::now())
-        && policy::puts_table_back(statement, &settings)
+    let was_vacated = vacated::names().include(&statement.name, &settings, Instant::now());
+    if is_undone && was_vacated && policy::puts_table_back(statement, &settings) {
+        return None;
+    }
+    report::announce(statement, &Verdict::Refuse(Some(Obstacle::Limit(reason))))
 }
 
 /// The verdict is logged and counted. `tell` gets what the client is to hear.

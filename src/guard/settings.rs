@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::statement::Origin;
 use crate::list_setting::ListSetting;
 use crate::names::is_server_schema;
 use crate::patterns::PatternList;
 use crate::table_name::TableName;
+use crate::verdicts::actor::Origin;
 
 /// In the order of the variables' values, which can be set by number too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,10 +9,10 @@ use std::time::Instant;
 
 use super::renames::Occupant;
 use super::settings::{Mode, Settings};
-use super::statement::Origin;
+use crate::memory;
 use crate::recent_map::RecentMap;
-use crate::shortage;
 use crate::table_name::TableName;
+use crate::verdicts::actor::Origin;
 
 const MOST_NAMES: usize = 500_000;
 /// While the system has no memory, each name comes out of the reserve.
@@ -63,7 +63,7 @@ impl VacatedNames {
         if !counts || !needs_key || settings.recreate_within.is_zero() {
             return;
         }
-        let limit = if shortage::is_noted() { MOST_NAMES_IN_A_SHORTAGE } else { MOST_NAMES };
+        let limit = if memory::is_short() { MOST_NAMES_IN_A_SHORTAGE } else { MOST_NAMES };
         if self.0.count() >= limit
             && let Some((oldest, _)) = self.0.remove_oldest()
         {

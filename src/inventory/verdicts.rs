@@ -4,8 +4,8 @@ use std::iter::successors;
 
 use super::view::Column;
 use super::view::Value::{Number, OptionalText, OptionalWord, Time, Word};
-use crate::guard::verdicts::{self, Outcome, Tally};
 use crate::table_name::TableName;
+use crate::verdicts::record::{self, Outcome, Tally};
 
 pub const COLUMNS: &[Column<Row>] = &[
     Column::new(c"TABLE_SCHEMA", OptionalWord(|row| Some(&row.table.as_ref()?.schema))),
@@ -27,15 +27,15 @@ pub struct Row {
 
 /// The rows for this viewer, who has yet to be checked for a privilege on each table.
 pub fn rows(viewer: &str, sees_other_accounts: bool) -> impl Iterator<Item = Row> {
-    let first = verdicts::all().after(None);
-    let kept = successors(first, |(previous, _)| verdicts::all().after(Some(previous)));
+    let first = record::all().after(None);
+    let kept = successors(first, |(previous, _)| record::all().after(Some(previous)));
     let kept = kept.map(move |(subject, tally)| Row {
         table: Some(subject.table.clone()),
         account: Some(subject.account.clone()).filter(|it| sees_other_accounts || it == viewer),
         outcome: subject.outcome,
         tally,
     });
-    let dropped = verdicts::all().dropped().into_iter().filter(move |_| sees_other_accounts);
+    let dropped = record::all().dropped().into_iter().filter(move |_| sees_other_accounts);
     kept.chain(dropped.map(|(outcome, tally)| Row { table: None, account: None, outcome, tally }))
 }
 

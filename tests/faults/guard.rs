@@ -5,15 +5,11 @@ use testkit::dialect::either;
 use testkit::{Builder, Connection, Server};
 
 pub const ENTRY_POINTS: &[&str] = &[
-    "guard_is_guarded",
-    "guard_requires_key",
-    "guard_check_size",
+    "guard_approach",
     "guard_judge",
     "guard_judge_renames",
     "guard_rewrite",
-    "guard_generated",
-    "guard_cannot_generate",
-    "guard_may_go_without_key",
+    "guard_conclude",
     "guard_program_names_variable",
     "guard_classify",
     "guard_tracks_names",

@@ -65,7 +65,7 @@ fn engines_installed_before_or_after_the_plugin_are_guarded() {
 
 #[test]
 fn statements_other_than_ddl_never_reach_the_policy() {
-    let faults = "guard_is_guarded,guard_requires_key,guard_judge";
+    let faults = "guard_approach,guard_judge";
     let server = server_in("OFF").faults(faults).start();
     let mut session = server.session();
     session.run("CREATE TABLE t (id INT PRIMARY KEY, a TEXT); SET GLOBAL pk_guard_mode = ENFORCE");

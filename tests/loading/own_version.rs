@@ -96,6 +96,11 @@ fn persisted_settings_last_over_a_restart_on_mysql() {
         .run("SET PERSIST pk_guard_mode = 'enforce', PERSIST pk_guard_warn = 'test.spare'");
     server.restart();
     server.session().run("CREATE TABLE spare (a INT)").fails("CREATE TABLE t (a INT)", 1173);
+
+    // INSTALL applies them with the list of plugins locked.
+    let mut session = server.session();
+    session.run("SET PERSIST pk_guard_writes = OFF, PERSIST pk_guard_accelerate = OFF");
+    session.run("UNINSTALL PLUGIN pk_guard").run(INSTALL).fails("CREATE TABLE t (a INT)", 1173);
 }
 
 #[test]

@@ -6,12 +6,10 @@
 
 #include <slave.h>
 
-#include "common/vtable.h"
-#include "common/vtable_copy.h"
-#include "mariadb/accelerator/innodb.h"
+#include "mariadb/server/innodb.h"
 #include "mariadb/accelerator/tracking.h"
-#include "mariadb/accelerator/transactions.h"
-#include "mariadb/row_events.h"
+
+#include "common/accelerator/row_driver.h"
 
 const pkg_accelerator_callbacks *pkg::accelerator;
 
@@ -22,20 +20,13 @@ namespace
 
 using Apply= int(Rows_log_event *, rpl_group_info *);
 
-// What a thread keeps between the rows of an event. It starts at any row, so a plugin that is
-// installed in the middle of an event helps from the next one.
-struct Applying
+// It starts at any row, so a plugin that is installed in the middle of an event helps from the next
+// one.
+struct Applying : Serving
 {
   const Rows_log_event *event;
   const uchar *next_row;
   query_id_t query_id;
-  Cursor cursor;
-  pkg_records records;
-  void **own_vtable, **serving_vtable;
-  bool is_parallel;
-
-  pkg_search *search;
-  pkg_answer answer;
   bool was_stopped;
 };
 
@@ -110,20 +101,11 @@ int next_candidate(handler *file, uchar *)
 {
   Applying &state= applying;
   pkg_search *search= state.search;
-  const uchar *rest= search->event->m_curr_row_end, *end= search->event->m_rows_end;
-  state.records.rest= rest;
-  state.records.rest_length= rest && rest < end ? size_t(end - rest) : 0;
-  vtable_of(file)= state.own_vtable;
-  state.answer= accelerator->next_candidate(search, &state.records, row_facts_of(search));
-  vtable_of(file)= state.serving_vtable;
-  search->count_reads(true);
-  if (state.answer != PKG_CANDIDATE)
+  if (ask_for_candidate(state, file, row_facts_of(search)) != PKG_CANDIDATE)
     return state.answer == PKG_FAILED ? search->error : HA_ERR_END_OF_FILE;
   Partitions(search->table).select(state.cursor.partition);
   return 0;
 }
-
-int end_candidates(handler *) { return 0; }
 
 void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
 {
@@ -135,24 +117,15 @@ void begin_event(Applying &state, Rows_log_event *event, rpl_group_info *rgi)
   if (engine != Engine::OTHER && track_writes(engine, Partitions(table)[0]))
   {
     state.own_vtable= vtable_of(table->file);
-    state.serving_vtable=
-        vtable_with(state.own_vtable,
-                    {{slot_of(&handler::rnd_init), reinterpret_cast<void *>(begin_candidates)},
-                     {slot_of(&handler::rnd_next), reinterpret_cast<void *>(next_candidate)},
-                     {slot_of(&handler::rnd_end), reinterpret_cast<void *>(end_candidates)}});
+    state.serving_vtable= vtable_with(state.own_vtable, {{&handler::rnd_init, begin_candidates},
+                                                         {&handler::rnd_next, next_candidate},
+                                                         {&handler::rnd_end, end_candidates}});
   }
   state.event= event;
   state.query_id= table->in_use->query_id;
   state.cursor.engine= engine;
   state.is_parallel= rgi->is_parallel_exec;
-  state.records= {open_table_of(table),
-                  nullptr,
-                  table->record[0],
-                  table->record[1],
-                  table->s->reclength,
-                  nullptr,
-                  0,
-                  event->get_general_type_code() == UPDATE_ROWS_EVENT};
+  state.records= records_of(table, event->get_general_type_code() == UPDATE_ROWS_EVENT);
 
   // Under LOCK TABLES, this connection could write through a MERGE table between two events.
   const bool is_unseen= engine == Engine::MYISAM && table->pos_in_locked_tables;
@@ -183,9 +156,7 @@ int apply_with_candidates(Applying &state, pkg_search &search, Apply *apply)
 
   state.search= &search;
   KEY *const key= std::exchange(event->m_key_info, nullptr);
-  vtable_of(file)= state.serving_vtable;
-  const int error= apply(event, search.rgi);
-  vtable_of(file)= state.own_vtable;
+  const int error= (Using_vtable(file, state.serving_vtable), apply(event, search.rgi));
   event->m_key_info= key;
 
   if (state.cursor.engine != Engine::INNODB)
@@ -200,27 +171,6 @@ int apply_with_candidates(Applying &state, pkg_search &search, Apply *apply)
     supplied.restore();
   }
   return error;
-}
-
-int apply_as_stock(Applying &state, pkg_search &search, Apply *apply)
-{
-  state.cursor.close();
-  const auto &status= search.table->in_use->status_var;
-  const auto walked= status.ha_read_next_count, scanned= status.ha_read_rnd_next_count;
-  const int error= apply(search.event, search.rgi);
-  const auto rows_scanned= status.ha_read_rnd_next_count - scanned;
-  accelerator->stock_searched(status.ha_read_next_count - walked + rows_scanned - !!rows_scanned);
-  return error;
-}
-
-// Rust may wait for a row that a later transaction should not have taken.
-int conclude_parallel_row(Applying &state, pkg_search &search)
-{
-  if (accelerator->row_applied(&search, &state.records))
-    return 0;
-  state.answer= PKG_FAILED;
-  search.table->file->print_error(search.error, MYF(0));
-  return search.error;
 }
 
 int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
@@ -239,7 +189,7 @@ int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
       state.serving_vtable)
     error= apply_with_candidates(state, search, apply);
   if (state.answer == PKG_USE_STOCK)
-    error= apply_as_stock(state, search, apply);
+    error= search_as_stock(state, table->in_use, [=] { return apply(event, rgi); });
   if (!error && state.is_parallel)
     error= conclude_parallel_row(state, search);
 
@@ -257,18 +207,15 @@ int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
 
 template <void **vtable> struct EventHooks
 {
-  static inline Hook<Apply> row_hook, event_hook;
-
   static int apply_row(Rows_log_event *event, rpl_group_info *rgi)
   {
-    if (has_unique_key(event))
-      return row_hook.original(event, rgi);
-    return apply_keyless_row(event, rgi, row_hook.original);
+    Apply *apply= hooks::apply_row<vtable>.next(ACCELERATOR);
+    return has_unique_key(event) ? apply(event, rgi) : apply_keyless_row(event, rgi, apply);
   }
 
   static int apply_event(Rows_log_event *event, rpl_group_info *rgi)
   {
-    const int error= event_hook.original(event, rgi);
+    const int error= hooks::apply_rows<vtable>.pass(ACCELERATOR, event, rgi);
     applying.event= nullptr;
     // A STOP REPLICA that cut a scan short is no failure to leave in the replica's status.
     if (error && std::exchange(applying.was_stopped, false) &&
@@ -282,31 +229,18 @@ template <void **vtable> struct EventHooks
 
   static bool install()
   {
-    void **slots= vtable + VTABLE_HEADER;
-    return row_hook.install(slots + slot_of(&Rows_log_event::do_exec_row), apply_row) &&
-           event_hook.install(slots + slot_of(&Rows_log_event::do_apply_event), apply_event);
-  }
-
-  static void remove()
-  {
-    row_hook.remove();
-    event_hook.remove();
+    return hooks::apply_row<vtable>.subscribe(ACCELERATOR, apply_row) &&
+           hooks::apply_rows<vtable>.subscribe(ACCELERATOR, apply_event);
   }
 };
-
-using Hooks= ForRowEvents<EventHooks>;
 
 } // namespace
 
 bool pkg_accelerator_install(const pkg_accelerator_callbacks *callbacks)
 {
   accelerator= callbacks;
-  allow_tracking();
-  return Hooks::install();
+  open_part(ACCELERATOR);
+  return ForRowEvents<EventHooks>::install();
 }
 
-void pkg_accelerator_remove()
-{
-  Hooks::remove();
-  stop_tracking();
-}
+void pkg_accelerator_remove() { hooks::close_part(ACCELERATOR); }

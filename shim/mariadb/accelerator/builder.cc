@@ -8,17 +8,12 @@
 #include <sql_table.h>
 #include <transaction.h>
 
-#include "mariadb/accelerator/innodb.h"
+#include "mariadb/server/innodb.h"
 #include "mariadb/accelerator/tracking.h"
 
-using namespace pkg;
+#include "common/accelerator/build_session.h"
 
-struct pkg_builder
-{
-  THD *thd;
-  Cursor cursor{};
-  pkg_reader reader{nullptr, cursor};
-};
+using namespace pkg;
 
 namespace
 {
@@ -44,37 +39,13 @@ void set_up(THD *thd)
   instrument(thd);
   thd->system_thread= SYSTEM_THREAD_GENERIC;
   thd->security_ctx->skip_grants();
-  // KILL does not find a daemon.
-  thd->set_command(COM_CONNECT);
-  thd->set_time();
-  thd->variables.lock_wait_timeout= 0;
-  thd->variables.option_bits&= ~(OPTION_NOT_AUTOCOMMIT | OPTION_BIN_LOG);
+  never_wait_or_log(thd);
 #ifdef WITH_WSREP
   thd->variables.wsrep_on= false;
 #endif
   thd->proc_info= INDEXING;
   server_threads.insert(thd);
 }
-
-pkg_open_outcome why_not_open(const THD *thd)
-{
-  switch (thd->is_error() ? thd->get_stmt_da()->sql_errno() : 0)
-  {
-  case 0:
-  case ER_WARN_I_S_SKIPPED_TABLE:
-  case ER_LOCK_WAIT_TIMEOUT:
-  case ER_LOCK_DEADLOCK:
-    return PKG_OPEN_BUSY;
-  case ER_NO_SUCH_TABLE:
-  case ER_BAD_DB_ERROR:
-  case ER_WRONG_OBJECT:
-    return PKG_OPEN_NO_SUCH_TABLE;
-  default:
-    return PKG_OPEN_FAILED;
-  }
-}
-
-pkg_opened_table not_opened(pkg_open_outcome outcome) { return {outcome, {}, nullptr, nullptr, 0}; }
 
 // Opening a table of another engine could read files that are being swapped, or call another host.
 bool has_other_engine(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &name)
@@ -166,23 +137,13 @@ pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, boo
     if (innodb::may_hide_rows(partitions[number]))
       return not_opened(PKG_OPEN_BUSY);
 
-  table->use_all_columns();
-  builder->cursor.engine= Engine::INNODB;
-  builder->reader.table= table;
-  return {PKG_OPEN_DONE, open_table_of(table), &builder->reader, table->record[0],
-          table->s->reclength};
+  return builder->begin_reading(table, Engine::INNODB);
 }
 
 void pkg_builder_close(pkg_builder *builder)
 {
   THD *thd= builder->thd;
-  builder->cursor.close();
-  if (builder->reader.table)
-    builder->reader.count_reads(false);
-  builder->reader.table= nullptr;
-  thd->clear_error();
-  trans_commit_stmt(thd);
-  close_thread_tables(thd);
+  builder->close_table();
   thd->release_transactional_locks();
   thd->free_items();
   lex_end(thd->lex);

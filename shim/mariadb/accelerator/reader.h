@@ -1,8 +1,8 @@
 // Reading rows by position, for an applier or a build thread.
 #pragma once
 
-#include "common/activity.h"
-#include "mariadb/accelerator/engines.h"
+#include "common/accelerator/activity.h"
+#include "mariadb/server/engines.h"
 
 namespace pkg
 {

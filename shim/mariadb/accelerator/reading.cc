@@ -1,7 +1,7 @@
 // The reads that Rust asks for.
 #include "mariadb/accelerator/reader.h"
 
-#include "mariadb/accelerator/innodb.h"
+#include "mariadb/server/innodb.h"
 
 using namespace pkg;
 
@@ -27,12 +27,6 @@ int open(pkg_reader *reader, uint partition, bool to_scan)
   if (cursor.is_scanning)
     file->extra_opt(HA_EXTRA_CACHE, reader->table->in_use->variables.read_buff_size);
   return 0;
-}
-
-bool is_absence(int error)
-{
-  return error == HA_ERR_KEY_NOT_FOUND || error == HA_ERR_END_OF_FILE ||
-         error == HA_ERR_RECORD_DELETED;
 }
 
 pkg_read conclude(pkg_reader *reader, int error, Place place)

@@ -1,5 +1,5 @@
 // What the housekeeping thread asks about the server. It has no session.
-#include "mariadb/server.h"
+#include "mariadb/server/core.h"
 
 #include <rpl_mi.h>
 #include <slave.h>

@@ -1,7 +1,9 @@
 // What Rust asks about an open table.
-#include "mariadb/accelerator/engines.h"
+#include "mariadb/server/engines.h"
 
-#include "mariadb/accelerator/innodb.h"
+#include "mariadb/server/innodb.h"
+
+#include "common/accelerator/tables.h"
 
 using namespace pkg;
 
@@ -14,15 +16,6 @@ pkg_bits bits(const TABLE *table, const uchar *byte, uint mask)
 }
 
 bool is_innodb(TABLE *table) { return Partitions(table)[0]->ht->db_type == DB_TYPE_INNODB; }
-
-bool is_in_key(const TABLE *table, uint number)
-{
-  if (table->s->primary_key == MAX_KEY)
-    return false;
-  const KEY &key= table->key_info[table->s->primary_key];
-  return std::any_of(key.key_part, key.key_part + key.user_defined_key_parts,
-                     [=](const KEY_PART_INFO &part) { return part.fieldnr == number + 1; });
-}
 
 } // namespace
 
@@ -48,10 +41,6 @@ uint64_t pkg_table_store(const pkg_table *open, uint32_t number)
   return is_innodb(table) ? innodb::store_of(Partitions(table)[number])
                           : store_of_definition(table->s->table_map_id);
 }
-
-pkg_table_name pkg_table_name_of(const pkg_table *open) { return name_of(table_of(open)->s); }
-
-uint32_t pkg_table_column_count(const pkg_table *open) { return table_of(open)->s->fields; }
 
 pkg_column pkg_table_column(const pkg_table *open, uint32_t number)
 {

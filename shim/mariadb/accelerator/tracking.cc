@@ -3,10 +3,9 @@
 #include <sql_table.h>
 #include <table_cache.h>
 
-#include "common/ddl_hooks.h"
-#include "common/engine_hooks.h"
-#include "mariadb/accelerator/innodb.h"
-#include "mariadb/accelerator/transactions.h"
+#include "common/accelerator/ddl_hooks.h"
+#include "common/accelerator/transactions.h"
+#include "mariadb/server/innodb.h"
 
 namespace pkg
 {
@@ -17,13 +16,6 @@ template <Engine engine> uint64_t store_of(const handler *file)
 {
   return engine == Engine::INNODB ? innodb::store_of(file)
                                   : store_of_definition(file->table_share->table_map_id);
-}
-
-// A handler without a table is only creating or dropping files. A temporary table's definition has
-// the id of its query, which may equal that of any other.
-bool is_lasting(const handler *file)
-{
-  return file->table && file->table_share->tmp_table == NO_TMP_TABLE;
 }
 
 template <Engine engine> bool is_watched(const handler *file)
@@ -73,19 +65,14 @@ template <Engine engine> void report(handler *file, int error, Side old_row, Sid
 // The hooks in one engine's handler class. Partitions pass through them too.
 template <Engine engine> struct Writes
 {
-  static inline Hook<int(handler *, const uchar *)> write_hook, delete_hook;
-  static inline Hook<int(handler *, const uchar *, const uchar *)> update_hook;
-  static inline Hook<int(handler *, THD *, int)> lock_hook;
-  static inline Hook<int(handler *)> close_hook;
-
   // Each asks after the write whether the table is watched: a build may have begun meanwhile.
   static int write_row(handler *file, const uchar *record)
   {
     // The other engines lock the whole table, so none can begin meanwhile.
     if (engine != Engine::INNODB && !is_watched<engine>(file))
-      return write_hook.original(file, record);
+      return hooks::write_row.pass(ACCELERATOR, file, record);
     const Insertion insertion(engine, file);
-    const int error= write_hook.original(file, record);
+    const int error= hooks::write_row.pass(ACCELERATOR, file, record);
     if (engine != Engine::INNODB || is_watched<engine>(file))
       report<engine>(file, error, {}, {record, insertion.place(record)});
     return error;
@@ -93,7 +80,7 @@ template <Engine engine> struct Writes
 
   static int update_row(handler *file, const uchar *old_record, const uchar *new_record)
   {
-    const int error= update_hook.original(file, old_record, new_record);
+    const int error= hooks::update_row.pass(ACCELERATOR, file, old_record, new_record);
     if (is_watched<engine>(file))
       report<engine>(file, error, {old_record, current_place(engine, file, old_record)},
                      {new_record, current_place(engine, file, new_record)});
@@ -106,7 +93,7 @@ template <Engine engine> struct Writes
     const bool asks_first= engine != Engine::INNODB;
     Place place=
         asks_first && is_watched<engine>(file) ? current_place(engine, file, record) : NO_PLACE;
-    const int error= delete_hook.original(file, record);
+    const int error= hooks::delete_row.pass(ACCELERATOR, file, record);
     if (is_watched<engine>(file))
     {
       if (!asks_first)
@@ -132,7 +119,7 @@ template <Engine engine> struct Writes
           (is_opaque || use->prelocking_placeholder == TABLE_LIST::PRELOCK_FK))
         accelerator->cascade_expected(store_of<engine>(file));
     }
-    return lock_hook.original(file, thd, type);
+    return hooks::external_lock.pass(ACCELERATOR, file, thd, type);
   }
 
   // DDL and FLUSH mark the definition as outdated, then close its handlers.
@@ -140,53 +127,27 @@ template <Engine engine> struct Writes
   {
     if (is_lasting(file) && file->table_share->tdc && file->table_share->tdc->flushed)
       (engine == Engine::INNODB ? report_redefinition : report_unknown_change<engine>)(file);
-    return close_hook.original(file);
+    return hooks::close.pass(ACCELERATOR, file);
   }
 
-  template <typename Action> static bool for_each_hook(Action act)
-  {
-    return act(write_hook, slot_of(&handler::write_row), write_row) &&
-           act(update_hook, slot_of(&handler::update_row), update_row) &&
-           act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
-           act(lock_hook, slot_of(&handler::external_lock), external_lock) &&
-           act(close_hook, slot_of(&handler::close), close) && for_each_ddl_hook(act);
-  }
-
-  template <typename Action> static bool for_each_ddl_hook(Action act)
+  static bool subscribe(handler *file)
   {
     constexpr auto report= report_unknown_change<engine>;
-    if constexpr (engine == Engine::INNODB)
-      return Ddl_hooks<engine>::for_each(act) &&
-             for_each_rearrangement<engine, report, &handler::truncate,
-                                    &handler::discard_or_import_tablespace>(act);
-    else
-      return for_each_rearrangement<engine, report, &handler::delete_all_rows, &handler::truncate,
-                                    &handler::repair, &handler::optimize,
-                                    &handler::check_and_repair, &handler::enable_indexes>(act);
+    const bool follows_ddl=
+        engine == Engine::INNODB
+            ? track_ddl(file) && track_transactions(file->ht) &&
+                  track_rearrangements<report, hooks::truncate,
+                                       hooks::discard_or_import_tablespace>(file)
+            : track_rearrangements<report, hooks::delete_all_rows, hooks::truncate, hooks::repair,
+                                   hooks::optimize, hooks::check_and_repair, hooks::enable_indexes>(
+                  file);
+    return follows_ddl && hooks::write_row.subscribe(ACCELERATOR, write_row, file) &&
+           hooks::update_row.subscribe(ACCELERATOR, update_row, file) &&
+           hooks::delete_row.subscribe(ACCELERATOR, delete_row, file) &&
+           hooks::external_lock.subscribe(ACCELERATOR, external_lock, file) &&
+           hooks::close.subscribe(ACCELERATOR, close, file);
   }
 };
-
-struct EngineHooks
-{
-  template <typename Action> static bool for_each(Engine engine, Action act)
-  {
-    switch (engine)
-    {
-    case Engine::INNODB:
-      return Writes<Engine::INNODB>::for_each_hook(act);
-    case Engine::MYISAM:
-      return Writes<Engine::MYISAM>::for_each_hook(act);
-    case Engine::ARIA:
-      return Writes<Engine::ARIA>::for_each_hook(act);
-    case Engine::MEMORY:
-      return Writes<Engine::MEMORY>::for_each_hook(act);
-    default:
-      return false;
-    }
-  }
-};
-
-HookedClasses<Engine, EngineHooks> hooked;
 
 } // namespace
 
@@ -200,18 +161,22 @@ bool adds_foreign_key(const Alter_inplace_info *change)
   return change->handler_flags & ALTER_ADD_FOREIGN_KEY;
 }
 
-void allow_tracking() { hooked.allow(); }
-
-bool track_writes(Engine engine, handler *file)
+// Not the THD: while it reads statistics or routines, it runs a second transaction of its own.
+uint64_t transaction_of(THD *thd)
 {
-  return hooked.hook(engine, vtable_of(file),
-                     [=] { return engine != Engine::INNODB || track_transactions(file->ht); });
+  const XID_STATE &xa= thd->transaction->xid_state;
+  return xa.is_explicit_XA() ? transaction_named(name_of(xa.get_xid()))
+                             : uintptr_t(thd->transaction);
 }
 
-void stop_tracking()
+uint64_t writing_since(THD *thd) { return innodb::writing_since(thd, tracked_engine); }
+
+bool subscribe_to_writes(Engine engine, handler *file)
 {
-  hooked.remove_all();
-  stop_tracking_transactions();
+  return engine == Engine::INNODB   ? Writes<Engine::INNODB>::subscribe(file)
+         : engine == Engine::MYISAM ? Writes<Engine::MYISAM>::subscribe(file)
+         : engine == Engine::ARIA   ? Writes<Engine::ARIA>::subscribe(file)
+                                    : Writes<Engine::MEMORY>::subscribe(file);
 }
 
 } // namespace pkg

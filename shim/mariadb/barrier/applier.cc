@@ -4,11 +4,6 @@
 
 #include <rpl_filter.h>
 
-#include "mariadb/row_events.h"
-
-extern "C" void *_ZTV15Query_log_event[], *_ZTV26Query_compressed_log_event[],
-    *_ZTV19Table_map_log_event[];
-
 namespace pkg::barrier
 {
 namespace
@@ -60,14 +55,13 @@ int run_instead(Query_log_event *event, rpl_group_info *rgi, const pkg_barrier_s
 
 template <void **vtable> struct StatementHook
 {
-  static inline Hook<int(Query_log_event *, rpl_group_info *)> hook;
 
   static int apply(Query_log_event *event, rpl_group_info *rgi)
   {
     THD *thd= rgi->thd;
     const Master_info *source= channel_of(thd);
     if (!source)
-      return hook.original(event, rgi);
+      return hooks::apply_statement<vtable>.pass(BARRIER, event, rgi);
     const pkg_text channel= text(source->connection_name);
     pkg_barrier_sql instead{};
     switch (rust->is_interested_in(PKG_HAS_TICKETS)
@@ -76,8 +70,8 @@ template <void **vtable> struct StatementHook
     {
     case PKG_TICKET_RUN:
     {
-      const int error=
-          instead.text.data ? run_instead(event, rgi, instead) : hook.original(event, rgi);
+      const int error= instead.text.data ? run_instead(event, rgi, instead)
+                                         : hooks::apply_statement<vtable>.pass(BARRIER, event, rgi);
       rust->has_applied(channel, !error);
       return error;
     }
@@ -93,17 +87,16 @@ template <void **vtable> struct StatementHook
     const pkg_barrier_ticket verdict= is_checked ? judge_event(thd, event, channel) : PKG_NO_TICKET;
     if (verdict == PKG_TICKET_SKIP)
       return apply_nothing(event, rgi);
-    return verdict == PKG_TICKET_REFUSED || hook.original(event, rgi);
+    return verdict == PKG_TICKET_REFUSED ||
+           hooks::apply_statement<vtable>.pass(BARRIER, event, rgi);
   }
 
-  static bool install() { return hook.install(slot_in(vtable, &Log_event::do_apply_event), apply); }
-  static void remove() { hook.remove(); }
+  static bool install() { return hooks::apply_statement<vtable>.subscribe(BARRIER, apply); }
 };
 
 // The table is locked against DDL by now.
 template <void **vtable> struct RowHook
 {
-  static inline Hook<int(Rows_log_event *, rpl_group_info *)> hook;
 
   static int apply_row(Rows_log_event *event, rpl_group_info *rgi)
   {
@@ -113,17 +106,11 @@ template <void **vtable> struct RowHook
     if (source && !rust->admits_write(session_of(rgi->thd), text(source->connection_name),
                                       name_of(event->m_table->s)))
       return HA_ERR_CORRUPT_EVENT;
-    return hook.original(event, rgi);
+    return hooks::apply_row<vtable>.pass(BARRIER, event, rgi);
   }
 
-  static bool install()
-  {
-    return hook.install(slot_in(vtable, &Rows_log_event::do_exec_row), apply_row);
-  }
-  static void remove() { hook.remove(); }
+  static bool install() { return hooks::apply_row<vtable>.subscribe(BARRIER, apply_row); }
 };
-
-Hook<int(Table_map_log_event *, rpl_group_info *)> mapping;
 
 bool maps_unmade_table(const Table_map_log_event *event, const Master_info *source)
 {
@@ -148,7 +135,8 @@ int map_table(Table_map_log_event *event, rpl_group_info *rgi)
 {
   const Master_info *source=
       rust->is_interested_in(PKG_WATCHES_WRITES) ? channel_of(rgi->thd) : nullptr;
-  return source && maps_unmade_table(event, source) ? 0 : mapping.original(event, rgi);
+  return source && maps_unmade_table(event, source) ? 0
+                                                    : hooks::map_table.pass(BARRIER, event, rgi);
 }
 
 using Statements=
@@ -159,14 +147,7 @@ using Statements=
 bool hook_applier()
 {
   return Statements::install() && ForAllRowEvents<RowHook>::install() &&
-         mapping.install(slot_in(_ZTV19Table_map_log_event, &Log_event::do_apply_event), map_table);
-}
-
-void unhook_applier()
-{
-  mapping.remove();
-  ForAllRowEvents<RowHook>::remove();
-  Statements::remove();
+         hooks::map_table.subscribe(BARRIER, map_table);
 }
 
 } // namespace pkg::barrier

@@ -9,19 +9,16 @@ const pkg_barrier_callbacks *pkg::barrier::rust;
 bool pkg_barrier_install(const pkg_barrier_callbacks *callbacks)
 {
   rust= callbacks;
+  open_part(BARRIER);
   return hook_applier() && hook_gate();
 }
 
-void pkg_barrier_remove()
-{
-  unhook_gate();
-  unhook_applier();
-}
+void pkg_barrier_remove() { hooks::close_part(BARRIER); }
 
 bool pkg_barrier_has_channel(pkg_session *session, pkg_text name)
 {
   THD *thd= thd_of(session);
-  const guard::Silence silence(thd, true);
+  const Silence silence(thd, true);
   const LEX_CSTRING wanted{thd->strmake(name.data, name.length), name.length};
   Master_info *source= wanted.str && name.length < MAX_CONNECTION_NAME
                            ? get_master_info(&wanted, Sql_condition::WARN_LEVEL_NOTE)

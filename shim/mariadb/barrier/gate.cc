@@ -4,22 +4,19 @@
 
 #include <slave.h>
 
-extern "C" void *_ZTV14Gtid_log_event[];
-
 namespace pkg::barrier
 {
 namespace
 {
 
-Hook<bool(const Gtid_log_event *)> reading;
-Hook<Log_event_type(Gtid_log_event *)> asking;
-
 thread_local const Gtid_log_event *just_read;
+// The events that the gate reads ahead must not come to the gate.
+thread_local bool is_reading_ahead;
 
 bool note_reading(const Gtid_log_event *event)
 {
-  just_read= event;
-  return reading.original(event);
+  just_read= is_reading_ahead ? nullptr : event;
+  return hooks::validate_gtid.pass(BARRIER, event);
 }
 
 // A parallel channel that is started again reads its relay log from the start, and passes over what
@@ -46,7 +43,9 @@ bool will_be_applied(Relay_log_info *rli, Gtid_log_event *event)
 // False if the channel is to stop.
 bool pass(THD *thd, Gtid_log_event *gtid)
 {
+  is_reading_ahead= true;
   const Lookahead found= first_statement(thd);
+  is_reading_ahead= false;
   if (!found.statement)
     return !found.has_failed;
   const Parsed_event parsed(thd, found.statement.get());
@@ -73,11 +72,11 @@ Log_event_type ask_type(Gtid_log_event *event)
   constexpr auto MAY_BE_DDL= Gtid_log_event::FL_STANDALONE | Gtid_log_event::FL_DDL;
   if (just_read != event || !(std::exchange(just_read, nullptr)->flags2 & MAY_BE_DDL) ||
       !rust->is_interested_in(PKG_WATCHES_DDL))
-    return asking.original(event);
+    return hooks::ask_gtid_type.pass(BARRIER, event);
   THD *thd= current_thd;
   Relay_log_info *rli= thd && channel_of(thd) ? thd->rgi_slave->rli : nullptr;
   if (!rli || rli->sql_driver_thd != thd || !will_be_applied(rli, event))
-    return asking.original(event);
+    return hooks::ask_gtid_type.pass(BARRIER, event);
 
   mysql_mutex_unlock(&rli->data_lock);
   const char *const state= thd->proc_info;
@@ -91,21 +90,15 @@ Log_event_type ask_type(Gtid_log_event *event)
   }
   thd->proc_info= state;
   mysql_mutex_lock(&rli->data_lock);
-  return asking.original(event);
+  return hooks::ask_gtid_type.pass(BARRIER, event);
 }
 
 } // namespace
 
 bool hook_gate()
 {
-  return reading.install(slot_in(_ZTV14Gtid_log_event, &Log_event::is_valid), note_reading) &&
-         asking.install(slot_in(_ZTV14Gtid_log_event, &Log_event::get_type_code), ask_type);
-}
-
-void unhook_gate()
-{
-  asking.remove();
-  reading.remove();
+  return hooks::validate_gtid.subscribe(BARRIER, note_reading) &&
+         hooks::ask_gtid_type.subscribe(BARRIER, ask_type);
 }
 
 } // namespace pkg::barrier

@@ -96,7 +96,7 @@ bool list_new_columns(THD *thd, pkg_barrier_statement &facts)
         column.comment= text(field.comment);
         column.invisible= field.invisible != VISIBLE;
         column.auto_increment= field.flags & AUTO_INCREMENT_FLAG;
-        column.from_sequence= guard::takes_next_value(field);
+        column.from_sequence= takes_next_value(field);
       }
   return true;
 }
@@ -111,9 +111,9 @@ pkg_text in_utf8(THD *thd, const char *start, size_t length)
 
 bool list_pieces(THD *thd, LEX_CSTRING query, pkg_barrier_statement &facts)
 {
-  guard::Tokens tokens(PSI_INSTRUMENT_MEM);
+  Tokens tokens(PSI_INSTRUMENT_MEM);
   pkg_text *pieces=
-      guard::tokenize(thd, query, tokens) ? nullptr : array<pkg_text>(thd, 2 * tokens.elements());
+      tokenize(thd, query, tokens) ? nullptr : array<pkg_text>(thd, 2 * tokens.elements());
   const auto convert= [=](const char *start, size_t length) { return in_utf8(thd, start, length); };
   if (pieces)
     cut(text(query), tokens.front(), tokens.elements(), pieces, convert, facts);

@@ -1,7 +1,9 @@
 // Parses a replicated statement as the applier will, and does not run it.
 #pragma once
 
-#include "mariadb/guard/rewrite.h"
+#include "mariadb/server/definitions.h"
+#include "mariadb/server/hooks.h"
+#include "mariadb/server/parser.h"
 
 #include <optional>
 
@@ -10,7 +12,6 @@
 #include <rpl_rli.h>
 
 #include "common/barrier.h"
-#include "common/vtable.h"
 
 namespace pkg::barrier
 {
@@ -50,7 +51,7 @@ private:
   CHARSET_INFO *const m_client, *const m_connection;
   MEM_ROOT m_memory;
   Query_arena m_arena, m_outer_arena;
-  std::optional<guard::Substitute> m_statement;
+  std::optional<Substitute> m_statement;
   bool m_is_applied= false;
 };
 

@@ -60,7 +60,7 @@ static bool refer_to(THD *thd, pkg_table_name name, TABLE_LIST &reference)
 bool pkg_barrier_is_empty(pkg_session *session, pkg_table_name name)
 {
   THD *thd= thd_of(session);
-  const guard::Silence silence(thd, true);
+  const Silence silence(thd, true);
   TABLE_LIST wanted;
   if (!refer_to(thd, name, wanted))
     return false;
@@ -93,7 +93,7 @@ bool pkg_barrier_is_temporary(pkg_session *session, pkg_table_name name)
 pkg_table_name pkg_barrier_table_of_trigger(pkg_session *session, pkg_table_name)
 {
   THD *thd= thd_of(session);
-  const guard::Silence silence(thd, true);
+  const Silence silence(thd, true);
   TABLE_LIST *table= nullptr;
   if (add_table_for_trigger(thd, thd->lex->spname, true, &table) || !table)
     return {};

@@ -3,9 +3,9 @@
 
 #include <key.h>
 
-#include "mariadb/accelerator/engines.h"
-#include "mariadb/accelerator/innodb.h"
-#include "mariadb/stock_lookup.h"
+#include "mariadb/server/engines.h"
+#include "mariadb/server/innodb.h"
+#include "mariadb/server/stock_lookup.h"
 
 using namespace pkg;
 

@@ -4,44 +4,15 @@
 #include <log.h>
 #include <log_event.h>
 
-#include "common/engine_hooks.h"
-#include "mariadb/guard/facts.h"
-#include "mariadb/row_events.h"
+#include "mariadb/server/hooks.h"
+#include "mariadb/server/session.h"
+
+#include "common/brake/refusal.h"
 
 using namespace pkg;
 
 namespace
 {
-
-pkg_write_judge judge;
-unsigned refusal_code;
-
-// After a refusal, the server would add an error that blames the binary log, and make it fatal.
-struct ErrorHook
-{
-  enum class Engine
-  {
-    INNODB,
-    OTHER
-  };
-
-  static inline Hook<void(handler *, int, myf)> hook;
-
-  static void print_error(handler *file, int error, myf flags)
-  {
-    const THD *thd= current_thd;
-    if (error != HA_ERR_RBR_LOGGING_FAILED || !thd->is_error() ||
-        thd->get_stmt_da()->sql_errno() != refusal_code)
-      hook.original(file, error, flags);
-  }
-
-  template <typename Action> static bool for_each(Engine, Action act)
-  {
-    return act(hook, slot_of(&handler::print_error), print_error);
-  }
-};
-
-HookedClasses<ErrorHook::Engine, ErrorHook> error_hooks;
 
 // An online ALTER keeps the changes to its table in events of the same classes.
 bool is_for_binary_log([[maybe_unused]] const Rows_log_event *event)
@@ -55,19 +26,6 @@ bool is_for_binary_log([[maybe_unused]] const Rows_log_event *event)
   }
 #endif
   return true;
-}
-
-void end_statement(TABLE *table)
-{
-  THD *thd= table->in_use;
-  // A trigger or a function is rolled back only with its caller, so its handlers must not go on.
-  if (thd->in_sub_stmt)
-    thd->is_fatal_sub_stmt_error= true;
-  // A DELETE IGNORE of several tables would go on, and then clear the error.
-  if (thd->lex->ignore)
-    thd->set_killed(KILL_BAD_DATA);
-  if (handler *file= brake::innodb_handler_of(table))
-    error_hooks.hook(ErrorHook::Engine::INNODB, vtable_of(file), [] { return true; });
 }
 
 int judge_row(Rows_log_event *event)
@@ -87,30 +45,24 @@ int judge_row(Rows_log_event *event)
                               !is_update,
                               thd->slave_thread || IF_WSREP(thd->wsrep_applier, false)};
   pkg_write write{table, table->record[is_update]};
-  if (!judge(&write, &facts))
+  if (!brake::judge(&write, &facts))
     return 0;
-  end_statement(table);
-  return HA_ERR_RBR_LOGGING_FAILED;
+  // A DELETE IGNORE of several tables would go on, and then clear the error.
+  if (thd->lex->ignore)
+    thd->set_killed(KILL_BAD_DATA);
+  return brake::refuse(thd, brake::innodb_handler_of(table));
 }
 
 template <void **vtable> struct RowHook
 {
-  static inline Hook<int(Rows_log_event *, uchar *, size_t)> hook;
-
   // The row is logged first, so the log matches the table whatever the server makes of our error.
   static int add_row(Rows_log_event *event, uchar *image, size_t length)
   {
-    const int error= hook.original(event, image, length);
+    const int error= hooks::log_row<vtable>.pass(BRAKE, event, image, length);
     return error || event->m_table->s->primary_key != MAX_KEY ? error : judge_row(event);
   }
 
-  static bool install()
-  {
-    return hook.install(vtable + VTABLE_HEADER + slot_of(&Rows_log_event::do_add_row_data),
-                        add_row);
-  }
-
-  static void remove() { hook.remove(); }
+  static bool install() { return hooks::log_row<vtable>.subscribe(BRAKE, add_row); }
 };
 
 // Under LOCK TABLES, a table is open whether or not the statement uses it.
@@ -126,11 +78,11 @@ pkg_writer pkg_write_writer(pkg_write *write)
 {
   THD *thd= write->table->in_use;
   pkg_writer writer{};
-  writer.definer= guard::actor_of(thd);
+  writer.definer= actor_of(thd);
   Security_context *const current= thd->security_ctx;
   if (!thd->system_thread)
     thd->security_ctx= &thd->main_security_ctx;
-  writer.caller= guard::actor_of(thd);
+  writer.caller= actor_of(thd);
   thd->security_ctx= current;
 
   writer.can_roll_back= !thd->transaction->stmt.modified_non_trans_table &&
@@ -141,16 +93,4 @@ pkg_writer pkg_write_writer(pkg_write *write)
   return writer;
 }
 
-bool pkg_brake_install(pkg_write_judge callback, unsigned error_code)
-{
-  judge= callback;
-  refusal_code= error_code;
-  error_hooks.allow();
-  return ForRowEvents<RowHook>::install();
-}
-
-void pkg_brake_remove()
-{
-  ForRowEvents<RowHook>::remove();
-  error_hooks.remove_all();
-}
+bool brake::hook_logging() { return ForRowEvents<RowHook>::install(); }

@@ -1,7 +1,7 @@
 // The row that the brake is asked about.
 #pragma once
 
-#include "mariadb/server.h"
+#include "mariadb/server/core.h"
 
 struct pkg_write
 {

@@ -15,7 +15,7 @@ public:
   {
     THD *thd= thd_of(ddl.actor.session);
     Substitute donor(thd);
-    if (donor.rewrite({STRING_WITH_LEN("CREATE TABLE d.t (unused INT)")}, ddl))
+    if (rewrite(donor, {STRING_WITH_LEN("CREATE TABLE d.t (unused INT)")}, ddl))
       return;
     Alter_info &parsed= thd->lex->alter_info;
     m_has_column= !clauses.create_list.push_front(parsed.create_list.head(), thd->mem_root);

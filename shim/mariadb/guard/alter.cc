@@ -6,9 +6,6 @@
 #include <sql_show.h>
 #include <wsrep_mysqld.h>
 
-extern "C" void *_ZTV31Alter_table_prelocking_strategy[], *_ZTV19Sql_cmd_alter_table[],
-    *_ZTVN5wsrep18wsrep_provider_v26E[];
-
 namespace pkg::guard
 {
 namespace
@@ -46,7 +43,7 @@ bool alter_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CST
   const bool failed= [&]
   {
     Substitute statement(thd);
-    return statement.rewrite(text, ddl) || statement.execute();
+    return rewrite(statement, text, ddl) || statement.execute();
   }();
   thd->variables.auto_increment_increment= increment;
   thd->variables.auto_increment_offset= offset;
@@ -54,7 +51,7 @@ bool alter_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CST
   if (failed && (generates || !thd->is_error()))
     explain_failure(ddl);
   else if (generates)
-    rust->generated(&ddl);
+    rust->conclude(&ddl, PKG_KEY_ADDED, {});
   return failed;
 }
 
@@ -80,27 +77,25 @@ void drop_index_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
 
 pkg_ddl_verdict judge_alter(pkg_ddl &ddl, const TABLE_SHARE *share, TABLE *open)
 {
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return {action, {}, false};
+  if (const pkg_ddl_approach way= rust->approach(&ddl, nullptr); way <= PKG_STOP)
+    return {way == PKG_STOP ? PKG_REFUSE : PKG_TOLERATE, {}, false};
   describe_change(ddl, share, open);
   ddl.rewritable= ddl.rewritable && !Substitute::is_running();
   return judge(ddl);
 }
 
-Hook<bool(Prelocking_strategy *, THD *)> opening;
-
 // Privileges are checked, and the table is open and locked against other DDL. True ends the
 // statement, with the error or with the OK of the statement that ran in its place.
 bool after_opening(Prelocking_strategy *strategy, THD *thd)
 {
-  if (opening.original(strategy, thd))
+  if (hooks::alter_opened.pass(GUARD, strategy, thd))
     return true;
   LEX *lex= thd->lex;
   if (lex->sql_command == SQLCOM_ALTER_TABLE &&
       (lex->alter_info.partition_flags & ALTER_PARTITION_CONVERT_IN))
     report_drop(thd, lex->query_tables->next_local->db, lex->query_tables->next_local->table_name);
   TABLE *table= changes_definition(lex) ? lex->query_tables->table : nullptr;
-  if (!table || !is_guarded(thd))
+  if (!table)
     return false;
 
   // A table can get a new name without its engine seeing a new definition.
@@ -148,21 +143,19 @@ bool refuses_broadcast(THD *thd)
   LEX *lex= thd->lex;
   if (lex->sql_command == SQLCOM_RENAME_TABLE)
     return refuses_rename(thd, PKG_PREVIEW);
-  if (!changes_definition(lex) || lex->query_tables->table || !is_guarded(thd))
+  if (!changes_definition(lex) || lex->query_tables->table)
     return false;
   Private_share old(thd, lex->query_tables->db, lex->query_tables->table_name);
   if (!old.read())
     return false;
   pkg_ddl ddl= describe_alter(thd, PKG_PREVIEW, &old.share, nullptr);
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE;
+  if (const pkg_ddl_approach way= rust->approach(&ddl, nullptr); way <= PKG_STOP)
+    return way == PKG_STOP;
   describe_change(ddl, &old.share, nullptr);
   // It is too late to change the text.
   ddl.rewritable= ddl.rewritable && !rust->would_rewrite(&ddl);
   return judge(ddl).action == PKG_REFUSE;
 }
-
-Hook<bool(Sql_cmd *, THD *)> altering;
 
 // A cluster hears of an ALTER before its table is open, so its text must change here. The statement
 // that runs in its place checks the privileges.
@@ -170,11 +163,11 @@ bool alter_in_cluster(Sql_cmd *command, THD *thd)
 {
   LEX *lex= thd->lex;
   if (!is_clustered(thd) || wsrep_thd_is_toi(thd) || Substitute::is_running() ||
-      !changes_definition(lex) || lex->query_tables->table || !is_guarded(thd))
-    return altering.original(command, thd);
+      !changes_definition(lex) || lex->query_tables->table)
+    return hooks::alter_table.pass(GUARD, command, thd);
   Private_share old(thd, lex->query_tables->db, lex->query_tables->table_name);
   if (!old.read())
-    return altering.original(command, thd);
+    return hooks::alter_table.pass(GUARD, command, thd);
   pkg_ddl ddl= describe_alter(thd, PKG_PREVIEW, &old.share, nullptr);
   Storage_engine_name *engine= command->option_storage_engine_name();
   if (engine->is_set() &&
@@ -182,24 +175,21 @@ bool alter_in_cluster(Sql_cmd *command, THD *thd)
     return true;
   describe_change(ddl, &old.share, nullptr);
   if (thd->is_fatal_error || !rust->would_rewrite(&ddl))
-    return altering.original(command, thd);
+    return hooks::alter_table.pass(GUARD, command, thd);
   const pkg_ddl_verdict verdict= judge(ddl);
   if (verdict.action == PKG_GENERATE || verdict.action == PKG_REWRITE)
     return alter_rewritten(ddl, verdict, current_text(thd));
-  return verdict.action == PKG_REFUSE || altering.original(command, thd);
+  return verdict.action == PKG_REFUSE || hooks::alter_table.pass(GUARD, command, thd);
 }
 
-using Status= decltype(wsrep::provider::error_not_allowed);
-Hook<Status(wsrep::provider *, wsrep::client_id, const wsrep::key_array &,
-            const wsrep::const_buffer &, wsrep::ws_meta &, int)>
-    broadcasting;
-
-Status broadcast(wsrep::provider *provider, wsrep::client_id client, const wsrep::key_array &keys,
-                 const wsrep::const_buffer &statement, wsrep::ws_meta &order, int flags)
+hooks::Broadcast_status broadcast(wsrep::provider *provider, wsrep::client_id client,
+                                  const wsrep::key_array &keys,
+                                  const wsrep::const_buffer &statement, wsrep::ws_meta &order,
+                                  int flags)
 {
   THD *thd= current_thd;
   if (!thd || !refuses_broadcast(thd))
-    return broadcasting.original(provider, client, keys, statement, order, flags);
+    return hooks::broadcast.pass(GUARD, provider, client, keys, statement, order, flags);
   if (void *memory= alloc_root(thd->mem_root, sizeof(Failed_broadcast)))
     thd->push_internal_handler(new (memory) Failed_broadcast);
   return wsrep::provider::error_not_allowed;
@@ -212,23 +202,11 @@ Status broadcast(wsrep::provider *provider, wsrep::client_id client, const wsrep
 bool hook_alter()
 {
 #ifdef WITH_WSREP
-  void **slot= slot_in(_ZTVN5wsrep18wsrep_provider_v26E, &wsrep::provider::enter_toi);
-  if (!broadcasting.install(slot, broadcast) ||
-      !altering.install(slot_in(_ZTV19Sql_cmd_alter_table, &Sql_cmd::execute), alter_in_cluster))
+  if (!hooks::broadcast.subscribe(GUARD, broadcast) ||
+      !hooks::alter_table.subscribe(GUARD, alter_in_cluster))
     return false;
 #endif
-  return opening.install(
-      slot_in(_ZTV31Alter_table_prelocking_strategy, &Prelocking_strategy::handle_end),
-      after_opening);
-}
-
-void unhook_alter()
-{
-  opening.remove();
-#ifdef WITH_WSREP
-  altering.remove();
-  broadcasting.remove();
-#endif
+  return hooks::alter_opened.subscribe(GUARD, after_opening);
 }
 
 } // namespace pkg::guard

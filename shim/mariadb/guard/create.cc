@@ -10,17 +10,12 @@
 #include <sql_db.h>
 #include <sql_parse.h>
 
-#include "common/key_column.h"
-
-extern "C" void *_ZTV20Sql_cmd_create_table[], *_ZTV13select_create[];
+#include "common/guard/approach.h"
 
 namespace pkg::guard
 {
 namespace
 {
-
-Hook<bool(Sql_cmd *, THD *)> execution;
-Hook<int(select_create *, List<Item> &, SELECT_LEX_UNIT *)> selection;
 
 // What a preview leaves for the server to do.
 enum class Outcome
@@ -30,30 +25,13 @@ enum class Outcome
   FAILED
 };
 
-bool declares_primary_key(const Alter_info &clauses)
+pkg_ddl_approach approach(const pkg_ddl &ddl, const Table_specification_st &options,
+                          const Alter_info &clauses)
 {
+  pkg_create_facts facts{nullptr, 0, false, options.sequence, Substitute::is_running()};
   for (const Key &key : clauses.key_list)
-    if (key.type == Key::PRIMARY)
-      return true;
-  return false;
-}
-
-// Or a schema tool's copy of it, which may have lost its attributes.
-bool names_generated_key(const Alter_info &clauses)
-{
-  for (const Create_field &column : clauses.create_list)
-    if (key::rust &&
-        key::rust->format_of(text(column.field_name), text(column.comment), true, true))
-      return true;
-  return false;
-}
-
-bool needs_preview(const pkg_ddl &ddl, const Table_specification_st &options,
-                   const Alter_info &clauses)
-{
-  return ddl.stage == PKG_PREVIEW && !options.sequence && !Substitute::is_running() &&
-         (!declares_primary_key(clauses) || names_generated_key(clauses)) &&
-         rust->requires_key(&ddl.actor, &ddl.name);
+    facts.declares_primary_key|= key.type == Key::PRIMARY;
+  return approach_create(ddl, clauses, facts);
 }
 
 pkg_ddl_verdict judge_as(pkg_ddl &ddl, const TABLE_SHARE *result, const TABLE *open= nullptr)
@@ -105,7 +83,7 @@ Outcome create_current(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, Subst
   give_note(thd, verdict);
   if (statement.execute())
     return Outcome::FAILED;
-  rust->generated(&ddl);
+  rust->conclude(&ddl, PKG_KEY_ADDED, {});
   return Outcome::DONE;
 }
 
@@ -115,8 +93,8 @@ Outcome create_with_key(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_
   THD *thd= thd_of(ddl.actor.session);
   TABLE_LIST *target= thd->lex->query_tables;
   Substitute statement(thd);
-  return statement.rewrite(text, ddl) ? without_key(ddl)
-                                      : create_current(ddl, verdict, statement, target, model);
+  return rewrite(statement, text, ddl) ? without_key(ddl)
+                                       : create_current(ddl, verdict, statement, target, model);
 }
 
 // The text was parsed in a sql_mode that may have changed since, so the new one is only logged.
@@ -126,7 +104,7 @@ Outcome create_prepared(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
   LEX *lex= thd->lex;
   const Added_key key(ddl, lex->alter_info, lex->create_info);
   Substitute statement(thd, Substitute::TEXT_ONLY);
-  return key.has_failed() || statement.rewrite(current_text(thd), ddl)
+  return key.has_failed() || rewrite(statement, current_text(thd), ddl)
              ? without_key(ddl)
              : create_current(ddl, verdict, statement, lex->query_tables, nullptr);
 }
@@ -218,8 +196,8 @@ bool execute(Sql_cmd *command, THD *thd)
 {
   LEX *lex= thd->lex;
   const SELECT_LEX *select= lex->first_select_lex();
-  if (lex->tmp_table() || select->item_list.elements || select->tvc || !is_guarded(thd))
-    return execution.original(command, thd);
+  if (lex->tmp_table() || select->item_list.elements || select->tvc)
+    return hooks::create_table.pass(GUARD, command, thd);
 
   DDL_options_st options= lex->create_info;
   if (thd->slave_thread && slave_ddl_exec_mode_options == SLAVE_EXEC_MODE_IDEMPOTENT &&
@@ -229,10 +207,11 @@ bool execute(Sql_cmd *command, THD *thd)
   const bool discovers= !options.like() && lex->alter_info.create_list.is_empty();
   pkg_ddl ddl= describe_statement(thd, discovers ? PKG_DDL_DISCOVER : PKG_DDL_CREATE, PKG_PREVIEW,
                                   target->db, target->table_name);
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE || execution.original(command, thd);
+  const pkg_ddl_approach way= approach(ddl, lex->create_info, lex->alter_info);
+  if (way <= PKG_STOP)
+    return way == PKG_STOP || hooks::create_table.pass(GUARD, command, thd);
   bool drops_first= options.or_replace();
-  if (needs_preview(ddl, lex->create_info, lex->alter_info))
+  if (way == PKG_JUDGE_FIRST)
   {
     const Outcome outcome= preview(thd, ddl, options);
     if (outcome != Outcome::PROCEED)
@@ -243,7 +222,7 @@ bool execute(Sql_cmd *command, THD *thd)
     drops_first= drops_first && exists(thd, target);
   }
   expect_table(thd, ddl.kind, drops_first ? PKG_COMMITTED : PKG_FINAL);
-  return execution.original(command, thd);
+  return hooks::create_table.pass(GUARD, command, thd);
 }
 
 // The tables are open and the name is locked. `sink` holds this execution's copy of the clauses.
@@ -251,20 +230,21 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
 {
   THD *thd= sink->thd;
   Table_specification_st &options= *sink->create_info;
-  if (options.tmp_table() || !is_guarded(thd))
-    return selection.original(sink, values, unit);
+  if (options.tmp_table())
+    return hooks::prepare_create_select.pass(GUARD, sink, values, unit);
 
   const TABLE_LIST *target= sink->table_list;
   pkg_ddl ddl=
       describe_statement(thd, PKG_DDL_CREATE_SELECT, PKG_PREVIEW, target->db, target->table_name);
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE ? -1 : selection.original(sink, values, unit);
+  const pkg_ddl_approach way= approach(ddl, options, *sink->alter_info);
+  if (way <= PKG_STOP)
+    return way == PKG_STOP ? -1 : hooks::prepare_create_select.pass(GUARD, sink, values, unit);
   const auto proceed= [&]
   {
     expect_table(thd, ddl.kind, options.or_replace() ? PKG_COMMITTED : PKG_FINAL);
-    return selection.original(sink, values, unit);
+    return hooks::prepare_create_select.pass(GUARD, sink, values, unit);
   };
-  if (!needs_preview(ddl, options, *sink->alter_info) || check_db_dir_existence(target->db.str))
+  if (way == PKG_JUDGE || check_db_dir_existence(target->db.str))
     return proceed();
 
   ddl.replaces= options.or_replace() && exists(thd, target);
@@ -296,7 +276,7 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
   give_note(thd, verdict);
   const int error= proceed();
   if (!error)
-    rust->generated(&ddl);
+    rust->conclude(&ddl, PKG_KEY_ADDED, {});
   return error;
 }
 
@@ -304,15 +284,8 @@ int prepare_selection(select_create *sink, List<Item> &values, SELECT_LEX_UNIT *
 
 bool hook_create()
 {
-  return execution.install(slot_in(_ZTV20Sql_cmd_create_table, &Sql_cmd::execute), execute) &&
-         selection.install(slot_in(_ZTV13select_create, &select_result::prepare),
-                           prepare_selection);
-}
-
-void unhook_create()
-{
-  execution.remove();
-  selection.remove();
+  return hooks::create_table.subscribe(GUARD, execute) &&
+         hooks::prepare_create_select.subscribe(GUARD, prepare_selection);
 }
 
 } // namespace pkg::guard

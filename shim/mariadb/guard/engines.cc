@@ -3,26 +3,10 @@
 
 #include <discover.h>
 
-#include "common/key_column.h"
-#include "mariadb/engine_list.h"
-
-using Plugin_function= int(void *);
-extern Plugin_function *plugin_type_initialize[];
-
 namespace pkg::guard
 {
 namespace
 {
-
-// By the engine's slot. An entry outlives its hook, for calls in flight.
-struct
-{
-  decltype(handlerton::create) create;
-  decltype(handlerton::discover_table_structure) discover;
-  decltype(handlerton::drop_table) drop;
-} originals[MAX_HA];
-
-Hook<Plugin_function> engine_start;
 
 // A statement stays on one thread, and its id is never used again.
 thread_local struct
@@ -98,15 +82,13 @@ handler *create_handler(handlerton *engine, TABLE_SHARE *share, MEM_ROOT *memory
   else if (share->tmp_table == INTERNAL_TMP_TABLE && share->tabledef_version.length &&
            memory != &share->mem_root && refuses_table(share))
     return nullptr;
-  handler *file= originals[engine->slot].create(engine, share, memory);
-  if (file && share && share->tmp_table == NO_TMP_TABLE && memory != &share->mem_root)
-    key::notice(file, share);
-  return file;
+  return hooks::create_handler.of(engine).pass(GUARD, engine, share, memory);
 }
 
 int discover_table(handlerton *engine, THD *thd, TABLE_SHARE *share, HA_CREATE_INFO *options)
 {
-  const int error= originals[engine->slot].discover(engine, thd, share, options);
+  const int error=
+      hooks::discover_table_structure.of(engine).pass(GUARD, engine, thd, share, options);
   if (error || !refuses_table(share))
     return error;
   // After an error the server expects neither the file nor a reference to the engine.
@@ -141,12 +123,12 @@ int drop_table(handlerton *engine, const char *path)
     report_drop(thd, path);
     expected.statement= statement;
   }
-  return originals[engine->slot].drop(engine, path);
+  return hooks::drop_table.of(engine).pass(GUARD, engine, path);
 }
 
 // The server asks every engine about a name that has no file. Views reach no engine in any other
 // way, and CREATE VIEW asks just before it writes its file.
-int look_for_table(handlerton *, const char *schema, const char *table)
+int look_for_table(handlerton *engine, const char *schema, const char *table)
 {
   THD *thd= current_thd;
   if (thd && thd->lex->sql_command == SQLCOM_CREATE_VIEW &&
@@ -156,7 +138,7 @@ int look_for_table(handlerton *, const char *schema, const char *table)
     rust->taken_by_view(&name);
   }
   is_refused_rename();
-  return 0;
+  return hooks::discover_table_existence.of(engine).pass(GUARD, engine, schema, table);
 }
 
 int find_nothing(handlerton *, const char *, const char *) { return 0; }
@@ -167,47 +149,13 @@ bool is_sequence_wrapper(const handlerton *engine)
   return !strcmp(hton_name(engine)->str, "SQL_SEQUENCE");
 }
 
-template <typename Function> void wrap(Function &slot, Function &original, Function hook)
-{
-  if (!slot || slot == hook)
-    return;
-  original= slot;
-  __atomic_store_n(&slot, hook, __ATOMIC_RELEASE);
-}
-
-template <typename Function> void unwrap(Function &slot, Function original, Function hook)
-{
-  if (slot == hook)
-    __atomic_store_n(&slot, original, __ATOMIC_RELEASE);
-}
-
 void hook(handlerton *engine)
 {
-  auto &original= originals[engine->slot];
-  wrap(engine->create, original.create, create_handler);
-  wrap(engine->discover_table_structure, original.discover, discover_table);
-  wrap(engine->drop_table, original.drop, drop_table);
-  const auto finder= engine->discover_table_existence;
-  if (is_sequence_wrapper(engine) && (!finder || finder == find_nothing))
-    __atomic_store_n(&engine->discover_table_existence, &look_for_table, __ATOMIC_RELEASE);
-}
-
-void unhook(handlerton *engine)
-{
-  const auto &original= originals[engine->slot];
-  unwrap(engine->drop_table, original.drop, drop_table);
-  // The server tests this slot and then calls it, so it can never be null again.
-  unwrap(engine->discover_table_existence, &find_nothing, &look_for_table);
-  unwrap(engine->create, original.create, create_handler);
-  unwrap(engine->discover_table_structure, original.discover, discover_table);
-}
-
-int start_engine(void *plugin)
-{
-  const int error= engine_start.original(plugin);
-  if (!error)
-    hook(static_cast<handlerton *>(static_cast<st_plugin_int *>(plugin)->data));
-  return error;
+  hooks::create_handler.subscribe(GUARD, create_handler, engine);
+  hooks::discover_table_structure.subscribe(GUARD, discover_table, engine);
+  hooks::drop_table.subscribe(GUARD, drop_table, engine);
+  if (is_sequence_wrapper(engine))
+    hooks::discover_table_existence.subscribe(GUARD, look_for_table, engine, find_nothing);
 }
 
 } // namespace
@@ -217,19 +165,6 @@ void expect_table(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage)
   expected= {thd->query_id, kind, stage};
 }
 
-bool hook_engines()
-{
-  void *slot= &plugin_type_initialize[MYSQL_STORAGE_ENGINE_PLUGIN];
-  if (!engine_start.install(static_cast<void **>(slot), start_engine))
-    return false;
-  for_each_engine(hook);
-  return true;
-}
-
-void unhook_engines()
-{
-  engine_start.remove();
-  for_each_engine(unhook);
-}
+bool hook_engines() { return hooks::for_every_engine<GUARD, hook>(); }
 
 } // namespace pkg::guard

@@ -2,8 +2,11 @@
 #include "mariadb/guard/hooks.h"
 
 #include <set_var.h>
+#include <sp_head.h>
 #include <sql_parse.h>
 #include <sys_vars_shared.h>
+
+#include "common/guard/programs.h"
 
 using namespace pkg;
 using namespace pkg::guard;
@@ -53,55 +56,9 @@ bool pkg_guard_install(const pkg_guard_callbacks *callbacks)
 {
   if (!rust)
     rust= callbacks;
+  open_part(GUARD);
   sys_var *bypass= restrict_bypass();
   return bypass && hook_programs(bypass) && hook_engines() && hook_create() && hook_alter();
 }
 
-void pkg_guard_remove()
-{
-  if (!rust)
-    return;
-  unhook_alter();
-  unhook_create();
-  unhook_engines();
-  unhook_programs();
-}
-
-bool pkg_guard_names_ignore_case() { return lower_case_table_names; }
-
-void pkg_guard_raise(pkg_session *session, pkg_severity severity, unsigned code, pkg_text message)
-{
-  THD *thd= thd_of(session);
-  char terminated[MYSQL_ERRMSG_SIZE];
-  strmake(terminated, message.data, std::min(message.length, sizeof terminated - 1));
-  if (severity == PKG_ERROR)
-    return my_message_sql(code, terminated, MYF(0));
-  // A strict sql_mode would turn a warning into an error.
-  const Abort_on_warning_instant_set lenient(thd, false);
-  const auto level=
-      severity == PKG_NOTE ? Sql_condition::WARN_LEVEL_NOTE : Sql_condition::WARN_LEVEL_WARN;
-  push_warning(thd, level, code, terminated);
-}
-
-pkg_text pkg_guard_keep(pkg_session *session, pkg_text text)
-{
-  const char *copy=
-      text.length ? strmake_root(thd_of(session)->mem_root, text.data, text.length) : nullptr;
-  return copy ? pkg_text{copy, text.length} : pkg_text{"", 0};
-}
-
-pkg_text pkg_guard_assigned_text(pkg_session *session, void *value)
-{
-  // The plugin API hands out the value's bytes, but not their character set.
-  struct Holder : st_mysql_value
-  {
-    Item *item;
-  };
-  String buffer, converted;
-  const String *given= static_cast<Holder *>(value)->item->val_str(&buffer);
-  uint unconvertible;
-  if (!given || converted.copy(given->ptr(), given->length(), given->charset(),
-                               &my_charset_utf8mb4_bin, &unconvertible))
-    return {nullptr, 0};
-  return pkg_guard_keep(session, {converted.ptr(), converted.length()});
-}
+void pkg_guard_remove() { hooks::close_part(GUARD); }

@@ -2,20 +2,15 @@
 // The one on engines has the last word, on the definition that the server has built.
 #pragma once
 
-#include "common/vtable.h"
 #include "mariadb/guard/facts.h"
+#include "mariadb/server/hooks.h"
 
 namespace pkg::guard
 {
 
 bool hook_create();
-void unhook_create();
 bool hook_alter();
-void unhook_alter();
 bool hook_engines();
-void unhook_engines();
-bool hook_programs(sys_var *one_of_ours);
-void unhook_programs();
 
 // Has the next definition that this statement gives to an engine judged.
 void expect_table(THD *thd, pkg_ddl_kind kind, pkg_ddl_stage stage);

@@ -8,11 +8,9 @@ namespace pkg::guard
 
 bool refuses_rename(THD *thd, pkg_ddl_stage stage)
 {
-  if (!is_guarded(thd))
-    return false;
   const pkg_ddl ddl= describe_statement(thd, PKG_DDL_ALTER, stage, empty_clex_str, empty_clex_str);
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE;
+  if (const pkg_ddl_approach way= rust->approach(&ddl, nullptr); way <= PKG_STOP)
+    return way == PKG_STOP;
 
   // The list has old and new names in turn. Only a temporary table is open.
   Dynamic_array<pkg_table_rename> pairs(PSI_INSTRUMENT_MEM);

@@ -2,16 +2,16 @@
 //
 // The server's own get_all_tables walks the schemas for PK_GUARD_TABLES, so privileges, metadata
 // locks and filters on names work as they do for information_schema.TABLES.
-#include "mariadb/server.h"
+#include "mariadb/server/core.h"
 
 #include <sql_acl.h>
 #include <sql_i_s.h>
 #include <sql_show.h>
 #include <tztime.h>
 
-#include "mariadb/accelerator/engines.h"
-#include "mariadb/guard/facts.h"
-#include "mariadb/stock_lookup.h"
+#include "mariadb/server/engines.h"
+#include "mariadb/server/definitions.h"
+#include "mariadb/server/stock_lookup.h"
 
 const int pkg_view_interface_version= MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION;
 
@@ -71,12 +71,12 @@ bool add_table(pkg_view_result &result, TABLE *table, pkg_table_name name)
     demote_error(thd);
   }
   const TABLE_SHARE *share= table->s;
-  pkg_ddl_definition *definition= guard::describe(thd, share);
+  pkg_ddl_definition *definition= describe(thd, share);
   if (!definition || thd->is_fatal_error)
     return false;
   definition->engine= text(*hton_name(table->file->partition_ht()));
   facts.definition= definition;
-  facts.clustered= guard::is_clustered(thd);
+  facts.clustered= is_clustered(thd);
   for (Field **field= table->field; *field; field++)
     facts.has_stored_expression|= (*field)->vcol_info && (*field)->stored_in_db();
 
@@ -90,8 +90,8 @@ bool add_table(pkg_view_result &result, TABLE *table, pkg_table_name name)
 
 bool is_listed(THD *thd, const TABLE_SHARE *share, pkg_table_name name)
 {
-  const guard::Scratch_memory memory(thd);
-  const pkg_ddl_definition *definition= guard::describe(thd, share);
+  const Scratch_memory memory(thd);
+  const pkg_ddl_definition *definition= describe(thd, share);
   return !definition || thd->is_fatal_error || inventory->lists(name, definition);
 }
 

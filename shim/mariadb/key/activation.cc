@@ -2,25 +2,17 @@
 // the opening of a statement's tables.
 #include "mariadb/key/hooks.h"
 
-#include <mutex>
-#include <sql_base.h>
 #include <table_cache.h>
-
-extern "C" void *_ZTV23DML_prelocking_strategy[];
 
 namespace pkg::key
 {
 namespace
 {
 
-std::mutex installing;
-bool is_running;
-Hook<bool(Prelocking_strategy *, THD *)> opening;
-
 // The server comes here once for each round of prelocking, and may close the tables in between.
 bool after_opening(Prelocking_strategy *strategy, THD *thd)
 {
-  if (opening.original(strategy, thd) || refuses_row_events(thd))
+  if (hooks::tables_opened.pass(GENERATED_KEY, strategy, thd) || refuses_row_events(thd))
     return true;
   // Galera opens its own tables between statements, while `lex` points into freed memory.
   if (!thd->query())
@@ -61,39 +53,23 @@ uint place_of_key(const TABLE_SHARE *share)
 
 void notice(handler *file, const TABLE_SHARE *share)
 {
-  if (!rust || !share->field || place_of_key(share) == share->fields)
-    return;
-  const std::lock_guard<std::mutex> lock(installing);
-  if (!is_running)
+  if (!share->field || place_of_key(share) == share->fields)
     return;
   hook_insert_ids(file);
   hook_show_create(file);
-  opening.install(slot_in(_ZTV23DML_prelocking_strategy, &Prelocking_strategy::handle_end),
-                  after_opening);
+  hooks::tables_opened.subscribe(GENERATED_KEY, after_opening);
 }
 
 } // namespace pkg::key
 
-using namespace pkg::key;
+using namespace pkg;
 
 bool pkg_key_install(const pkg_key_callbacks *callbacks)
 {
-  rust= callbacks;
-  {
-    const std::lock_guard<std::mutex> lock(installing);
-    is_running= true;
-  }
-  hook_listings();
-  return !tdc_iterate(nullptr, notice_if_open, nullptr);
+  key::rust= callbacks;
+  open_part(GENERATED_KEY);
+  return key::hook_listings() && hooks::for_every_engine<GENERATED_KEY, key::watch_engine>() &&
+         !tdc_iterate(nullptr, key::notice_if_open, nullptr);
 }
 
-void pkg_key_remove()
-{
-  {
-    const std::lock_guard<std::mutex> lock(installing);
-    is_running= false;
-  }
-  opening.remove();
-  unhook_listings();
-  unhook_insert_ids();
-}
+void pkg_key_remove() { hooks::close_part(GENERATED_KEY); }

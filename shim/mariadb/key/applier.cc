@@ -5,7 +5,7 @@
 #include <rpl_rli.h>
 #include <rpl_utility.h>
 
-#include "common/key_writes.h"
+#include "common/key/writes.h"
 
 namespace pkg::key
 {

@@ -1,13 +1,8 @@
 // Leaves the key out of SHOW and information_schema, for the sessions that are not to see it.
 #include "mariadb/key/hooks.h"
 
-#include <sql_i_s.h>
-#include <sql_show.h>
+#include <optional>
 #include <string_view>
-
-#include "common/class_hook.h"
-#include "common/vtable_copy.h"
-#include "mariadb/engine_list.h"
 
 namespace pkg::key
 {
@@ -51,88 +46,50 @@ template <uint name_column> class Without_index
 {
 public:
   Without_index(TABLE *, TABLE *result)
+      : m_name(result->field[name_column], {{static_cast<Store>(&Field::store), store_name}}),
+        m_file(result->file,
+               m_name ? vtable_with(vtable_of(result->file), {{&handler::write_row, skip_row}})
+                      : nullptr)
   {
-    using Store= int (Field::*)(const char *, size_t, CHARSET_INFO *);
-    current= {result, vtable_of(result->file), vtable_of(result->field[name_column])};
-    void **skipping= vtable_with(
-        current.of_file, {{slot_of(&handler::write_row), reinterpret_cast<void *>(skip_row)}});
-    void **watching= vtable_with(
-        current.of_name, {{slot_of<Store>(&Field::store), reinterpret_cast<void *>(store_name)}});
-    if (!skipping || !watching)
-      return;
-    vtable_of(result->file)= skipping;
-    vtable_of(result->field[name_column])= watching;
+    current= this;
   }
 
-  ~Without_index() { put_back(); }
-
 private:
+  using Store= int (Field::*)(const char *, size_t, CHARSET_INFO *);
+
   static int skip_row(handler *, const uchar *) { return 0; }
 
   // The name is seen on its way, since a column that the query does not read keeps nothing.
   static int store_name(Field *field, const char *name, size_t length, CHARSET_INFO *charset)
   {
-    if (std::string_view(name, length) == "PRIMARY")
+    if (std::string_view(name, length) == "PRIMARY" && current->m_file)
       return 0;
-    put_back();
+    current->m_name.put_back();
+    current->m_file.put_back();
     return field->store(name, length, charset);
   }
 
-  static void put_back()
-  {
-    if (TABLE *result= std::exchange(current.result, nullptr))
-    {
-      vtable_of(result->file)= current.of_file;
-      vtable_of(result->field[name_column])= current.of_name;
-    }
-  }
-
-  static inline thread_local struct
-  {
-    TABLE *result;
-    void **of_file, **of_name;
-  } current;
+  static inline thread_local Without_index *current;
+  Using_vtable m_name, m_file;
 };
 
-template <enum_schema_tables view, typename Disguise> struct Listing
+template <enum_schema_tables view, typename Disguise> bool hook_listing()
 {
-  static inline Hook<int(THD *, TABLE_LIST *, TABLE *, bool, const LEX_CSTRING *,
-                         const LEX_CSTRING *)>
-      hook;
-
-  static int list(THD *thd, TABLE_LIST *listed, TABLE *result, bool has_failed,
-                  const LEX_CSTRING *schema, const LEX_CSTRING *name)
+  const auto list= [](THD *thd, TABLE_LIST *listed, TABLE *result, bool has_failed,
+                      const LEX_CSTRING *schema, const LEX_CSTRING *name)
   {
-    if (has_failed || !hides_key_of(thd, listed))
-      return hook.original(thd, listed, result, has_failed, schema, name);
-    const Disguise disguise(listed->table, result);
-    return hook.original(thd, listed, result, has_failed, schema, name);
-  }
-
-  static void set(bool is_on)
-  {
-    if (is_on)
-      hook.install(reinterpret_cast<void **>(&get_schema_table(view)->process_table), list);
-    else
-      hook.remove();
-  }
-};
-
-void set_listings(bool is_on)
-{
-  Listing<SCH_COLUMNS, Without_column>::set(is_on);
-  Listing<SCH_TABLES, Without_column>::set(is_on);
-  Listing<SCH_STATISTICS, Without_index<5>>::set(is_on);
-  Listing<SCH_TABLE_CONSTRAINTS, Without_index<2>>::set(is_on);
-  Listing<SCH_KEY_COLUMN_USAGE, Without_index<2>>::set(is_on);
+    std::optional<Disguise> disguise;
+    if (!has_failed && hides_key_of(thd, listed))
+      disguise.emplace(listed->table, result);
+    return hooks::list_table<view>.pass(GENERATED_KEY, thd, listed, result, has_failed, schema,
+                                        name);
+  };
+  return hooks::list_table<view>.subscribe(GENERATED_KEY, list);
 }
-
-void add_options(handler *file, HA_CREATE_INFO *options);
-Class_hook<&handler::update_create_info, void(handler *, HA_CREATE_INFO *)> describing(add_options);
 
 void add_options(handler *file, HA_CREATE_INFO *options)
 {
-  describing.original(file, options);
+  hooks::update_create_info.pass(GENERATED_KEY, file, options);
   THD *thd= current_thd;
   if (thd && thd->lex->sql_command == SQLCOM_SHOW_CREATE && column_of(file->table) &&
       is_hidden_from(thd))
@@ -180,14 +137,18 @@ void prepare_show_create(THD *thd)
   shown->table= table;
 }
 
-void hook_listings() { set_listings(true); }
-
-void hook_show_create(handler *file) { describing.install(file); }
-
-void unhook_listings()
+bool hook_listings()
 {
-  set_listings(false);
-  for_each_engine([](handlerton *engine) { describing.remove(engine); });
+  return hook_listing<SCH_COLUMNS, Without_column>() &&
+         hook_listing<SCH_TABLES, Without_column>() &&
+         hook_listing<SCH_STATISTICS, Without_index<5>>() &&
+         hook_listing<SCH_TABLE_CONSTRAINTS, Without_index<2>>() &&
+         hook_listing<SCH_KEY_COLUMN_USAGE, Without_index<2>>();
+}
+
+void hook_show_create(handler *file)
+{
+  hooks::update_create_info.subscribe(GENERATED_KEY, add_options, file);
 }
 
 } // namespace pkg::key

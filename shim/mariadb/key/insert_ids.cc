@@ -1,24 +1,16 @@
 // Keeps a generated key out of LAST_INSERT_ID() and the id that a driver reports.
 #include "mariadb/key/hooks.h"
 
-#include "common/class_hook.h"
-#include "common/key_writes.h"
-#include "mariadb/engine_list.h"
-
-extern "C" void *_ZTV13select_insert[];
+#include "common/key/writes.h"
 
 namespace pkg::key
 {
 namespace
 {
 
-void release_counter(handler *file);
-Class_hook<&handler::release_auto_increment, void(handler *)> releasing(release_counter);
-Hook<bool(select_insert *)> ending;
-
 void release_counter(handler *file)
 {
-  releasing.original(file);
+  hooks::release_auto_increment.pass(GENERATED_KEY, file);
   if (forget_insert_id(file->table) && !file->table->in_use->in_sub_stmt)
     compat::forget_ids_of_batch(file->table->in_use);
 }
@@ -28,21 +20,15 @@ bool end_selection(select_insert *sink)
 {
   if (column_of(sink->table))
     sink->autoinc_value_of_last_inserted_row= 0;
-  return ending.original(sink);
+  return hooks::end_insert_select.pass(GENERATED_KEY, sink);
 }
 
 } // namespace
 
 void hook_insert_ids(handler *file)
 {
-  releasing.install(file);
-  ending.install(slot_in(_ZTV13select_insert, &select_result::send_eof), end_selection);
-}
-
-void unhook_insert_ids()
-{
-  ending.remove();
-  for_each_engine([](handlerton *engine) { releasing.remove(engine); });
+  hooks::release_auto_increment.subscribe(GENERATED_KEY, release_counter, file);
+  hooks::end_insert_select.subscribe(GENERATED_KEY, end_selection);
 }
 
 } // namespace pkg::key

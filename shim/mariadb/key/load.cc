@@ -2,7 +2,7 @@
 // field only after it has written the row, so the first line gets one more target.
 #include "mariadb/key/hooks.h"
 
-#include "common/key_writes.h"
+#include "common/key/writes.h"
 
 namespace pkg::key
 {

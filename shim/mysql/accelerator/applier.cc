@@ -8,10 +8,9 @@
 #include <sql/rpl_mta_submode.h>
 #include <sql/rpl_rli_pdb.h>
 
-#include "common/vtable.h"
-#include "common/vtable_copy.h"
 #include "mysql/accelerator/tracking.h"
-#include "mysql/row_events.h"
+
+#include "common/accelerator/row_driver.h"
 
 const pkg_accelerator_callbacks *pkg::accelerator;
 
@@ -28,19 +27,12 @@ struct Missing_row
   Missing_row *next;
 };
 
-// What a thread keeps between the rows of an event.
-struct Applying
+struct Applying : Serving
 {
-  void **event_vtable, **own_vtable, **serving_vtable;
-  Cursor cursor;
-  pkg_records records;
+  void **event_vtable;
   bool has_documents;
   bool is_left_to_server;
-  bool is_parallel;
   Missing_row *first_missing, *last_missing;
-
-  pkg_search *search;
-  pkg_answer answer;
 };
 
 thread_local Applying applying;
@@ -55,39 +47,27 @@ int begin_candidates(handler *file, bool)
 
 int next_candidate(handler *file, uchar *)
 {
-  Applying &state= applying;
-  pkg_search *search= state.search;
-  const uchar *rest= search->event->m_curr_row_end, *end= search->event->m_rows_end;
-  state.records.rest= rest;
-  state.records.rest_length= rest && rest < end ? size_t(end - rest) : 0;
-  vtable_of(file)= state.own_vtable;
   // The hash scan compares every row, also one that it finds by a nullable unique key.
-  state.answer= accelerator->next_candidate(search, &state.records, {false, false});
-  vtable_of(file)= state.serving_vtable;
-  search->count_reads(true);
-  switch (state.answer)
+  switch (ask_for_candidate(applying, file, {false, false}))
   {
   case PKG_CANDIDATE:
     return 0;
   case PKG_NO_SUCH_ROW:
     return HA_ERR_END_OF_FILE;
   case PKG_FAILED:
-    return search->error;
+    return applying.search->error;
   default:
     return HA_ERR_GENERIC;
   }
 }
 
-int end_candidates(handler *) { return 0; }
-
 bool is_left_unread(pkg_answer answer) { return answer == PKG_USE_STOCK || answer == PKG_MISSED; }
 
 void print_real_error(handler *file, int error, myf flags)
 {
-  vtable_of(file)= applying.own_vtable;
+  const Using_vtable own(file, applying.own_vtable);
   if (!is_left_unread(applying.answer))
     file->print_error(error, flags);
-  vtable_of(file)= applying.serving_vtable;
 }
 
 void forget_hashed_rows(Rows_log_event *event)
@@ -150,11 +130,10 @@ int apply_with_candidates(Applying &state, pkg_search &search)
   state.search= &search;
   state.answer= PKG_CANDIDATE;
   const uint key= std::exchange(event->m_key_index, MAX_KEY);
-  vtable_of(file)= state.serving_vtable;
+  const Using_vtable serving(file, state.serving_vtable);
   // The plain scan is cheaper, but would take the JSON value 1 for 1.0.
   const int error= state.has_documents ? hash_scan_for_row(event, search.rli)
                                        : event->do_table_scan_and_update(search.rli);
-  vtable_of(file)= state.own_vtable;
   event->m_key_index= key;
 
   if (is_left_unread(state.answer))
@@ -170,13 +149,8 @@ int apply_as_stock(Applying &state, pkg_search &search)
 {
   THD *thd= search.table->in_use;
   const uchar *const image= search.event->m_curr_row;
-  state.cursor.close();
-  const System_status_var &status= thd->status_var;
-  const auto walked= status.ha_read_next_count, scanned= status.ha_read_rnd_next_count;
-  const int error= hash_scan_for_row(search.event, search.rli);
-  const auto rows_scanned= status.ha_read_rnd_next_count - scanned;
-  accelerator->stock_searched(status.ha_read_next_count - walked + rows_scanned - !!rows_scanned);
-
+  const int error=
+      search_as_stock(state, thd, [&] { return hash_scan_for_row(search.event, search.rli); });
   const bool is_missing=
       (error == HA_ERR_KEY_NOT_FOUND || error == HA_ERR_END_OF_FILE) && !thd->killed &&
       (!thd->is_error() || thd->get_stmt_da()->mysql_errno() == ER_KEY_NOT_FOUND);
@@ -213,21 +187,15 @@ int apply_one_row(Rows_log_event *event, const Relay_log_info *rli)
     return event->do_hash_scan_and_update(rli);
   }
   const int error= apply_by_route(state, search, route);
-  // Rust may wait for a row that a later transaction should not have taken.
-  if (error || !state.is_parallel || accelerator->row_applied(&search, &state.records))
-    return error;
-  search.table->file->print_error(search.error, MYF(0));
-  return search.error;
+  return error || !state.is_parallel ? error : conclude_parallel_row(state, search);
 }
 
 // In the place of do_exec_row, which the searches then call with the row found.
 int apply_row(Rows_log_event *event, const Relay_log_info *rli)
 {
-  void **const ours= std::exchange(vtable_of(event), applying.event_vtable);
+  const Using_vtable own(event, applying.event_vtable);
   event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_HASH_SCAN;
-  const int error= apply_one_row(event, rli);
-  vtable_of(event)= ours;
-  return error;
+  return apply_one_row(event, rli);
 }
 
 int end_event(Rows_log_event *event, const Relay_log_info *rli, int error)
@@ -248,12 +216,10 @@ void **serving_vtable_for(Engine engine, const TABLE *table)
 {
   if (engine == Engine::OTHER || !track_writes(engine, table->file))
     return nullptr;
-  return vtable_with(
-      vtable_of(table->file),
-      {{slot_of(&handler::rnd_init), reinterpret_cast<void *>(begin_candidates)},
-       {slot_of(&handler::rnd_next), reinterpret_cast<void *>(next_candidate)},
-       {slot_of(&handler::rnd_end), reinterpret_cast<void *>(end_candidates)},
-       {slot_of(&handler::print_error), reinterpret_cast<void *>(print_real_error)}});
+  return vtable_with(vtable_of(table->file), {{&handler::rnd_init, begin_candidates},
+                                              {&handler::rnd_next, next_candidate},
+                                              {&handler::rnd_end, end_candidates},
+                                              {&handler::print_error, print_real_error}});
 }
 
 // The event gets a vtable of its own, so that it ends as it began even if UNINSTALL comes between.
@@ -264,10 +230,9 @@ void take_over(Rows_log_event *event)
   const auto compares= [event](const Field *field) { return is_compared(event, field); };
   const auto is_document= [&](const Field *field)
   { return field->type() == MYSQL_TYPE_JSON && compares(field); };
-  void **row_by_row= vtable_with(
-      vtable_of(event),
-      {{slot_of(&Rows_log_event::do_exec_row), reinterpret_cast<void *>(apply_row)},
-       {slot_of(&Rows_log_event::do_after_row_operations), reinterpret_cast<void *>(end_event)}});
+  void **row_by_row=
+      vtable_with(vtable_of(event), {{&Rows_log_event::do_exec_row, apply_row},
+                                     {&Rows_log_event::do_after_row_operations, end_event}});
   if (!row_by_row || std::ranges::none_of(fields, compares))
     return;
 
@@ -282,14 +247,7 @@ void take_over(Rows_log_event *event)
   state.own_vtable= vtable_of(table->file);
   state.serving_vtable= serving_vtable_for(engine, table);
   state.cursor.engine= engine;
-  state.records= {open_table_of(table),
-                  nullptr,
-                  table->record[0],
-                  table->record[1],
-                  table->s->reclength,
-                  nullptr,
-                  0,
-                  is_update};
+  state.records= records_of(table, is_update);
   state.has_documents= std::ranges::any_of(fields, is_document);
   // As for an insert, the server then calls do_exec_row for each row, with no search of its own.
   event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_NOT_NEEDED;
@@ -315,27 +273,13 @@ void take_over(Rows_log_event *event)
   accelerator->begin_event(&facts);
 }
 
-template <typename Event, void **vtable> struct EventHook
+template <typename Event> int begin_event(Rows_log_event *event, const Relay_log_info *rli)
 {
-  static inline Hook<int(Rows_log_event *, const Relay_log_info *)> hook;
-
-  static int begin_event(Rows_log_event *event, const Relay_log_info *rli)
-  {
-    const int error= hook.original(event, rli);
-    if (!error && event->m_rows_lookup_algorithm == Rows_log_event::ROW_LOOKUP_HASH_SCAN)
-      take_over(event);
-    return error;
-  }
-
-  static bool install()
-  {
-    void **slot= slot_of_event<Event>(vtable, &Rows_log_event::do_before_row_operations);
-    return slot && hook.install(slot, begin_event);
-  }
-};
-
-using Updates= EventHook<Update_rows_log_event, UPDATE_VTABLE>;
-using Deletes= EventHook<Delete_rows_log_event, DELETE_VTABLE>;
+  const int error= hooks::begin_rows<Event>.pass(ACCELERATOR, event, rli);
+  if (!error && event->m_rows_lookup_algorithm == Rows_log_event::ROW_LOOKUP_HASH_SCAN)
+    take_over(event);
+  return error;
+}
 
 } // namespace
 
@@ -353,13 +297,11 @@ bool pkg_search_checkpoint(pkg_search *search, bool is_waiting, bool)
 bool pkg_accelerator_install(const pkg_accelerator_callbacks *callbacks)
 {
   accelerator= callbacks;
-  allow_tracking();
-  return Updates::install() && Deletes::install();
+  open_part(ACCELERATOR);
+  return hooks::begin_rows<Update_rows_log_event>.subscribe(ACCELERATOR,
+                                                            begin_event<Update_rows_log_event>) &&
+         hooks::begin_rows<Delete_rows_log_event>.subscribe(ACCELERATOR,
+                                                            begin_event<Delete_rows_log_event>);
 }
 
-void pkg_accelerator_remove()
-{
-  Updates::hook.remove();
-  Deletes::hook.remove();
-  stop_tracking();
-}
+void pkg_accelerator_remove() { hooks::close_part(ACCELERATOR); }

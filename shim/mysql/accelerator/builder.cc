@@ -18,14 +18,9 @@
 
 #include "mysql/accelerator/tracking.h"
 
-using namespace pkg;
+#include "common/accelerator/build_session.h"
 
-struct pkg_builder
-{
-  THD *thd;
-  Cursor cursor{};
-  pkg_reader reader{nullptr, cursor};
-};
+using namespace pkg;
 
 namespace
 {
@@ -55,35 +50,11 @@ THD *create_session()
   thd->get_protocol_classic()->wipe_net();
   thd->set_new_thread_id();
   PSI_THREAD_CALL(set_thread_id)(thd->get_psi(), thd->thread_id());
-  // KILL does not find a daemon.
-  thd->set_command(COM_CONNECT);
-  thd->set_time();
-  thd->variables.lock_wait_timeout= 0;
-  thd->variables.option_bits&= ~(OPTION_NOT_AUTOCOMMIT | OPTION_BIN_LOG);
+  never_wait_or_log(thd);
   thd->set_proc_info(INDEXING);
   Global_THD_manager::get_instance()->add_thd(thd);
   return thd;
 }
-
-pkg_open_outcome why_not_open(const THD *thd)
-{
-  switch (thd->is_error() ? thd->get_stmt_da()->mysql_errno() : 0)
-  {
-  case 0:
-  case ER_WARN_I_S_SKIPPED_TABLE:
-  case ER_LOCK_WAIT_TIMEOUT:
-  case ER_LOCK_DEADLOCK:
-    return PKG_OPEN_BUSY;
-  case ER_NO_SUCH_TABLE:
-  case ER_BAD_DB_ERROR:
-  case ER_WRONG_OBJECT:
-    return PKG_OPEN_NO_SUCH_TABLE;
-  default:
-    return PKG_OPEN_FAILED;
-  }
-}
-
-pkg_opened_table not_opened(pkg_open_outcome outcome) { return {outcome, {}, nullptr, nullptr, 0}; }
 
 void fetch_names(THD *thd, const dd::String_type &name, std::vector<dd::String_type> &names)
 {
@@ -168,11 +139,7 @@ try
     return {};
 
   thd->set_proc_info(INDEXING);
-  table->use_all_columns();
-  builder->cursor.engine= engine;
-  builder->reader.table= table;
-  return {PKG_OPEN_DONE, open_table_of(table), &builder->reader, table->record[0],
-          table->s->reclength};
+  return builder->begin_reading(table, engine);
 }
 catch (const std::bad_alloc &)
 {
@@ -182,13 +149,7 @@ catch (const std::bad_alloc &)
 void pkg_builder_close(pkg_builder *builder)
 {
   THD *thd= builder->thd;
-  builder->cursor.close();
-  if (builder->reader.table)
-    builder->reader.count_reads(false);
-  builder->reader.table= nullptr;
-  thd->clear_error();
-  trans_commit_stmt(thd);
-  close_thread_tables(thd);
+  builder->close_table();
   thd->mdl_context.release_transactional_locks();
   thd->lex->destroy();
   thd->free_items();

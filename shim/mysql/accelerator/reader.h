@@ -1,8 +1,8 @@
 // Reading rows by position, for an applier or a build thread.
 #pragma once
 
-#include "common/activity.h"
-#include "mysql/accelerator/engines.h"
+#include "common/accelerator/activity.h"
+#include "mysql/server/engines.h"
 
 namespace pkg
 {

@@ -21,12 +21,6 @@ int open_cursor(pkg_reader *reader, uint partition)
   return error;
 }
 
-bool is_absence(int error)
-{
-  return error == HA_ERR_KEY_NOT_FOUND || error == HA_ERR_END_OF_FILE ||
-         error == HA_ERR_RECORD_DELETED;
-}
-
 pkg_read conclude(pkg_reader *reader, int error, Place place)
 {
   reader->cursor.is_on_row= !error;

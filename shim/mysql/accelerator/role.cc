@@ -1,5 +1,5 @@
 // What the housekeeping thread asks about the server. It has no session.
-#include "mysql/server.h"
+#include "mysql/server/core.h"
 
 #include <sql/mysqld.h>
 #include <sql/rpl_mi.h>

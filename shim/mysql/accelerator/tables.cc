@@ -1,23 +1,9 @@
 // What Rust asks about an open table.
-#include "mysql/accelerator/engines.h"
+#include "mysql/server/engines.h"
+
+#include "common/accelerator/tables.h"
 
 using namespace pkg;
-
-namespace
-{
-
-pkg_bits bits_at(size_t offset, uint mask) { return {mask ? uint32_t(offset) : 0, uint16_t(mask)}; }
-
-bool is_in_key(const TABLE *table, uint number)
-{
-  if (table->s->primary_key == MAX_KEY)
-    return false;
-  const KEY &key= table->key_info[table->s->primary_key];
-  return std::any_of(key.key_part, key.key_part + key.user_defined_key_parts,
-                     [=](const KEY_PART_INFO &part) { return part.fieldnr == number + 1; });
-}
-
-} // namespace
 
 bool pkg_table_is_versioned(const pkg_table *) { return false; }
 
@@ -30,10 +16,6 @@ uint64_t pkg_table_store(const pkg_table *open, uint32_t number)
 {
   return store_of(class_of(table_of(open)), table_of(open)->file, number);
 }
-
-pkg_table_name pkg_table_name_of(const pkg_table *open) { return name_of(table_of(open)->s); }
-
-uint32_t pkg_table_column_count(const pkg_table *open) { return table_of(open)->s->fields; }
 
 pkg_column pkg_table_column(const pkg_table *open, uint32_t number)
 {

@@ -6,19 +6,13 @@
 #include <sql/sql_lex.h>
 #include <sql/sql_table.h>
 
-#include "common/ddl_hooks.h"
-#include "common/engine_hooks.h"
+#include "common/accelerator/ddl_hooks.h"
+#include "common/accelerator/transactions.h"
 
 namespace pkg
 {
 namespace
 {
-
-// A temporary table's definition has the id of a query, which may equal that of a base table's.
-bool is_lasting(const handler *file)
-{
-  return file->table && file->table_share->tmp_table == NO_TMP_TABLE;
-}
 
 template <Engine engine> uint64_t current_store(handler *file)
 {
@@ -62,13 +56,6 @@ template <Engine engine> void report(handler *file, Side old_row, Side new_row)
 // The hooks in one handler class.
 template <Engine engine> struct Writes
 {
-  static inline Hook<int(handler *, uchar *)> write_hook;
-  static inline Hook<int(handler *, const uchar *, uchar *)> update_hook;
-  static inline Hook<int(handler *, const uchar *)> delete_hook;
-  static inline Hook<int(handler *, THD *, int)> lock_hook;
-  static inline Hook<int(handler *)> close_hook;
-  static inline Hook<int(handler *, uint)> enable_hook;
-
   // A write to a table that is not ours. An InnoDB table may become ours while it runs.
   static int unwatched(handler *file, int error)
   {
@@ -89,9 +76,9 @@ template <Engine engine> struct Writes
   static int write_row(handler *file, uchar *record)
   {
     if (engine == Engine::MYISAM && !is_watched<engine>(file))
-      return write_hook.original(file, record);
+      return hooks::write_row.pass(ACCELERATOR, file, record);
     const Insertion insertion(engine, file);
-    const int error= write_hook.original(file, record);
+    const int error= hooks::write_row.pass(ACCELERATOR, file, record);
     if (needs_report(file, error) && is_watched<engine>(file))
       report<engine>(file, {}, {record, insertion.location(record)});
     return error;
@@ -101,7 +88,7 @@ template <Engine engine> struct Writes
   static int update_unwatched(handler *file, const uchar *old_record, uchar *new_record)
   {
     const uint partition= last_partition(engine, file);
-    const int error= update_hook.original(file, old_record, new_record);
+    const int error= hooks::update_row.pass(ACCELERATOR, file, old_record, new_record);
     if (last_partition(engine, file) == partition)
       return unwatched(file, error);
     if (!error && is_watched<engine>(file))
@@ -115,7 +102,7 @@ template <Engine engine> struct Writes
     if (!is_watched<engine>(file))
       return update_unwatched(file, old_record, new_record);
     const Location old= current_location(engine, file, old_record);
-    const int error= update_hook.original(file, old_record, new_record);
+    const int error= hooks::update_row.pass(ACCELERATOR, file, old_record, new_record);
     if (needs_report(file, error))
       report<engine>(file, {old_record, old},
                      {new_record, updated_location(engine, file, old, old_record, new_record)});
@@ -125,9 +112,9 @@ template <Engine engine> struct Writes
   static int delete_row(handler *file, const uchar *record)
   {
     if (!is_watched<engine>(file))
-      return unwatched(file, delete_hook.original(file, record));
+      return unwatched(file, hooks::delete_row.pass(ACCELERATOR, file, record));
     const Location old= current_location(engine, file, record);
-    const int error= delete_hook.original(file, record);
+    const int error= hooks::delete_row.pass(ACCELERATOR, file, record);
     if (needs_report(file, error))
       report<engine>(file, {record, old}, {});
     return error;
@@ -144,14 +131,14 @@ template <Engine engine> struct Writes
       if (file->table->pos_in_locked_tables || !use || use->parent_l)
         report_unknown_change<engine>(file);
     }
-    return lock_hook.original(file, thd, type);
+    return hooks::external_lock.pass(ACCELERATOR, file, thd, type);
   }
 
   // It is a repair, unless there is nothing to enable, as after every insert.
   static int enable_indexes(handler *file, uint mode)
   {
     const bool repairs= file->indexes_are_disabled();
-    const int error= enable_hook.original(file, mode);
+    const int error= hooks::enable_indexes.pass(ACCELERATOR, file, mode);
     if (repairs)
       report_unknown_change<engine>(file);
     return error;
@@ -162,43 +149,27 @@ template <Engine engine> struct Writes
   {
     if (is_lasting(file) && file->table_share->has_old_version())
       engine == Engine::MYISAM ? report_unknown_change<engine>(file) : report_redefinition(file);
-    return close_hook.original(file);
+    return hooks::close.pass(ACCELERATOR, file);
   }
 
-  template <typename Action> static bool for_each_hook(Action act)
-  {
-    return act(write_hook, slot_of(&handler::write_row), write_row) &&
-           act(update_hook, slot_of(&handler::update_row), update_row) &&
-           act(delete_hook, slot_of(&handler::delete_row), delete_row) &&
-           act(close_hook, slot_of(&handler::close), close) && for_each_ddl_hook(act);
-  }
-
-  template <typename Action> static bool for_each_ddl_hook(Action act)
+  static bool subscribe(handler *file)
   {
     constexpr auto report= report_unknown_change<engine>;
-    if constexpr (engine != Engine::MYISAM)
-      return Ddl_hooks<engine>::for_each(act) &&
-             for_each_rearrangement<engine, report, &handler::discard_or_import_tablespace>(act);
-    else
-      return act(lock_hook, slot_of(&handler::external_lock), external_lock) &&
-             act(enable_hook, slot_of(&handler::enable_indexes), enable_indexes) &&
-             for_each_rearrangement<engine, report, &handler::delete_all_rows, &handler::truncate,
-                                    &handler::repair, &handler::optimize,
-                                    &handler::check_and_repair>(act);
+    const bool follows_ddl=
+        engine != Engine::MYISAM
+            ? track_ddl(file) && track_transactions(file->ht) &&
+                  track_rearrangements<report, hooks::discard_or_import_tablespace>(file)
+            : hooks::external_lock.subscribe(ACCELERATOR, external_lock, file) &&
+                  hooks::enable_indexes.subscribe(ACCELERATOR, enable_indexes, file) &&
+                  track_rearrangements<report, hooks::delete_all_rows, hooks::truncate,
+                                       hooks::repair, hooks::optimize, hooks::check_and_repair>(
+                      file);
+    return follows_ddl && hooks::write_row.subscribe(ACCELERATOR, write_row, file) &&
+           hooks::update_row.subscribe(ACCELERATOR, update_row, file) &&
+           hooks::delete_row.subscribe(ACCELERATOR, delete_row, file) &&
+           hooks::close.subscribe(ACCELERATOR, close, file);
   }
 };
-
-struct EngineHooks
-{
-  template <typename Action> static bool for_each(Engine engine, Action act)
-  {
-    return engine == Engine::INNODB   ? Writes<Engine::INNODB>::for_each_hook(act)
-           : engine == Engine::MYISAM ? Writes<Engine::MYISAM>::for_each_hook(act)
-                                      : Writes<Engine::PARTITIONED_INNODB>::for_each_hook(act);
-  }
-};
-
-HookedClasses<Engine, EngineHooks> hooked;
 
 } // namespace
 
@@ -213,18 +184,22 @@ bool adds_foreign_key(const Alter_inplace_info *change)
   return change->handler_flags & Alter_inplace_info::ADD_FOREIGN_KEY;
 }
 
-void allow_tracking() { hooked.allow(); }
-
-bool track_writes(Engine engine, handler *file)
+// Not the THD: while it reads the data dictionary, it runs a second transaction of its own.
+uint64_t transaction_of(THD *thd)
 {
-  return hooked.hook(engine, vtable_of(file),
-                     [=] { return engine == Engine::MYISAM || track_transactions(file->ht); });
+  Transaction_ctx *transaction= thd->get_transaction();
+  const XID_STATE *xa= transaction->xid_state();
+  return xa->has_state(XID_STATE::XA_NOTR) ? uintptr_t(transaction)
+                                           : transaction_named(name_of(xa->get_xid()));
 }
 
-void stop_tracking()
+uint64_t writing_since(THD *thd) { return writing_since(thd, tracked_engine); }
+
+bool subscribe_to_writes(Engine engine, handler *file)
 {
-  hooked.remove_all();
-  stop_tracking_transactions();
+  return engine == Engine::INNODB   ? Writes<Engine::INNODB>::subscribe(file)
+         : engine == Engine::MYISAM ? Writes<Engine::MYISAM>::subscribe(file)
+                                    : Writes<Engine::PARTITIONED_INNODB>::subscribe(file);
 }
 
 } // namespace pkg

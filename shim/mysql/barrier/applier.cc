@@ -7,16 +7,10 @@
 #include <sql/rpl_gtid.h>
 #include <sql/sql_parse.h>
 
-#include "mysql/row_events.h"
-
-extern "C" void *_ZTV15Query_log_event[], *_ZTV19Table_map_log_event[];
-
 namespace pkg::barrier
 {
 namespace
 {
-
-Hook<int(Query_log_event *, const Relay_log_info *)> applying;
 
 // As for a statement that a filter leaves out. The server logs an empty transaction for its GTID.
 bool skip_as_filtered(THD *thd)
@@ -45,7 +39,7 @@ int apply_unless(bool (*action)(THD *), Query_log_event *event, const Relay_log_
   {
     return 1;
   }
-  return applying.original(event, rli);
+  return hooks::apply_statement.pass(BARRIER, event, rli);
 }
 
 int run_instead(Query_log_event *event, const Relay_log_info *rli, const pkg_barrier_sql &instead)
@@ -65,8 +59,8 @@ int apply_statement(Query_log_event *event, const Relay_log_info *rli)
   {
   case PKG_TICKET_RUN:
   {
-    const int error=
-        instead.text.data ? run_instead(event, rli, instead) : applying.original(event, rli);
+    const int error= instead.text.data ? run_instead(event, rli, instead)
+                                       : hooks::apply_statement.pass(BARRIER, event, rli);
     rust->has_applied(text(channel), !error);
     return error;
   }
@@ -78,18 +72,17 @@ int apply_statement(Query_log_event *event, const Relay_log_info *rli)
   default:
     return channel && rust->is_interested_in(PKG_WATCHES_WRITES)
                ? apply_unless(is_refused_or_skipped, event, rli)
-               : applying.original(event, rli);
+               : hooks::apply_statement.pass(BARRIER, event, rli);
   }
 }
 
 // The table is locked against DDL by now.
-template <typename Event, void **vtable> struct RowHook
+template <typename Event> struct RowHook
 {
-  static inline Hook<int(Rows_log_event *, const Relay_log_info *)> hook;
 
   static int begin_event(Rows_log_event *event, const Relay_log_info *rli)
   {
-    const int error= hook.original(event, rli);
+    const int error= hooks::begin_rows<Event>.pass(BARRIER, event, rli);
     THD *thd= rli->info_thd;
     const char *channel= rust->is_interested_in(PKG_WATCHES_WRITES) ? channel_of(thd) : nullptr;
     if (error || !channel ||
@@ -98,14 +91,8 @@ template <typename Event, void **vtable> struct RowHook
     return refuse_event(event);
   }
 
-  static bool install()
-  {
-    void **slot= slot_of_event<Event>(vtable, &Rows_log_event::do_before_row_operations);
-    return slot && hook.install(slot, begin_event);
-  }
+  static bool install() { return hooks::begin_rows<Event>.subscribe(BARRIER, begin_event); }
 };
-
-Hook<int(Log_event *, const Relay_log_info *)> mapping;
 
 bool maps_unmade_table(const Table_map_log_event *event, const Relay_log_info *rli)
 {
@@ -125,33 +112,17 @@ int map_table(Log_event *event, const Relay_log_info *rli)
 {
   const bool is_skipped= rust->is_interested_in(PKG_WATCHES_WRITES) && channel_of(rli->info_thd) &&
                          maps_unmade_table(static_cast<Table_map_log_event *>(event), rli);
-  return is_skipped ? 0 : mapping.original(event, rli);
-}
-
-// Log_event is this class's second base, so the server calls through the second table in its
-// vtable. Each table starts after the type information.
-void **mapping_slot()
-{
-  constexpr size_t MOST_SLOTS= 64;
-  void **const first= _ZTV19Table_map_log_event + VTABLE_HEADER;
-  void **type= std::find(first, first + MOST_SLOTS, &typeid(Table_map_log_event));
-  return type == first + MOST_SLOTS ? nullptr : type + 1 + slot_of(&Log_event::do_apply_event);
+  return is_skipped ? 0 : hooks::map_table.pass(BARRIER, event, rli);
 }
 
 } // namespace
 
 bool hook_applier()
 {
-  void **slot= slot_of_event<Query_log_event>(_ZTV15Query_log_event, &Log_event::do_apply_event);
-  return slot && applying.install(slot, apply_statement) && ForAllRowEvents<RowHook>::install() &&
-         mapping_slot() && mapping.install(mapping_slot(), map_table);
-}
-
-void unhook_applier()
-{
-  mapping.remove();
-  ForAllRowEvents<RowHook>::remove();
-  applying.remove();
+  return hooks::apply_statement.subscribe(BARRIER, apply_statement) &&
+         RowHook<Write_rows_log_event>::install() && RowHook<Update_rows_log_event>::install() &&
+         RowHook<Delete_rows_log_event>::install() &&
+         hooks::map_table.subscribe(BARRIER, map_table);
 }
 
 } // namespace pkg::barrier

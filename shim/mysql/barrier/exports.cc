@@ -16,14 +16,11 @@ const pkg_barrier_callbacks *pkg::barrier::rust;
 bool pkg_barrier_install(const pkg_barrier_callbacks *callbacks)
 {
   rust= callbacks;
+  open_part(BARRIER);
   return hook_applier() && hook_gate();
 }
 
-void pkg_barrier_remove()
-{
-  unhook_gate();
-  unhook_applier();
-}
+void pkg_barrier_remove() { hooks::close_part(BARRIER); }
 
 // While the server starts, it sets persisted variables before it knows its channels.
 bool pkg_barrier_has_channel(pkg_session *session, pkg_text name)

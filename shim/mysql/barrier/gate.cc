@@ -5,14 +5,10 @@
 #include <sql/mysqld.h>
 #include <sql/rpl_mta_submode.h>
 
-extern "C" void *_ZTV25Mts_submode_logical_clock[];
-
 namespace pkg::barrier
 {
 namespace
 {
-
-Hook<bool(Mts_submode *, const Relay_log_info &, Log_event &)> reading;
 
 // Without a GTID, it is the source's id and the microsecond of the commit.
 std::string id_of(const Gtid_log_event &event)
@@ -57,11 +53,12 @@ catch (const std::bad_alloc &)
   return false;
 }
 
-// The coordinator holds no lock, and next looks whether it is to stop.
+// The coordinator holds no lock, and next looks whether it is to stop. A worker that retries a
+// transaction comes here too, with the coordinator's channel.
 bool after_reading(Mts_submode *scheduler, const Relay_log_info &channel, Log_event &event)
 {
   if (rust->is_interested_in(PKG_WATCHES_DDL) && is_any_gtid_event(&event) &&
-      static_cast<Gtid_log_event &>(event).may_have_sbr_stmts)
+      static_cast<Gtid_log_event &>(event).may_have_sbr_stmts && current_thd == channel.info_thd)
   {
     THD *thd= channel.info_thd;
     const char *const state= thd->proc_info();
@@ -75,18 +72,11 @@ bool after_reading(Mts_submode *scheduler, const Relay_log_info &channel, Log_ev
     }
     thd->set_proc_info(state);
   }
-  return reading.original(scheduler, channel, event);
+  return hooks::schedule_event.pass(BARRIER, scheduler, channel, event);
 }
 
 } // namespace
 
-bool hook_gate()
-{
-  return reading.install(
-      slot_in(_ZTV25Mts_submode_logical_clock, &Mts_submode::set_multi_threaded_applier_context),
-      after_reading);
-}
-
-void unhook_gate() { reading.remove(); }
+bool hook_gate() { return hooks::schedule_event.subscribe(BARRIER, after_reading); }
 
 } // namespace pkg::barrier

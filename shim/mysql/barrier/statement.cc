@@ -112,8 +112,8 @@ pkg_text in_utf8(THD *thd, const char *start, size_t length)
 
 bool list_pieces(THD *thd, LEX_CSTRING query, pkg_barrier_statement &facts)
 {
-  guard::Tokens tokens(thd->mem_root);
-  pkg_text *pieces= guard::tokenize(thd, query, tokens)
+  Tokens tokens(thd->mem_root);
+  pkg_text *pieces= tokenize(thd, query, tokens)
                         ? nullptr
                         : thd->mem_root->ArrayAlloc<pkg_text>(2 * tokens.size() + 1);
   const auto convert= [=](const char *start, size_t length) { return in_utf8(thd, start, length); };

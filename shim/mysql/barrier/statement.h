@@ -1,7 +1,9 @@
 // Parses a replicated statement as the applier will, and does not run it.
 #pragma once
 
-#include "mysql/guard/rewrite.h"
+#include "mysql/server/definitions.h"
+#include "mysql/server/hooks.h"
+#include "mysql/server/parser.h"
 
 #include <optional>
 
@@ -9,7 +11,6 @@
 #include <sql/rpl_rli.h>
 
 #include "common/barrier.h"
-#include "common/vtable.h"
 
 namespace pkg::barrier
 {
@@ -53,7 +54,7 @@ private:
   const CHARSET_INFO *const m_client, *const m_connection;
   MEM_ROOT m_memory{PSI_NOT_INSTRUMENTED, 8192};
   Query_arena m_arena{&m_memory, Query_arena::STMT_REGULAR_EXECUTION}, m_outer_arena;
-  std::optional<guard::Substitute> m_statement;
+  std::optional<Substitute> m_statement;
   bool m_is_applied= false;
 };
 

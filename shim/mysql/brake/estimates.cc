@@ -6,8 +6,8 @@
 
 #include <sql/key.h>
 
-#include "mysql/accelerator/engines.h"
-#include "mysql/stock_lookup.h"
+#include "mysql/server/engines.h"
+#include "mysql/server/stock_lookup.h"
 
 using namespace pkg;
 

@@ -3,58 +3,18 @@
 
 #include <sql/changestreams/misc/replicated_columns_view.h>
 #include <sql/log_event.h>
+#include <sql/sql_lex.h>
 #include <sql/transaction_info.h>
 
-#include "common/engine_hooks.h"
-#include "mysql/accelerator/engines.h"
-#include "mysql/guard/facts.h"
-#include "mysql/row_events.h"
+#include "mysql/server/hooks.h"
+#include "mysql/server/session.h"
+
+#include "common/brake/refusal.h"
 
 using namespace pkg;
 
 namespace
 {
-
-pkg_write_judge judge;
-unsigned refusal_code;
-
-// After a refusal, the server would add an error that blames the binary log, and make it fatal.
-template <Engine> struct ErrorHook
-{
-  static inline Hook<void(handler *, int, myf)> hook;
-
-  static void print_error(handler *file, int error, myf flags)
-  {
-    const THD *thd= current_thd;
-    if (error != HA_ERR_RBR_LOGGING_FAILED || !thd->is_error() ||
-        thd->get_stmt_da()->mysql_errno() != refusal_code)
-      hook.original(file, error, flags);
-  }
-};
-
-struct ErrorHooks
-{
-  template <typename Action> static bool for_each(Engine engine, Action act)
-  {
-    using Plain= ErrorHook<Engine::INNODB>;
-    using Partitioned= ErrorHook<Engine::PARTITIONED_INNODB>;
-    const size_t slot= slot_of(&handler::print_error);
-    if (engine == Engine::PARTITIONED_INNODB)
-      return act(Partitioned::hook, slot, Partitioned::print_error);
-    return engine == Engine::INNODB && act(Plain::hook, slot, Plain::print_error);
-  }
-};
-
-HookedClasses<Engine, ErrorHooks> error_hooks;
-
-void end_statement(TABLE *table)
-{
-  // A trigger or a function is rolled back only with its caller, so its handlers must not go on.
-  if (table->in_use->in_sub_stmt)
-    table->in_use->is_fatal_sub_stmt_error= true;
-  if (const Engine engine= class_of(table); engine != Engine::OTHER)
-    error_hooks.hook(engine, vtable_of(table->file), [] { return true; });
-}
 
 // The event's own m_table is set only on a replica.
 TABLE *table_behind(const Rows_log_event *event)
@@ -78,34 +38,19 @@ int judge_row(Rows_log_event *event, bool is_update)
                               !is_update,
                               thd->slave_thread};
   pkg_write write{table, table->record[is_update]};
-  if (!judge(&write, &facts))
+  if (!brake::judge(&write, &facts))
     return 0;
-  end_statement(table);
-  return HA_ERR_RBR_LOGGING_FAILED;
+  return brake::refuse(thd, table->file->ht->db_type == DB_TYPE_INNODB ? table->file : nullptr);
 }
 
-template <typename Event, void **vtable> struct RowHook
+// The row is logged first, so the log matches the table whatever the server makes of our error.
+template <typename Event> int add_row(Rows_log_event *event, uchar *image, size_t length)
 {
-  static inline Hook<int(Rows_log_event *, uchar *, size_t)> hook;
-
-  // The row is logged first, so the log matches the table whatever the server makes of our error.
-  static int add_row(Rows_log_event *event, uchar *image, size_t length)
-  {
-    const int error= hook.original(event, image, length);
-    if (error || table_behind(event)->s->primary_key != MAX_KEY)
-      return error;
-    return judge_row(event, std::is_same_v<Event, Update_rows_log_event>);
-  }
-
-  static bool install()
-  {
-    void **slot= slot_of_event<Event>(vtable, &Rows_log_event::do_add_row_data);
-    return slot && hook.install(slot, add_row);
-  }
-};
-
-using Updates= RowHook<Update_rows_log_event, UPDATE_VTABLE>;
-using Deletes= RowHook<Delete_rows_log_event, DELETE_VTABLE>;
+  const int error= hooks::log_row<Event>.pass(BRAKE, event, image, length);
+  if (error || table_behind(event)->s->primary_key != MAX_KEY)
+    return error;
+  return judge_row(event, std::is_same_v<Event, Update_rows_log_event>);
+}
 
 // Under LOCK TABLES, a table is open whether or not the statement uses it.
 bool may_be_changed(const THD *thd, const TABLE *table)
@@ -120,11 +65,11 @@ pkg_writer pkg_write_writer(pkg_write *write)
 {
   THD *thd= write->table->in_use;
   pkg_writer writer{};
-  writer.definer= guard::actor_of(thd);
+  writer.definer= actor_of(thd);
   Security_context *const current= thd->security_context();
   if (thd->system_thread == NON_SYSTEM_THREAD)
     thd->m_security_ctx= &thd->m_main_security_ctx;
-  writer.caller= guard::actor_of(thd);
+  writer.caller= actor_of(thd);
   thd->m_security_ctx= current;
 
   writer.can_roll_back= !thd->get_transaction()->cannot_safely_rollback(Transaction_ctx::STMT) &&
@@ -135,17 +80,8 @@ pkg_writer pkg_write_writer(pkg_write *write)
   return writer;
 }
 
-bool pkg_brake_install(pkg_write_judge callback, unsigned error_code)
+bool brake::hook_logging()
 {
-  judge= callback;
-  refusal_code= error_code;
-  error_hooks.allow();
-  return Updates::install() && Deletes::install();
-}
-
-void pkg_brake_remove()
-{
-  Updates::hook.remove();
-  Deletes::hook.remove();
-  error_hooks.remove_all();
+  return hooks::log_row<Update_rows_log_event>.subscribe(BRAKE, add_row<Update_rows_log_event>) &&
+         hooks::log_row<Delete_rows_log_event>.subscribe(BRAKE, add_row<Delete_rows_log_event>);
 }

@@ -1,7 +1,7 @@
 // The row that the brake is asked about.
 #pragma once
 
-#include "mysql/server.h"
+#include "mysql/server/core.h"
 
 struct pkg_write
 {

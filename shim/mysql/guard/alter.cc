@@ -53,7 +53,7 @@ bool drop_index_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict)
   append_name(ddl.name.table);
   text.append(" DROP INDEX ");
   append_name(ddl.alteration->dropped_indexes[0]);
-  return run_rewritten(ddl, verdict, text.lex_cstring(), execute_alter);
+  return run_rewritten(ddl, verdict, text.lex_cstring(), hooks::alter_table.next(GUARD));
 }
 
 } // namespace
@@ -73,8 +73,8 @@ bool guard_alter(Sql_cmd *command, THD *thd, Execute *execute)
   if (renames)
     ddl.name= {text(clauses.new_db_name), text(clauses.new_table_name)};
 
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE || execute(command, thd);
+  if (const pkg_ddl_approach way= rust->approach(&ddl, nullptr); way <= PKG_STOP)
+    return way == PKG_STOP || execute(command, thd);
 
   const bool touches_key= !clauses.drop_list.empty() || !clauses.key_list.empty() ||
                           !clauses.create_list.is_empty() || !clauses.alter_list.empty() ||

@@ -10,7 +10,7 @@
 #include <sql/sql_gipk.h>
 #include <sql/sql_insert.h>
 
-extern "C" void *_ZTV19Query_result_create[];
+#include "common/guard/approach.h"
 
 namespace pkg::guard
 {
@@ -58,7 +58,7 @@ bool add_key(const pkg_ddl &ddl, Alter_info &to, HA_CREATE_INFO &options)
 {
   THD *thd= thd_of(ddl.actor.session);
   Substitute donor(thd);
-  Sql_cmd *command= donor.rewrite({STRING_WITH_LEN("CREATE TABLE s.t (unused INT)")}, ddl);
+  Sql_cmd *command= rewrite(donor, {STRING_WITH_LEN("CREATE TABLE s.t (unused INT)")}, ddl);
   if (!command)
     return true;
   Alter_info &parsed= *static_cast<Sql_cmd_ddl_table *>(command)->m_alter_info;
@@ -95,14 +95,13 @@ bool create_prepared(Sql_cmd_create_table *command, const pkg_ddl &ddl,
 
 // A statement stays on one thread.
 thread_local const pkg_ddl *selecting;
-Hook<bool(Query_result_create *, THD *)> creation;
 
 // Only now are the selected names known, which the key's must differ from.
 bool create_for_selection(Query_result_create *sink, THD *thd)
 {
   const pkg_ddl *foreseen= std::exchange(selecting, nullptr);
   if (!foreseen)
-    return creation.original(sink, thd);
+    return hooks::create_for_select.pass(GUARD, sink, thd);
   pkg_ddl_definition table= *foreseen->after;
   Mem_root_array<pkg_ddl_column> columns(thd->mem_root, table.columns,
                                          table.columns + table.column_count);
@@ -118,7 +117,8 @@ bool create_for_selection(Query_result_create *sink, THD *thd)
   table.column_count= columns.size();
   pkg_ddl ddl= *foreseen;
   ddl.after= &table;
-  return add_key(ddl, *sink->alter_info, *sink->create_info) || creation.original(sink, thd);
+  return add_key(ddl, *sink->alter_info, *sink->create_info) ||
+         hooks::create_for_select.pass(GUARD, sink, thd);
 }
 
 // Its text may hold parameters and local variables, so it is not parsed again. In row format the
@@ -143,14 +143,7 @@ bool select_with_key(Sql_cmd_create_table *command, const pkg_ddl &ddl,
 
 } // namespace
 
-bool hook_selection()
-{
-  return creation.install(
-      slot_in(_ZTV19Query_result_create, &Query_result::create_table_for_query_block),
-      create_for_selection);
-}
-
-void unhook_selection() { creation.remove(); }
+bool hook_selection() { return hooks::create_for_select.subscribe(GUARD, create_for_selection); }
 
 bool name_is_taken(THD *thd, const Table_ref *target)
 {
@@ -176,11 +169,14 @@ bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
   const bool selects= !lex->query_block->field_list_is_empty();
   pkg_ddl ddl= describe_statement(thd, selects ? PKG_DDL_CREATE_SELECT : PKG_DDL_CREATE,
                                   PKG_PREVIEW, target->db, target->table_name);
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE || execute(statement, thd);
+  const auto is_primary= [](const Key_spec *key) { return key->type == KEYTYPE_PRIMARY; };
+  const Alter_info &given= *command->m_alter_info;
+  const pkg_ddl_approach way= approach_create(
+      ddl, given, {nullptr, 0, std::ranges::any_of(given.key_list, is_primary), false, false});
+  if (way <= PKG_STOP)
+    return way == PKG_STOP || execute(statement, thd);
   ddl.rows_unloggable= selects && replica_rejects_rows(ddl, *command->m_alter_info);
-  if (rust->requires_key(&ddl.actor, &ddl.name) &&
-      is_foreseeable(thd, *command->m_alter_info, selects) &&
+  if (way == PKG_JUDGE_FIRST && is_foreseeable(thd, *command->m_alter_info, selects) &&
       !create_table_precheck(thd, command->query_expression_tables, target) &&
       !name_is_taken(thd, target) && has_schema(thd, target))
   {

@@ -3,20 +3,10 @@
 
 #include <sql/mysqld.h>
 
-#include "common/key_column.h"
-#include "mysql/engine_list.h"
-
-using Plugin_function= int(st_plugin_int *);
-extern Plugin_function *plugin_type_initialize[];
-
 namespace pkg::guard
 {
 namespace
 {
-
-// By the engine's slot. An entry outlives its hook, for calls in flight.
-create_t original_creates[64];
-Hook<Plugin_function> engine_start;
 
 // A statement stays on one thread.
 thread_local Expectation *expectation;
@@ -67,39 +57,15 @@ handler *create_handler(handlerton *engine, TABLE_SHARE *share, bool partitioned
     set_my_errno(ENOENT);
     return nullptr;
   }
-  handler *file= original_creates[engine->slot](engine, share, partitioned, memory);
-  if (file && share && share->tmp_table == NO_TMP_TABLE && memory != &share->mem_root)
-    key::notice(file, share);
-  return file;
+  return hooks::create_handler.of(engine).pass(GUARD, engine, share, partitioned, memory);
 }
 
 void hook_engine(handlerton *engine)
 {
-  if (!engine->create || engine->create == create_handler ||
-      engine->slot >= std::size(original_creates))
-    return;
-  original_creates[engine->slot]= engine->create;
-  __atomic_store_n(&engine->create, &create_handler, __ATOMIC_RELEASE);
-  const notify_exclusive_mdl_t listener= engine->notify_exclusive_mdl;
-  if (engine->db_type == DB_TYPE_HEAP && (!listener || listener == ignore_lock))
-    __atomic_store_n(&engine->notify_exclusive_mdl, &notice_lock, __ATOMIC_RELEASE);
-}
-
-void unhook_engine(handlerton *engine)
-{
-  // The server tests this slot and then calls it, so it can never be null again.
-  if (engine->notify_exclusive_mdl == notice_lock)
-    __atomic_store_n(&engine->notify_exclusive_mdl, &ignore_lock, __ATOMIC_RELEASE);
-  if (engine->create == create_handler)
-    __atomic_store_n(&engine->create, original_creates[engine->slot], __ATOMIC_RELEASE);
-}
-
-int start_engine(st_plugin_int *plugin)
-{
-  const int error= engine_start.original(plugin);
-  if (!error)
-    hook_engine(static_cast<handlerton *>(plugin->data));
-  return error;
+  hooks::create_handler.subscribe(GUARD, create_handler, engine);
+  // MEMORY has no listener of its own, so there is none to pass the call to.
+  if (engine->db_type == DB_TYPE_HEAP)
+    hooks::notify_exclusive_mdl.subscribe(GUARD, notice_lock, engine, ignore_lock);
 }
 
 } // namespace
@@ -152,19 +118,6 @@ bool Expectation::refuses(const TABLE_SHARE *share)
   return m_has_refused;
 }
 
-bool hook_engines()
-{
-  void *slot= &plugin_type_initialize[MYSQL_STORAGE_ENGINE_PLUGIN];
-  if (!engine_start.install(static_cast<void **>(slot), start_engine))
-    return false;
-  for_each_engine(hook_engine);
-  return true;
-}
-
-void unhook_engines()
-{
-  engine_start.remove();
-  for_each_engine(unhook_engine);
-}
+bool hook_engines() { return hooks::for_every_engine<GUARD, hook_engine>(); }
 
 } // namespace pkg::guard

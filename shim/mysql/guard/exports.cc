@@ -3,8 +3,11 @@
 
 #include <sql/mysqld.h>
 #include <sql/set_var.h>
+#include <sql/sp_head.h>
 #include <sql/sql_plugin_var.h>
 #include <sql/sys_vars_shared.h>
+
+#include "common/guard/programs.h"
 
 using namespace pkg;
 using namespace pkg::guard;
@@ -41,45 +44,9 @@ bool pkg_guard_install(const pkg_guard_callbacks *callbacks)
 {
   if (!rust)
     rust= callbacks;
+  open_part(GUARD);
   sys_var *bypass= restrict_bypass();
   return bypass && hook_programs(bypass) && hook_engines() && hook_selection() && hook_statements();
 }
 
-void pkg_guard_remove()
-{
-  if (!rust)
-    return;
-  unhook_statements();
-  unhook_selection();
-  unhook_engines();
-  unhook_programs();
-}
-
-bool pkg_guard_names_ignore_case() { return lower_case_table_names; }
-
-void pkg_guard_raise(pkg_session *session, pkg_severity severity, unsigned code, pkg_text message)
-{
-  const int length= int(message.length);
-  if (severity == PKG_ERROR)
-    return my_printf_error(code, "%.*s", MYF(0), length, message.data);
-  const auto level= severity == PKG_NOTE ? Sql_condition::SL_NOTE : Sql_condition::SL_WARNING;
-  push_warning_printf(thd_of(session), level, code, "%.*s", length, message.data);
-}
-
-pkg_text pkg_guard_keep(pkg_session *session, pkg_text text)
-{
-  const char *copy= text.length ? thd_of(session)->strmake(text.data, text.length) : nullptr;
-  return copy ? pkg_text{copy, text.length} : pkg_text{"", 0};
-}
-
-pkg_text pkg_guard_assigned_text(pkg_session *session, void *value)
-{
-  // The plugin API hands out the value's bytes, but not their character set.
-  String buffer, converted;
-  const String *given= static_cast<st_item_value_holder *>(value)->item->val_str(&buffer);
-  uint unconvertible;
-  if (!given || converted.copy(given->ptr(), given->length(), given->charset(),
-                               &my_charset_utf8mb4_bin, &unconvertible))
-    return {nullptr, 0};
-  return pkg_guard_keep(session, {converted.ptr(), converted.length()});
-}
+void pkg_guard_remove() { hooks::close_part(GUARD); }

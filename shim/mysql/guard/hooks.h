@@ -2,25 +2,23 @@
 // The one on engines has the last word, on the definition that the server has built.
 #pragma once
 
-#include "common/vtable.h"
 #include "mysql/guard/facts.h"
+#include "mysql/server/hooks.h"
 
 namespace pkg::guard
 {
 
 bool hook_statements();
-void unhook_statements();
 bool hook_selection();
-void unhook_selection();
 bool hook_engines();
-void unhook_engines();
-bool hook_programs(sys_var *one_of_ours);
-void unhook_programs();
 
 using Execute= bool(Sql_cmd *, THD *);
 
-// The server's own.
-bool execute_alter(Sql_cmd *command, THD *thd);
+// The server builds and upgrades its own tables before there are accounts to ask about.
+inline bool is_bootstrapping(const THD *thd)
+{
+  return thd->is_bootstrap_system_thread() && !thd->is_init_file_system_thread();
+}
 
 // These run a statement through the server's `execute`, and return true on error.
 bool guard_create(Sql_cmd *command, THD *thd, Execute *execute);

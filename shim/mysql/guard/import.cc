@@ -34,6 +34,9 @@ bool refuses_file(THD *thd, dd::String_type path)
 // The server's own first steps, so that their errors come as they would without the guard.
 bool guard_import(Sql_cmd *command, THD *thd, Execute *execute)
 {
+  const pkg_ddl ddl= describe_statement(thd, PKG_DDL_CREATE, PKG_FINAL, "", "");
+  if (const pkg_ddl_approach way= rust->approach(&ddl, nullptr); way <= PKG_STOP)
+    return way == PKG_STOP || execute(command, thd);
   if (check_access(thd, FILE_ACL, nullptr, nullptr, nullptr, false, false))
     return true;
   dd::sdi_file::Paths_type paths(PSI_NOT_INSTRUMENTED);

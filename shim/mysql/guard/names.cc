@@ -6,11 +6,11 @@ namespace pkg::guard
 
 bool refuses_rename(THD *thd)
 {
-  if (!is_guarded(thd))
+  if (is_bootstrapping(thd))
     return false;
   const pkg_ddl ddl= describe_statement(thd, PKG_DDL_ALTER, PKG_FINAL, "", "");
-  if (const pkg_ddl_action action= rust->check_size(&ddl); action != PKG_ALLOW)
-    return action == PKG_REFUSE;
+  if (const pkg_ddl_approach way= rust->approach(&ddl, nullptr); way <= PKG_STOP)
+    return way == PKG_STOP;
 
   // The list has old and new names in turn.
   Mem_root_array<pkg_table_rename> pairs(thd->mem_root);

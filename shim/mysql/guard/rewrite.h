@@ -3,36 +3,16 @@
 #pragma once
 
 #include "mysql/guard/hooks.h"
+#include "mysql/server/parser.h"
 
 namespace pkg::guard
 {
 
-using Tokens= Mem_root_array<pkg_ddl_token>;
-
-// With the session's character set and mode. True on error.
-bool tokenize(THD *thd, LEX_CSTRING statement, Tokens &tokens);
-
 // The text with the guard's edits, or none on error.
 LEX_CSTRING rewritten_text(LEX_CSTRING original, const pkg_ddl &ddl);
 
-// While it lives, another statement can be the session's current one.
-class Substitute
-{
-public:
-  explicit Substitute(THD *thd);
-  ~Substitute();
-  Substitute(const Substitute &)= delete;
-
-  // The text is in the client's character set. Returns null on error.
-  Sql_cmd *rewrite(LEX_CSTRING original, const pkg_ddl &ddl);
-  Sql_cmd *parse(const String &statement);
-
-private:
-  THD *m_thd;
-  LEX *const m_outer_lex;
-  Query_arena *const m_outer_arena;
-  const LEX_CSTRING m_outer_text;
-};
+// Parses that text as the substitute. Null on error.
+Sql_cmd *rewrite(Substitute &statement, LEX_CSTRING original, const pkg_ddl &ddl);
 
 // Carries out a verdict of PKG_GENERATE or PKG_REWRITE. Returns true on error.
 bool run_rewritten(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, LEX_CSTRING original,

@@ -1,5 +1,5 @@
 // The information_schema tables.
-#include "mysql/server.h"
+#include "mysql/server/core.h"
 
 #include <sql/auth/auth_acls.h>
 #include <sql/auth/auth_common.h>
@@ -11,12 +11,10 @@
 #include <sql/sql_show.h>
 #include <sql/tztime.h>
 
-#include "common/vtable.h"
-#include "mysql/accelerator/engines.h"
-#include "mysql/guard/facts.h"
-#include "mysql/stock_lookup.h"
-
-extern int (*plugin_type_deinitialize[])(st_plugin_int *);
+#include "mysql/server/hooks.h"
+#include "mysql/server/engines.h"
+#include "mysql/server/definitions.h"
+#include "mysql/server/stock_lookup.h"
 
 const int pkg_view_interface_version= MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION;
 
@@ -56,7 +54,7 @@ bool add_open_table(pkg_view_result &result, TABLE *table)
   const TABLE_SHARE *share= table->s;
   pkg_listed_table facts{};
   facts.name= name_of(share);
-  facts.definition= guard::describe(thd, share);
+  facts.definition= describe(thd, share);
   facts.lookup= lookup_of(table);
   // A MERGE table has not been given its children, and a FEDERATED one would ask another host.
   const legacy_db_type engine= table->file->ht->db_type;
@@ -81,7 +79,7 @@ bool visit_table(pkg_view_result &result, const char *schema, const char *name)
   Table_ref table(schema, name, TL_READ, MDL_SHARED_HIGH_PRIO);
   MDL_request lock(table.mdl_request);
   bool is_done= !thd->mdl_context.acquire_lock(&lock, thd->variables.lock_wait_timeout);
-  const pkg_ddl_definition *stored= is_done ? guard::describe_stored(thd, schema, name) : nullptr;
+  const pkg_ddl_definition *stored= is_done ? describe_stored(thd, schema, name) : nullptr;
   if (stored && !thd->is_error() && inventory->lists({text(schema), text(name)}, stored))
   {
     Open_table_context context(thd, MYSQL_OPEN_IGNORE_FLUSH | MYSQL_OPEN_HAS_MDL_LOCK);
@@ -207,15 +205,13 @@ ST_FIELD_INFO field_of(const pkg_view_column &column)
   return field;
 }
 
-pkg::Hook<int(st_plugin_int *)> view_end;
-
 // A query takes no lock on a table's plugin, and would go on using the description that UNINSTALL
 // frees. So ours are never freed, and this hook is never removed.
 int end_view(st_plugin_int *plugin)
 {
   const auto *table= static_cast<const ST_SCHEMA_TABLE *>(plugin->data);
   const bool is_ours= table && std::ranges::count(FILLERS, table->fill_table);
-  return is_ours ? 0 : view_end.original(plugin);
+  return is_ours ? 0 : hooks::end_view.pass(INVENTORY, plugin);
 }
 
 } // namespace
@@ -225,8 +221,8 @@ bool pkg_view_declare(void *plugin, pkg_view view, const pkg_view_column *column
 {
   // Never freed, since a query can outlast UNINSTALL.
   static ST_FIELD_INFO fields[PKG_VIEW_COUNT][MOST_VIEW_COLUMNS + 1];
-  void *end= &plugin_type_deinitialize[MYSQL_INFORMATION_SCHEMA_PLUGIN];
-  if (count > MOST_VIEW_COLUMNS || !view_end.install(static_cast<void **>(end), end_view))
+  open_part(INVENTORY);
+  if (count > MOST_VIEW_COLUMNS || !hooks::end_view.subscribe(INVENTORY, end_view))
     return false;
   std::transform(columns, columns + count, fields[view], field_of);
   inventory= callbacks;

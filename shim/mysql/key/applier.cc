@@ -5,7 +5,7 @@
 #include <sql/rpl_rli.h>
 #include <sql/sql_gipk.h>
 
-#include "common/key_writes.h"
+#include "common/key/writes.h"
 
 namespace pkg::key
 {

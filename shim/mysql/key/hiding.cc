@@ -12,19 +12,10 @@
 #include <sql/protocol.h>
 #include <sql/sql_show.h>
 
-#include "common/vtable_copy.h"
-
-extern "C" void *_ZTV30Item_func_is_visible_dd_object[], *_ZTV25Sql_cmd_show_create_table[];
-
 namespace pkg::key
 {
 namespace
 {
-
-// The views of the data dictionary ask IS_VISIBLE_DD_OBJECT about each row.
-Hook<bool(Item_func *, THD *)> resolving;
-Hook<longlong(Item_func *)> showing;
-Hook<bool(Sql_cmd_dml *, THD *)> printing;
 
 // The first is a column of the table's row. The third is the `options` of the row in question: the
 // table, a column or an index.
@@ -62,7 +53,7 @@ bool resolve(Item_func *call, THD *thd)
     read(table, {"id", "engine", "partition_type", "se_private_data", "options"});
     read(options, {"name", "hidden"});
   }
-  return resolving.original(call, thd);
+  return hooks::resolve_visibility.pass(GENERATED_KEY, call, thd);
 }
 
 // Empty if the table has no key of ours.
@@ -115,7 +106,7 @@ bool is_of_hidden_key(THD *thd, const TABLE *table, const TABLE *row)
 longlong is_visible(Item_func *call)
 try
 {
-  const longlong verdict= showing.original(call);
+  const longlong verdict= hooks::ask_visibility.pass(GENERATED_KEY, call);
   const Field *table= argument(call, 0), *options= argument(call, 2);
   return verdict &&
          !(table && options && is_of_hidden_key(current_thd, table->table, options->table));
@@ -126,7 +117,6 @@ catch (const std::bad_alloc &)
 }
 
 // A statement stays on one thread.
-thread_local void **protocol_vtable;
 thread_local uint strings_sent;
 
 // The table's name comes first, and then its definition. The table is open meanwhile.
@@ -143,24 +133,19 @@ bool send_without_key(Protocol *protocol, const char *string, size_t length,
     length= rust->strip_key(copy, length, text(key->field_name));
     string= copy;
   }
-  const auto send= protocol_vtable[slot_of(&Protocol::store_string)];
-  return reinterpret_cast<decltype(&send_without_key)>(send)(protocol, string, length, charset);
+  const Using_vtable own(protocol, vtable_of_class(protocol));
+  return protocol->store_string(string, length, charset);
 }
 
 bool show_create(Sql_cmd_dml *command, THD *thd)
 {
   Protocol *protocol= thd->get_protocol();
-  void **changed= is_hidden_from(thd) ? vtable_with(vtable_of(protocol),
-                                                    {{slot_of(&Protocol::store_string),
-                                                      reinterpret_cast<void *>(send_without_key)}})
-                                      : nullptr;
-  if (!changed)
-    return printing.original(command, thd);
   strings_sent= 0;
-  protocol_vtable= std::exchange(vtable_of(protocol), changed);
-  const bool has_failed= printing.original(command, thd);
-  vtable_of(protocol)= protocol_vtable;
-  return has_failed;
+  const Using_vtable watched(
+      protocol, is_hidden_from(thd) ? vtable_with(vtable_of(protocol),
+                                                  {{&Protocol::store_string, send_without_key}})
+                                    : nullptr);
+  return hooks::show_create_table.pass(GENERATED_KEY, command, thd);
 }
 
 } // namespace
@@ -176,18 +161,9 @@ bool sees_binlog(THD *thd)
 
 bool hook_listings()
 {
-  void **visibility= _ZTV30Item_func_is_visible_dd_object;
-  return resolving.install(slot_in(visibility, &Item_func::resolve_type), resolve) &&
-         showing.install(slot_in(visibility, &Item::val_int), is_visible) &&
-         printing.install(slot_in(_ZTV25Sql_cmd_show_create_table, &Sql_cmd_dml::execute_inner),
-                          show_create);
-}
-
-void unhook_listings()
-{
-  printing.remove();
-  showing.remove();
-  resolving.remove();
+  return hooks::resolve_visibility.subscribe(GENERATED_KEY, resolve) &&
+         hooks::ask_visibility.subscribe(GENERATED_KEY, is_visible) &&
+         hooks::show_create_table.subscribe(GENERATED_KEY, show_create);
 }
 
 } // namespace pkg::key

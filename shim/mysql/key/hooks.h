@@ -1,30 +1,21 @@
 // The hooks for tables with a generated key. Those on writes wait until such a table is opened.
 #pragma once
 
-#include "mysql/server.h"
+#include "mysql/server/hooks.h"
 
 #include <atomic>
 
 #include <sql/sql_lex.h>
 
-#include "common/key_column.h"
-#include "common/vtable.h"
+#include "common/key/column.h"
 
 namespace pkg::key
 {
-
-inline bool may_be_null(const Field *field) { return field->is_nullable(); }
-
-template <typename Item> Item *allocate(THD *thd, size_t count)
-{
-  return thd->mem_root->ArrayAlloc<Item>(count);
-}
 
 // Some table has a key of ours under another name than `my_row_id`.
 extern std::atomic<bool> has_met_other_name;
 
 bool hook_listings();
-void unhook_listings();
 
 // The current statement has opened this table, and may open it again.
 void prepare_load(TABLE *table);

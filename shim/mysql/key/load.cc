@@ -6,7 +6,7 @@
 #include <sql/item_func.h>
 #include <sql/sql_load.h>
 
-#include "common/key_writes.h"
+#include "common/key/writes.h"
 
 namespace pkg::key
 {

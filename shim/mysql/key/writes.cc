@@ -1,33 +1,17 @@
 // The hooks on writes, in the handler classes of those engines that have a table with our key.
 #include "mysql/key/hooks.h"
 
-#include <mutex>
-
 #include <sql/sql_base.h>
 #include <sql/sql_gipk.h>
 #include <sql/sql_insert.h>
 #include <sql/table_cache.h>
 
-#include "common/class_hook.h"
-#include "common/key_writes.h"
-#include "mysql/engine_list.h"
+#include "common/key/writes.h"
 
 namespace pkg::key
 {
 namespace
 {
-
-std::mutex installing;
-bool is_running;
-
-int take_hint(handler *file, ha_extra_function hint);
-void reserve_values(handler *file, ulonglong offset, ulonglong step, ulonglong wanted,
-                    ulonglong *first, ulonglong *reserved);
-void release_counter(handler *file);
-
-Class_hook<&handler::extra, decltype(take_hint)> hinting(take_hint);
-Class_hook<&handler::get_auto_increment, decltype(reserve_values)> reserving(reserve_values);
-Class_hook<&handler::release_auto_increment, void(handler *)> releasing(release_counter);
 
 // Each table gets this hint as a statement opens it.
 int take_hint(handler *file, ha_extra_function hint)
@@ -38,7 +22,7 @@ int take_hint(handler *file, ha_extra_function hint)
       return HA_ERR_GENERIC;
     prepare_load(file->table);
   }
-  return hinting.original(file, hint);
+  return hooks::extra.pass(GENERATED_KEY, file, hint);
 }
 
 // This comes before a statement's first row is written.
@@ -48,12 +32,12 @@ void reserve_values(handler *file, ulonglong offset, ulonglong step, ulonglong w
   if (check_first_line(file->table))
     *first= ULLONG_MAX;
   else
-    reserving.original(file, offset, step, wanted, first, reserved);
+    hooks::get_auto_increment.pass(GENERATED_KEY, file, offset, step, wanted, first, reserved);
 }
 
 void release_counter(handler *file)
 {
-  releasing.original(file);
+  hooks::release_auto_increment.pass(GENERATED_KEY, file);
   TABLE *table= file->table;
   // A value that did not fit its column has ended the load before its first row.
   check_first_line(table);
@@ -63,12 +47,6 @@ void release_counter(handler *file)
   if (auto *command= dynamic_cast<Sql_cmd_insert_select *>(table->in_use->lex->m_sql_cmd))
     if (auto *sink= dynamic_cast<Query_result_insert *>(command->result))
       sink->autoinc_value_of_last_inserted_row= 0;
-}
-
-void set_running(bool is_on)
-{
-  const std::lock_guard<std::mutex> lock(installing);
-  is_running= is_on;
 }
 
 } // namespace
@@ -81,45 +59,34 @@ bool is_invisible(const Field *field) { return field->is_hidden(); }
 void notice(handler *file, const TABLE_SHARE *share)
 {
   const Field *key= share->found_next_number_field ? *share->found_next_number_field : nullptr;
-  if (!rust || !key || !is_invisible(key) ||
+  if (!key || !is_invisible(key) ||
       rust->format_of(text(key->field_name), text(key->comment), true, true) != PKG_PLAIN_KEY)
     return;
   if (!is_generated_invisible_primary_key_column_name(key->field_name))
     has_met_other_name= true;
-  const std::lock_guard<std::mutex> lock(installing);
-  if (!is_running)
-    return;
-  releasing.install(file);
-  reserving.install(file);
-  hinting.install(file);
+  hooks::release_auto_increment.subscribe(GENERATED_KEY, release_counter, file);
+  hooks::get_auto_increment.subscribe(GENERATED_KEY, reserve_values, file);
+  hooks::extra.subscribe(GENERATED_KEY, take_hint, file);
 }
 
 } // namespace pkg::key
 
+using namespace pkg;
 using namespace pkg::key;
 
 bool pkg_key_install(const pkg_key_callbacks *callbacks)
 {
   rust= callbacks;
-  set_running(true);
+  open_part(GENERATED_KEY);
+  if (!hook_listings() || !hooks::for_every_engine<GENERATED_KEY, watch_engine>())
+    return false;
   table_cache_manager.lock_all_and_tdc();
   for (const auto &[name, share] : *table_def_cache)
     if (!share->m_open_in_progress)
       if (TABLE *table= Table_cache_iterator(share.get())++)
         notice(table->file, table->s);
   table_cache_manager.unlock_all_and_tdc();
-  return hook_listings();
+  return true;
 }
 
-void pkg_key_remove()
-{
-  set_running(false);
-  unhook_listings();
-  pkg::for_each_engine(
-      [](handlerton *engine)
-      {
-        hinting.remove(engine);
-        reserving.remove(engine);
-        releasing.remove(engine);
-      });
-}
+void pkg_key_remove() { hooks::close_part(GENERATED_KEY); }

@@ -1,8 +1,9 @@
 //! The build threads and their queue. Threads start when there is work, and end when there is none.
 
+use once_cell::sync::OnceCell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::session::Session;
@@ -42,7 +43,7 @@ pub struct Builders {
     /// Beside the one that an applier takes.
     spare_cores: usize,
     /// Tells whether it started a thread. That calls `work` if it can, and then `thread_ended`.
-    start_thread: OnceLock<fn() -> bool>,
+    start_thread: OnceCell<fn() -> bool>,
     queue: Mutex<Queue>,
     job_added: Condvar,
 }

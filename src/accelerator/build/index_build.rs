@@ -8,10 +8,10 @@ use super::builders::{Builders, Job, NextTurn};
 use super::one_pass::{Collector, OnePass};
 use super::session::{Obstacle, Session, Visibility};
 use crate::accelerator::index::Claim;
-use crate::accelerator::room::reserve;
 use crate::accelerator::row::{END, Entry, Position, TableId};
 use crate::accelerator::scan::Range;
 use crate::accelerator::table::{Description, Locked, Pace, Table};
+use crate::memory::reserve;
 
 /// After an obstacle, the applier searches by itself for this long.
 const REST: Duration = Duration::from_millis(100);
@@ -131,7 +131,7 @@ impl Job for IndexBuild {
                 if goes_on { NextTurn::After(REST) } else { finish(locked) }
             }
             Outcome::OutOfRoom(rows_read) => {
-                let needs_count = locked.state.admission.start_count(rows_read);
+                let needs_count = locked.state.room_request.start_count(rows_read);
                 drop(locked);
                 let count = RowCount { table: Arc::clone(table), rows: 0, is_complete: false };
                 if needs_count {
@@ -169,7 +169,7 @@ fn is_awaited(locked: &mut Locked) -> bool {
 fn note_obstacle(locked: &mut Locked, obstacle: Obstacle) {
     match obstacle {
         Obstacle::Busy | Obstacle::Failed => {}
-        Obstacle::Redefined => locked.doubt_definition(),
+        Obstacle::Redefined => locked.recheck_definition(),
         Obstacle::Unsupported => {
             locked.state.is_unsupported = true;
             locked.drop_index();

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::builders::{Builders, Job, NextTurn};
 use super::session::{Session, Visibility};
-use crate::accelerator::room::reserve;
 use crate::accelerator::row::{END, Entry, Position, TableId};
 use crate::accelerator::scan::Range;
 use crate::accelerator::table::{MOST_RANGE_ROWS, Table};
+use crate::memory::reserve;
 use crate::sync::lock;
 
 pub trait Collector: Send + 'static {

@@ -9,8 +9,8 @@ use std::sync::Mutex;
 use rustix::fs::{Advice, FallocateFlags, fadvise, fallocate, fstatfs};
 use rustix::process::{Resource, getrlimit};
 
-use crate::accelerator::room::{NoRoom, allocate, reserve};
 use crate::faults;
+use crate::memory::{NoRoom, allocate, reserve};
 use crate::sync::lock;
 
 pub const EXTENT: usize = 64 << 10;

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::file::EXTENT;
 use super::space::{Disk, Space};
-use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{END, Entry, Position, RowHash};
+use crate::memory::{NoRoom, reserve};
 
 const RECORD: usize = 12;
 const CHECKSUM: usize = 4;

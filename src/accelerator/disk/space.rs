@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::file::{EXTENT, Extent, IndexFile, start_of};
-use crate::accelerator::room::NoRoom;
+use crate::memory::NoRoom;
 use crate::status;
 use crate::sync::lock;
 

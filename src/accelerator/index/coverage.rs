@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use foldhash::HashSet;
 
 use crate::accelerator::renumbering::Renumbering;
-use crate::accelerator::room::{NoRoom, allocate};
 use crate::accelerator::row::{END, Entry, Position};
 use crate::accelerator::scan::Range;
+use crate::memory::{NoRoom, allocate};
 
 /// The right to hand in the rows of one range. No other index accepts it.
 #[derive(Clone, Copy, Debug)]

@@ -6,9 +6,9 @@
 
 use super::entries::Entries;
 use crate::accelerator::renumbering::Renumbering;
-use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
 use crate::accelerator::transaction::Transaction;
+use crate::memory::{NoRoom, reserve};
 
 /// Up to this many entries are searched one by one.
 const FEW: usize = 32;

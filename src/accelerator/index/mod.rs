@@ -8,7 +8,7 @@
 mod coverage;
 mod entries;
 mod journal;
-mod payoff;
+mod saved_reads;
 mod store;
 
 use foldhash::HashSet;
@@ -16,14 +16,14 @@ use foldhash::HashSet;
 pub use coverage::Claim;
 use coverage::Coverage;
 use journal::{Choice, Journal};
-use payoff::Payoff;
+use saved_reads::SavedReads;
 use store::Store;
 
-use super::budget::Need;
+use super::budget::MayDisplace;
 use super::renumbering::Renumbering;
-use super::room::{NoRoom, allocate};
 use super::row::{Change, Entry, Position, RowHash};
 use super::transaction::{Ending, Transaction, TransactionId};
+use crate::memory::{NoRoom, allocate};
 
 /// What the index knows of the next row with some hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,14 +62,14 @@ pub struct Index {
     /// Set once a foreign key may have changed rows unseen. It holds the hashes of the rows written
     /// since, each of which may have an earlier twin that the index lacks.
     written_since_cascade: Option<HashSet<RowHash>>,
-    payoff: Payoff,
+    saved: SavedReads,
 }
 
 /// What it holds.
 impl Index {
     pub fn new(expected_rows: u64, reads_per_walk: Option<u64>) -> Self {
-        let payoff = Payoff::new(reads_per_walk);
-        Self { expected_rows: expected_rows as usize, payoff, ..Self::default() }
+        let saved = SavedReads::new(reads_per_walk);
+        Self { expected_rows: expected_rows as usize, saved, ..Self::default() }
     }
 
     #[inline]
@@ -116,7 +116,7 @@ impl Index {
     }
 
     pub fn has_paid_off(&self) -> bool {
-        self.payoff.is_reached(self.table_rows() as u64)
+        self.saved.cover_build(self.table_rows() as u64)
     }
 }
 
@@ -152,7 +152,7 @@ impl Index {
 
     #[inline]
     pub fn note_lookup(&mut self, position: Position) {
-        self.payoff.note_lookup(position, self.table_rows() as u64);
+        self.saved.note_lookup(position, self.table_rows() as u64);
     }
 
     /// A foreign key may have changed hashed columns. An entry that still matches its row is still
@@ -225,15 +225,15 @@ impl Index {
         claim: Claim,
         rows: &mut Vec<Entry>,
         reached: Position,
-        mut afford: impl FnMut(usize, Need) -> bool,
+        mut afford: impl FnMut(usize, MayDisplace) -> bool,
     ) -> Result<(), NoRoom> {
         if !self.coverage.close(claim, rows, reached) {
             return Ok(());
         }
         if let (Some(first), Some(last)) = (rows.first(), rows.last()) {
             let before = self.scanned_rows as u64;
-            self.payoff.note_milestone(first.position, before);
-            self.payoff.note_milestone(last.position, before + rows.len() as u64);
+            self.saved.note_milestone(first.position, before);
+            self.saved.note_milestone(last.position, before + rows.len() as u64);
         }
         self.scanned_rows += rows.len();
         let mut to_come = rows.len();
@@ -378,7 +378,10 @@ impl Index {
 impl Index {
     /// Resizes if that is due. `afford` is asked for the total bytes that growing would take.
     #[inline]
-    pub fn keep_in_shape(&mut self, afford: impl FnMut(usize, Need) -> bool) -> Result<(), NoRoom> {
+    pub fn keep_in_shape(
+        &mut self,
+        afford: impl FnMut(usize, MayDisplace) -> bool,
+    ) -> Result<(), NoRoom> {
         self.keep_in_shape_for(0, afford)
     }
 
@@ -386,7 +389,7 @@ impl Index {
     fn keep_in_shape_for(
         &mut self,
         rows_in_hand: usize,
-        mut afford: impl FnMut(usize, Need) -> bool,
+        mut afford: impl FnMut(usize, MayDisplace) -> bool,
     ) -> Result<(), NoRoom> {
         let Self { entries, coverage, journals, expected_rows, scanned_rows, .. } = self;
         let more_rows = || match expected_rows.saturating_sub(*scanned_rows) {

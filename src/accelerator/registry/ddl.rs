@@ -53,7 +53,7 @@ impl Editor<'_> {
         let Some((change, description)) = change.filter(|_| is_known).zip(old.follow(open, stores))
         else {
             self.remove(old.id);
-            self.doubt(&name);
+            self.recheck(&name);
             return None;
         };
         let change = (description.stores != old.stores).then_some(&change);
@@ -100,8 +100,8 @@ impl Editor<'_> {
             lacked_columns.filter(|_| !to.is_interim).inspect(|it| served.note(&to.name, it));
         }
         // The old name stays served until then, since another table may be about to take it.
-        self.doubt_path(from);
-        self.doubt_path(to);
+        self.recheck_path(from);
+        self.recheck_path(to);
     }
 
     pub fn delete(&mut self, path: &TablePath, is_altering: bool) {
@@ -109,16 +109,16 @@ impl Editor<'_> {
             self.tables.named(&path.name).inspect(|table| self.remove(table.id));
             lock(&self.shared.served).forget(&path.name);
         }
-        self.doubt_path(path);
+        self.recheck_path(path);
     }
 
-    fn doubt_path(&self, path: &TablePath) {
+    fn recheck_path(&self, path: &TablePath) {
         if !path.is_interim {
-            self.doubt(&path.name);
+            self.recheck(&path.name);
         }
     }
 
-    fn doubt(&self, name: &TableName) {
-        lock(&self.shared.served).doubt(name);
+    fn recheck(&self, name: &TableName) {
+        lock(&self.shared.served).recheck(name);
     }
 }

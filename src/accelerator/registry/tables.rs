@@ -47,7 +47,7 @@ impl Editor<'_> {
         self.take_stores(&description.stores, description.id);
         let wasted_builds = self.take_name(&description);
         let table = Arc::new(Table::new(description, Arc::clone(self.shared), wasted_builds));
-        table.lock().state.admission.estimated_rows = estimated_rows;
+        table.lock().state.room_request.estimated_rows = estimated_rows;
         self.shared.budget.enrol(table.id, table.owner())?;
         self.watch(&table);
         self.enter(&table);

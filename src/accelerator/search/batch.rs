@@ -2,8 +2,8 @@
 
 use super::source::Source;
 use crate::accelerator::index::Loss;
-use crate::accelerator::room::reserve;
 use crate::accelerator::table::Table;
+use crate::memory::reserve;
 
 /// Gives the number of rows that it has covered, from the current one on.
 #[cold]

@@ -204,7 +204,7 @@ impl<'a> Event<'a> {
         {
             let mut locked = table.lock();
             locked.state.wasted_by_index.add_search(self.lookup.rejected);
-            let rows = locked.state.admission.rows();
+            let rows = locked.state.room_request.rows();
             if locked.state.wasted_by_index.exceed(rows / ROWS_PER_WASTED_READ_TO_BUILD) {
                 drop(locked);
                 resolve::widen(self.registry, table, source);

@@ -135,7 +135,7 @@ impl LastingIndex<'_> {
     fn why_gone(&self, locked: &Locked) -> Halt {
         match locked.state.is_unsupported {
             true => Halt::FallBack(Fallback::Unsupported),
-            false if locked.state.admission.is_waiting() => OUT_OF_MEMORY,
+            false if locked.state.room_request.is_waiting() => OUT_OF_MEMORY,
             false => GONE,
         }
     }
@@ -211,7 +211,7 @@ impl LastingIndex<'_> {
         let learned = locked.learn(claim, &mut cursor.batch, reached);
         if let Err(rows_read) = learned {
             // Counting the rest would lock it.
-            locked.state.admission.start_count(2 * rows_read);
+            locked.state.room_request.start_count(2 * rows_read);
             locked.finish_count(None);
         }
         // The engine's error comes first: after a deadlock there is no transaction to go on with.
@@ -239,7 +239,7 @@ impl LastingIndex<'_> {
                 return Err(error.into());
             }
             if let Err(rows_read) = locked.learn(claim, &mut cursor.batch, reached) {
-                let needs_count = locked.state.admission.start_count(rows_read);
+                let needs_count = locked.state.room_request.start_count(rows_read);
                 drop(locked);
                 let rest = needs_count.then(|| cursor.count_rest(source)).transpose();
                 self.table.lock().finish_count(rest.unwrap_or(None).map(|rest| rows_read + rest));

@@ -56,7 +56,7 @@ impl Chooser {
             locked.state.plan.is_unused = false;
             return Strategy::LastingIndex;
         }
-        let (rows, wasted) = (locked.state.admission.rows(), locked.state.wasted_without_index);
+        let (rows, wasted) = (locked.state.room_request.rows(), locked.state.wasted_without_index);
         let is_unsupported = locked.state.is_unsupported;
         drop(locked);
         if is_unsupported {
@@ -81,7 +81,7 @@ impl Chooser {
         if self.refused_at.replace(limit) != Some(limit) {
             let estimate = source.table().estimate_rows();
             let mut locked = table.lock();
-            locked.state.admission.estimated_rows = estimate;
+            locked.state.room_request.estimated_rows = estimate;
             if locked.index().is_some()
                 || locked.admit(&facts.transaction, walks, || source.table().writers())
             {
@@ -139,7 +139,8 @@ impl Chooser {
         }
         self.count_once(table, cause);
         let locked = table.lock();
-        let (rows, is_read_at_head) = (locked.state.admission.rows(), locked.state.is_read_at_head);
+        let (rows, is_read_at_head) =
+            (locked.state.room_request.rows(), locked.state.is_read_at_head);
         drop(locked);
         let stays_with_server = match table.locking {
             _ if walks && std::mem::replace(&mut self.has_weighed_scan, true) => true,

@@ -3,26 +3,26 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, MutexGuard};
 
-use super::admission::Admission;
 use super::build_plan::{BuildPlan, Pace};
 use super::context::Context;
 use super::description::{Description, Locking};
-use super::payment::Payer;
+use super::room_finder::RoomFinder;
+use super::room_request::RoomRequest;
 use super::wasted_reads::WastedReads;
-use crate::accelerator::budget::{GiveWay, Need};
+use crate::accelerator::budget::{GiveWay, MayDisplace};
 use crate::accelerator::index::{Claim, Index, Loss};
 use crate::accelerator::open_table::Writers;
 use crate::accelerator::renumbering::Renumbering;
-use crate::accelerator::room::NoRoom;
 use crate::accelerator::row::{Entry, Position, RowHash};
 use crate::accelerator::transaction::{Transaction, TransactionId, unix_time};
+use crate::memory::NoRoom;
 use crate::sync::lock;
 use crate::{faults, status};
 
 #[derive(Default)]
 pub struct State {
     pub index: Option<Index>,
-    pub admission: Admission,
+    pub room_request: RoomRequest,
     pub plan: BuildPlan,
     /// Jobs that build this table's index, queued or running.
     pub build_jobs: usize,
@@ -91,9 +91,9 @@ impl Locked<'_> {
         self.note_served();
         let per_walk = server_walks.then(|| self.state.wasted_without_index.per_search());
         let budget = &self.context.shared.budget;
-        if !self.state.admission.allows_index(budget) || !self.start_index(per_walk) {
+        if !self.state.room_request.allows_index(budget) || !self.start_index(per_walk) {
             let Guarded { description, state } = &mut *self.state;
-            state.admission.refuse(&description.name, budget);
+            state.room_request.refuse(&description.name, budget);
             return false;
         }
         if self.state.description.locking == Locking::Rows {
@@ -104,9 +104,9 @@ impl Locked<'_> {
 
     /// Starts an index that no event has asked for, if that evicts no other.
     pub fn admit_in_background(&mut self, writers: impl FnOnce() -> Writers) -> bool {
-        let (budget, admission) = (&self.context.shared.budget, &self.state.admission);
-        let fits =
-            budget.free() >= admission.needed_bytes() || budget.has_disk_for(admission.rows(), 0);
+        let (budget, room_request) = (&self.context.shared.budget, &self.state.room_request);
+        let fits = budget.free() >= room_request.needed_bytes()
+            || budget.has_disk_for(room_request.rows(), 0);
         if !fits || self.state.is_unsupported || self.context.is_retired.load(Relaxed) {
             return false;
         }
@@ -119,10 +119,10 @@ impl Locked<'_> {
     }
 
     fn start_index(&mut self, reads_per_walk: Option<u64>) -> bool {
-        let (budget, admission) = (&self.context.shared.budget, &self.state.admission);
-        let mut index = Index::new(admission.rows(), reads_per_walk);
+        let (budget, room_request) = (&self.context.shared.budget, &self.state.room_request);
+        let mut index = Index::new(room_request.rows(), reads_per_walk);
         let room = if self.state.plan.is_unused { budget.free() } else { budget.limit() };
-        let outcome = match admission.least_bytes() > room || faults::strikes("tiny_runs") {
+        let outcome = match room_request.least_bytes() > room || faults::strikes("tiny_runs") {
             true => index.entries.move_to_disk(budget),
             false => Ok(()),
         };
@@ -130,7 +130,7 @@ impl Locked<'_> {
         let is_started = self.settle(outcome.map_err(Loss::from)).is_ok();
         if is_started {
             status::INDEX_BUILDS.increment();
-            self.state.admission.stop_waiting();
+            self.state.room_request.stop_waiting();
             self.state.wasted_without_index = WastedReads::default();
         }
         is_started
@@ -163,8 +163,8 @@ impl Locked<'_> {
     }
 
     /// Has the table opened by its name in the background, to see what has become of it.
-    pub fn doubt_definition(&self) {
-        lock(&self.context.shared.served).doubt(&self.state.description.name);
+    pub fn recheck_definition(&self) {
+        lock(&self.context.shared.served).recheck(&self.state.description.name);
     }
 }
 
@@ -199,16 +199,16 @@ impl Locked<'_> {
         rows: &mut Vec<Entry>,
         reached: Position,
     ) -> Result<(), u64> {
-        let payer = Payer::new(self.context, &self.state.plan);
+        let finder = RoomFinder::new(self.context, &self.state.plan);
         let Some(index) = self.index() else { return Ok(()) };
-        let outcome = payer.learn(index, claim, rows, reached);
+        let outcome = finder.learn(index, claim, rows, reached);
         let rows_read = index.scanned_rows() as u64;
         self.settle(outcome.map_err(Loss::from)).map_err(|_| rows_read)
     }
 
     pub fn finish_count(&mut self, rows: Option<u64>) {
         let Guarded { description, state } = &mut *self.state;
-        state.admission.finish_count(rows, &description.name, &self.context.shared.budget);
+        state.room_request.finish_count(rows, &description.name, &self.context.shared.budget);
     }
 
     /// Follows DDL on the partitions. Transactions may have written to new ones unseen.
@@ -226,8 +226,9 @@ impl Locked<'_> {
     /// Follows every change to the index: resizes it, pays for it, or drops it.
     #[inline]
     pub fn settle(&mut self, outcome: Result<(), Loss>) -> Result<(), Loss> {
-        let payer = Payer::new(self.context, &self.state.plan);
-        let outcome = outcome.and_then(|()| Ok(self.index().map_or(Ok(()), |it| payer.pay(it))?));
+        let finder = RoomFinder::new(self.context, &self.state.plan);
+        let outcome =
+            outcome.and_then(|()| Ok(self.index().map_or(Ok(()), |it| finder.find_room(it))?));
         match outcome {
             Ok(()) => {}
             Err(Loss::Outdated) => self.drop_index(),
@@ -248,10 +249,10 @@ impl Locked<'_> {
     }
 
     pub(super) fn give_way(&mut self, how: GiveWay) {
-        let payer = Payer::new(self.context, &self.state.plan);
+        let finder = RoomFinder::new(self.context, &self.state.plan);
         let Some(index) = self.index() else { return };
         let outcome = match how {
-            GiveWay::MoveToDisk => payer.move_to_disk(index).map(drop),
+            GiveWay::MoveToDisk => finder.move_to_disk(index).map(drop),
             GiveWay::Evict => Err(NoRoom::OverBudget),
         };
         if let Err(cause) = outcome {
@@ -263,14 +264,14 @@ impl Locked<'_> {
     fn lose_index(&mut self, cause: NoRoom) {
         let is_lasting = cause != NoRoom::DiskFailed || self.context.shared.budget.disk.is_paused();
         if is_lasting && !self.state.plan.is_unused {
-            self.state.admission.start_waiting(cause);
+            self.state.room_request.start_waiting(cause);
         }
         self.free_index();
     }
 
     fn free_index(&mut self) {
         (self.state.index, self.state.plan) = (None, BuildPlan::default());
-        self.context.shared.budget.resize(&self.context.share, 0, Need::Certain);
+        self.context.shared.budget.resize(&self.context.share, 0, MayDisplace::ByEviction);
         self.context.share.disk_bytes.store(0, Relaxed);
     }
 }

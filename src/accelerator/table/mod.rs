@@ -3,12 +3,12 @@
 //! Appliers, build threads and all writers share it. Its lock is never held while the engine reads
 //! or writes, so no thread waits for it while another waits for a row.
 
-mod admission;
 mod build_plan;
 mod context;
 mod description;
 mod locked;
-mod payment;
+mod room_finder;
+mod room_request;
 mod wasted_reads;
 
 use std::ops::Deref;
@@ -22,7 +22,7 @@ pub use context::{Shared, WastedBuilds};
 pub use description::{Description, Locking};
 use locked::Guarded;
 pub use locked::Locked;
-use payment::Payer;
+use room_finder::RoomFinder;
 pub use wasted_reads::{ALLOWANCE, WastedReads};
 
 use super::budget::{GiveWay, Owner, Share, Tick};
@@ -164,7 +164,7 @@ impl Table {
             return None;
         }
         let mut table = self.lock();
-        table.state.admission.follow(change);
+        table.state.room_request.follow(change);
         table.follow(by);
         let index = table.index()?;
         let mut contested = None;
@@ -231,9 +231,9 @@ impl Table {
     /// One short step for an idle index on disk. Tells whether there may be more to do.
     pub fn tidy(&self) -> bool {
         let mut table = self.lock();
-        let payer = Payer::new(self.context(), &table.state.plan);
+        let finder = RoomFinder::new(self.context(), &table.state.plan);
         let Some(index) = table.index().filter(|it| it.entries.is_on_disk()) else { return false };
-        let outcome = payer.move_to_memory(index).and_then(|()| index.entries.tidy());
+        let outcome = finder.move_to_memory(index).and_then(|()| index.entries.tidy());
         table.settle(outcome.map(drop).map_err(Into::into)).is_ok() && outcome == Ok(true)
     }
 
@@ -242,7 +242,7 @@ impl Table {
         self.context().is_retired.store(true, Relaxed);
         self.is_superseded.store(true, Relaxed);
         table.drop_index();
-        table.state.admission.stop_waiting();
+        table.state.room_request.stop_waiting();
         self.wake_appliers();
     }
 }

@@ -10,8 +10,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use crate::accelerator::room::reserve;
 use crate::accelerator::transaction::UnixTime;
+use crate::memory::reserve;
 use crate::table_name::TableName;
 
 pub const NAME: &str = "pk_guard.tables";

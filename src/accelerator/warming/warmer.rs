@@ -14,8 +14,8 @@ use crate::accelerator::row::TableId;
 use crate::accelerator::served::MOST_NAMES;
 use crate::accelerator::settings::WARM_TABLES;
 use crate::accelerator::table::{Description, Locking, Pace, Table};
+use crate::memory;
 use crate::patterns::PatternList;
-use crate::shortage;
 use crate::sync::lock;
 use crate::table_name::TableName;
 
@@ -81,13 +81,13 @@ impl Warmer {
     /// Takes in what has happened since the last call, and finds a thread if there is work.
     pub fn wake(self: &Arc<Self>, expects_events: bool) {
         self.expects_events.store(expects_events, Relaxed);
-        let doubtful = self.registry.served().take_doubtful();
+        let to_recheck = self.registry.served().take_names_to_recheck();
         let (mut agenda, list) =
             (lock(&self.agenda), Some(WARM_TABLES.get()).filter(|it| !it.is_empty()));
         if list.as_ref().map(Arc::as_ptr) != agenda.list.as_ref().map(Arc::as_ptr) {
             (agenda.list, agenda.next_listing, agenda.unsuitable) = (list, None, BTreeSet::new());
         }
-        for name in doubtful.into_iter().chain(std::mem::take(&mut agenda.busy)) {
+        for name in to_recheck.into_iter().chain(std::mem::take(&mut agenda.busy)) {
             agenda.unsuitable.remove(&name);
             let is_known = self.registry.named(&name).is_some_and(|it| it.locking == Locking::Rows);
             if is_known || self.lacked_columns(&agenda, &name).is_some() {
@@ -157,7 +157,7 @@ impl Warmer {
             // After a KILL, or when builds keep being wasted, a table is read only for lookups.
             Some(false) => locked.state.build_jobs == 0 && locked.state.plan.pace != Pace::Frugal,
             None if builds => {
-                locked.state.admission.estimated_rows = estimate;
+                locked.state.room_request.estimated_rows = estimate;
                 table.touch();
                 locked.admit_in_background(|| open.writers())
             }
@@ -174,7 +174,7 @@ impl Warmer {
         let (began, mut names) = (Instant::now(), BTreeSet::new());
         for schema in session.list(None).iter().filter(|it| list.may_cover_tables_in(it)) {
             let tables = session.list(Some(schema)).into_iter();
-            let tables = tables.take_while(|_| !shortage::is_noted());
+            let tables = tables.take_while(|_| !memory::is_short());
             names.extend(tables.map(|it| TableName::new(schema, it)).filter(|it| list.covers(it)));
         }
         let is_complete =

@@ -90,7 +90,8 @@ impl Session for Builder {
         }
         // SAFETY: the reader lives until the table is closed. The table has the definition of this
         // description, so its records have this layout.
-        let mut reader = unsafe { Reader::new(opened.reader, opened.row, opened.length) };
+        let mut reader =
+            unsafe { Reader::new(opened.reader, opened.table.table, opened.row, opened.length) };
         read_range(&mut reader, &table.layout, range, rows)
     }
 

@@ -8,17 +8,17 @@ use crate::boundary::sys;
 
 pub unsafe extern "C" fn table_redefined(name: sys::pkg_table_name) {
     // SAFETY: the shim lends the name for the call.
-    contain("table_redefined", || REGISTRY.served().doubt(&unsafe { name.read() }));
+    contain("table_redefined", || REGISTRY.served().recheck(&unsafe { name.read() }));
 }
 
 pub unsafe extern "C" fn columns_altered(alteration: *const sys::pkg_alteration) {
     // SAFETY: the shim lends the alteration for the call, and keeps its table open.
-    let (raw, lent, table) =
-        unsafe { (&*alteration, Lent::new(), ServerTable::new((*alteration).table)) };
+    let (raw, table) = unsafe { (Lent::new(alteration), ServerTable::new((*alteration).table)) };
     contain("columns_altered", || {
-        let columns = lent.list(raw.columns, raw.column_count, |it| {
-            (lent.text(&it.old_name), Some(lent.text(&it.new_name)).filter(|it| !it.is_empty()))
+        let columns = raw.columns().map(|it| {
+            (it.old_name().copy(), Some(it.new_name().copy()).filter(|it| !it.is_empty()))
         });
+        let columns = columns.collect();
         REGISTRY.columns_altered(
             &table,
             &Alteration { columns, adds_foreign_key: raw.adds_foreign_key },

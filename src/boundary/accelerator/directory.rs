@@ -8,7 +8,7 @@ use crate::accelerator::registry::REGISTRY;
 use crate::boundary::plugin_api::ServerOwned;
 use crate::boundary::plugin_api::variable::text::{Text, TextValue};
 use crate::boundary::{client, panic, sys};
-use crate::guard::report::Message;
+use crate::verdicts::Message;
 
 static TEXT: TextValue = TextValue::empty();
 

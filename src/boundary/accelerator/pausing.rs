@@ -8,7 +8,7 @@ use crate::accelerator::registry::{Phase, REGISTRY};
 use crate::accelerator::settings;
 use crate::boundary::panic;
 use crate::sync::lock;
-use crate::{shortage, status};
+use crate::{memory, status};
 
 const PAUSE: Duration = Duration::from_secs(60);
 
@@ -28,7 +28,7 @@ pub fn contain<T>(entry_point: &'static str, body: impl FnOnce() -> T) -> Option
     let outcome = panic::contain(entry_point, body);
     if outcome.is_none() {
         pause(Phase::Paused);
-    } else if shortage::is_noted() {
+    } else if memory::is_short() {
         pause(Phase::OutOfMemory);
     }
     outcome
@@ -50,7 +50,7 @@ pub fn follow_switch() {
     let mut run = lock(&RUN);
     if *run != Run::Stopped {
         *run = Run::Running;
-        shortage::forget();
+        memory::forget_shortage();
         if settings::ACCELERATE.load(Relaxed) {
             enter(Phase::Open);
         } else {
@@ -84,5 +84,5 @@ fn pause(phase: Phase) {
             }
         });
     }
-    shortage::forget();
+    memory::forget_shortage();
 }

@@ -9,16 +9,22 @@ use crate::boundary::{panic, sys};
 
 pub struct Reader {
     raw: *mut sys::pkg_reader,
+    table: *const sys::pkg_table,
     row: *const u8,
     length: usize,
 }
 
 impl Reader {
     /// # Safety
-    /// The reader outlives the value, and reads into the `length` bytes at `row`.
+    /// The reader outlives the value, and reads this table into the `length` bytes at `row`.
     #[inline]
-    pub unsafe fn new(raw: *mut sys::pkg_reader, row: *const u8, length: usize) -> Self {
-        Self { raw, row, length }
+    pub unsafe fn new(
+        raw: *mut sys::pkg_reader,
+        table: *const sys::pkg_table,
+        row: *const u8,
+        length: usize,
+    ) -> Self {
+        Self { raw, table, row, length }
     }
 }
 
@@ -38,7 +44,7 @@ impl Scanner for Reader {
     #[inline]
     fn row(&self) -> impl Row {
         // SAFETY: the buffer is the table's, and only calls that take `&mut self` write to it.
-        unsafe { Record::new(self.row, self.length) }
+        unsafe { Record::new(self.table, self.row, self.length) }
     }
 
     fn read_past(&mut self, taker: &mut impl RowTaker) -> Result<Option<Position>, ReadError> {

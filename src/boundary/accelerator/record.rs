@@ -3,35 +3,44 @@
 use std::slice;
 
 use crate::accelerator::row::{Row, stored_length};
+use crate::boundary::sys;
 
-pub struct Record<'a>(&'a [u8]);
+pub struct Record<'a> {
+    table: *const sys::pkg_table,
+    bytes: &'a [u8],
+}
 
 impl Record<'_> {
     /// # Safety
-    /// `data` is a record of `length` bytes, which the server leaves alone while this value lives.
-    /// It is hashed only by a layout of its own table.
+    /// `data` is a record of `length` bytes of this open table. The server leaves both alone while
+    /// this value lives.
     #[inline]
-    pub unsafe fn new(data: *const u8, length: usize) -> Self {
+    pub unsafe fn new(table: *const sys::pkg_table, data: *const u8, length: usize) -> Self {
         // SAFETY: the caller's promise.
-        Self(unsafe { slice::from_raw_parts(data, length) })
+        Self { table, bytes: unsafe { slice::from_raw_parts(data, length) } }
     }
 }
 
 impl Row for Record<'_> {
     #[inline]
     fn record(&self) -> &[u8] {
-        self.0
+        self.bytes
     }
 
+    /// Panics unless the table has such a column there, with a value.
     #[inline]
     fn blob(&self, offset: usize, length_bytes: usize) -> &[u8] {
-        let (length, pointer) = self.0[offset..].split_at(length_bytes);
+        let (length, pointer) = self.bytes[offset..].split_at(length_bytes);
         let (length, pointer) = (stored_length(length), &pointer[..size_of::<*const u8>()]);
         if length == 0 {
             return &[];
         }
-        // SAFETY: the layout came from the shim, so a BLOB column stands here, and it is asked for
-        // only when it is not NULL. Its bytes live as long as the record's values do.
+        // SAFETY: the table is open, and this is one of its records.
+        let is_blob = unsafe {
+            sys::pkg_table_has_blob(self.table, self.bytes.as_ptr(), offset, length_bytes)
+        };
+        assert!(is_blob, "no BLOB stands at byte {offset}");
+        // SAFETY: a BLOB's length and address stand here. Its bytes live as long as the record's values do.
         unsafe {
             slice::from_raw_parts(pointer.as_ptr().cast::<*const u8>().read_unaligned(), length)
         }
@@ -40,6 +49,6 @@ impl Row for Record<'_> {
     #[cfg(vendor = "mysql")]
     fn digest(&self, document: &[u8]) -> u64 {
         // SAFETY: the shim only reads the bytes, and checks their format as it goes.
-        unsafe { crate::boundary::sys::pkg_document_digest(document.as_ptr(), document.len()) }
+        unsafe { sys::pkg_document_digest(document.as_ptr(), document.len()) }
     }
 }

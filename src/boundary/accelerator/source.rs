@@ -24,7 +24,9 @@ impl Search {
         // SAFETY: the caller's promise.
         let records = unsafe { *records };
         // SAFETY: the reader and its record are the search's own.
-        let reader = unsafe { Reader::new(records.reader, records.row, records.length) };
+        let reader = unsafe {
+            Reader::new(records.reader, records.table.table, records.row, records.length)
+        };
         // SAFETY: the event keeps its table open.
         Self { raw, records, reader, table: unsafe { ServerTable::new(records.table) } }
     }
@@ -70,7 +72,7 @@ impl Source for Search {
     #[inline]
     fn wanted(&self) -> impl Row {
         // SAFETY: the buffer is the table's, and only calls that take `&mut self` write to it.
-        unsafe { Record::new(self.records.wanted, self.records.length) }
+        unsafe { Record::new(self.records.table.table, self.records.wanted, self.records.length) }
     }
 
     #[inline]

@@ -25,8 +25,9 @@ pub unsafe extern "C" fn row_changed(change: *const sys::pkg_change) {
     // SAFETY: the shim lends the change for the call.
     let change = unsafe { &*change };
     let side = |row: sys::pkg_row| {
-        // SAFETY: the record is lent for the call too, and is hashed only by a layout of this definition.
-        let record = || unsafe { Record::new(row.record, change.record_length) };
+        // SAFETY: the record is lent for the call too.
+        let record =
+            || unsafe { Record::new(change.table.table, row.record, change.record_length) };
         (!row.record.is_null()).then(|| (record(), row.position))
     };
     let rows = Change { old: side(change.old_row), new: side(change.new_row) };
@@ -50,7 +51,7 @@ pub extern "C" fn write_missed(store: u64) {
         if let Some(table) = REGISTRY.holding(store) {
             let mut locked = table.lock();
             locked.drop_index();
-            locked.doubt_definition();
+            locked.recheck_definition();
         }
     });
 }

@@ -32,11 +32,16 @@ static CALLBACKS: sys::pkg_barrier_callbacks = sys::pkg_barrier_callbacks {
 /// # Safety
 /// The plugin's `init` is running.
 pub(super) unsafe fn install() -> Result<(), String> {
-    // SAFETY: the caller's promise. The callbacks are static in a library that is never unmapped.
-    let installed = unsafe {
-        variables::read_options();
-        sys::pkg_barrier_install(&CALLBACKS)
-    };
+    // SAFETY: the caller's promise.
+    unsafe { variables::read_options() };
+    let interests = [Interest::Ddl, Interest::Writes, Interest::Tickets];
+    if interests.into_iter().any(gate::is_interested_in) { hook() } else { Ok(()) }
+}
+
+/// A server that merges no shards never has these hooks.
+fn hook() -> Result<(), String> {
+    // SAFETY: the callbacks are static in a library that is never unmapped.
+    let installed = unsafe { sys::pkg_barrier_install(&CALLBACKS) };
     installed.then_some(()).ok_or_else(|| "the barrier's hooks could not be installed".into())
 }
 
@@ -73,14 +78,14 @@ unsafe extern "C" fn pass(
 ) -> bool {
     let outcome = panic::contain("barrier_pass", || {
         // SAFETY: the shim lends the arrival and its statement for the call.
-        let (facts, lent, described) = unsafe { (&*facts, Lent::new(), &*(*facts).statement) };
-        let (parsed, room) = statement::copy(lent, described)?;
+        let facts = unsafe { Lent::new(facts) };
+        let (parsed, room) = statement::copy(facts.statement()?)?;
         let Some(statement) = Statement::new(parsed) else { return Some(Outcome::Go) };
         drop(room);
         let arrival = Arrival {
-            channel: Channel::new(&lent.text(&facts.channel)),
+            channel: Channel::new(&facts.channel().copy()),
             statement,
-            position: Position { id: lent.text(&facts.id), time: facts.time },
+            position: Position { id: facts.id().copy(), time: facts.time },
             event: facts.event,
             since: gate::now(),
         };

@@ -2,20 +2,16 @@
 
 use crate::barrier::statement::{Command, Parsed, Traits};
 use crate::barrier::text::Text;
-use crate::boundary::lent::{Lent, bytes_to_copy};
+use crate::boundary::lent::{Lent, bytes_to_copy, copies};
 use crate::boundary::sys;
-use crate::headroom;
+use crate::memory;
 
 /// The tokens, and the lists that their meaning goes through.
 const COPIES_IN_A_MEANING: usize = 6;
 
 /// With the room in which to work out its meaning. None without memory.
-pub fn copy(
-    lent: Lent,
-    facts: &sys::pkg_barrier_statement,
-) -> Option<(Parsed, impl Sized + use<>)> {
-    let pieces = lent.items(facts.pieces, facts.piece_count);
-    let room = headroom::secure(COPIES_IN_A_MEANING * bytes_to_copy(pieces))?;
+pub fn copy(facts: Lent<sys::pkg_barrier_statement>) -> Option<(Parsed, impl Sized + use<>)> {
+    let room = memory::secure(COPIES_IN_A_MEANING * bytes_to_copy(facts.pieces()))?;
     let parsed = Parsed {
         command: match facts.command {
             sys::PKG_BARRIER_CREATE_TABLE => Command::CreateTable,
@@ -48,11 +44,11 @@ pub fn copy(
             converts_table: facts.converts_table,
             converts_partition: facts.converts_partition,
         },
-        tables: lent.list(facts.tables, facts.table_count, |it| lent.name(it)),
-        name: lent.name(&facts.name),
-        new_columns: lent.list(facts.new_columns, facts.new_column_count, |it| lent.column(it)),
+        tables: facts.tables().map(|it| it.copy()).collect(),
+        name: facts.name().copy(),
+        new_columns: facts.new_columns().map(|it| it.copy()).collect(),
         text: Text {
-            pieces: lent.texts(facts.pieces, facts.piece_count),
+            pieces: copies(facts.pieces()),
             sql_mode: facts.sql_mode,
             has_ansi_quotes: facts.has_ansi_quotes,
         },

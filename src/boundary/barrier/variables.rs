@@ -13,8 +13,8 @@ use crate::boundary::client::{self, WRONG_VALUE_FOR_VARIABLE};
 use crate::boundary::plugin_api::ServerOwned;
 use crate::boundary::plugin_api::variable::text::{Text, TextValue};
 use crate::boundary::{lists, panic, sys};
-use crate::guard::report::Message;
 use crate::patterns;
+use crate::verdicts::Message;
 
 struct Setting {
     variable: &'static str,
@@ -92,6 +92,7 @@ unsafe extern "C" fn update<const SETTING: usize>(
     // SAFETY: the server holds the lock, and relies on nothing that it has read under it.
     unsafe { sys::pkg_unlock_variables() };
     let stored = panic::contain("variable_changed", || {
+        super::hook()?;
         gate::change(|meeting| {
             (setting.store)(meeting, &text.to_string_lossy()).map(|()| TURNS.fetch_add(1, Relaxed))
         })

@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use super::variables::BYPASS;
-use crate::boundary::lent::{Lent, bytes_to_copy};
+use crate::boundary::lent::{Lent, bytes_to_copy, copies};
 use crate::boundary::lists::names_ignore_case;
-use crate::boundary::sys;
+use crate::boundary::{client, sys};
 use crate::guard::alteration::Alteration;
 use crate::guard::renames::{Occupant, Pair, Place};
 use crate::guard::settings::Settings;
-use crate::guard::statement::{Actor, Alter, Kind, Origin, Stage, Statement};
+use crate::guard::statement::{Alter, Kind, Stage, Statement};
 use crate::names::fold_case;
 use crate::table_name::TableName;
+use crate::verdicts::Message;
+use crate::verdicts::actor::{Actor, Origin};
 
 pub fn origin(actor: &sys::pkg_ddl_actor) -> Origin {
     match actor.origin {
@@ -53,103 +55,105 @@ fn is_local_to_replica(actor: &sys::pkg_ddl_actor) -> bool {
     !actor.clustered && (actor.read_only || !actor.writes_binlog && has_source())
 }
 
-impl Lent {
-    pub fn statement(self, ddl: &sys::pkg_ddl) -> Statement {
-        // SAFETY: each is null, or lent for the call like the statement itself.
-        let (before, clauses, after) =
-            unsafe { (ddl.before.as_ref(), ddl.alteration.as_ref(), ddl.after.as_ref()) };
-        let mut after = after.map(|after| self.definition(after));
-        let kind = match ddl.kind {
+impl Lent<'_, sys::pkg_ddl> {
+    pub fn copy(self) -> Statement {
+        let mut after = self.after().map(|after| after.copy());
+        let kind = match self.kind {
             sys::PKG_DDL_CREATE => Kind::Create,
             sys::PKG_DDL_CREATE_SELECT => {
-                Kind::CreateSelect { rows_unloggable: ddl.rows_unloggable }
+                Kind::CreateSelect { rows_unloggable: self.rows_unloggable }
             }
             sys::PKG_DDL_DISCOVER => Kind::Discover,
             sys::PKG_DDL_DETACH => Kind::Detach,
             _ => {
-                let before = self.definition(before.expect("an ALTER has an old table"));
-                let clauses = clauses.map(|clauses| self.alteration(clauses));
+                let before = self.before().expect("an ALTER has an old table").copy();
+                let clauses = self.alteration().map(|clauses| clauses.copy());
                 after = after.or_else(|| Some(clauses.as_ref()?.apply_to(&before)));
-                Kind::Alter(Box::new(Alter { old_name: self.name(&ddl.old_name), before, clauses }))
+                Kind::Alter(Box::new(Alter { old_name: self.old_name().copy(), before, clauses }))
             }
         };
-        let name = self.name(&ddl.name);
+        let name = self.name().copy();
         Statement {
-            id: ddl.id,
+            id: self.id,
             is_local_to_replica: Settings::current().generates_for(&name)
-                && is_local_to_replica(&ddl.actor),
-            actor: self.actor(&ddl.actor),
+                && is_local_to_replica(&self.actor),
+            actor: self.actor().copy(),
             kind,
-            stage: stage(ddl),
-            rewritable: ddl.rewritable,
-            temporary: ddl.temporary,
-            replaces: ddl.replaces,
+            stage: stage(&self),
+            rewritable: self.rewritable,
+            temporary: self.temporary,
+            replaces: self.replaces,
             name,
             after,
         }
     }
 
-    /// At least the memory that [`Self::statement`] takes for its copies of the facts.
-    pub fn bytes_of_statement(self, ddl: &sys::pkg_ddl) -> usize {
-        // SAFETY: each is null, or lent for the call like the statement itself.
-        let (before, clauses, after) =
-            unsafe { (ddl.before.as_ref(), ddl.alteration.as_ref(), ddl.after.as_ref()) };
-        let tables = [before, after, clauses.map(|it| &it.defined)].into_iter().flatten();
-        let names = clauses.map_or(0, |it| {
-            let renames = self.items(it.renamed_columns, it.renamed_column_count).iter();
-            bytes_to_copy(self.items(it.dropped_columns, it.dropped_column_count))
-                + bytes_to_copy(self.items(it.dropped_indexes, it.dropped_index_count))
-                + bytes_to_copy(self.items(it.changed_defaults, it.changed_default_count))
-                + bytes_to_copy(renames.flat_map(|it| [&it.from, &it.to]))
+    /// At least the memory that [`Self::copy`] takes.
+    pub fn bytes_to_copy(self) -> usize {
+        let tables = [self.before(), self.after(), self.alteration().map(|it| it.defined())];
+        let names = self.alteration().map_or(0, |it| {
+            let renames = it.renamed_columns().flat_map(|it| [it.from(), it.to()]);
+            let dropped = it.dropped_columns().chain(it.dropped_indexes());
+            bytes_to_copy(dropped.chain(it.changed_defaults()).chain(renames))
         });
-        names + tables.map(|table| self.bytes_to_copy(table)).sum::<usize>()
+        names + tables.into_iter().flatten().map(|table| table.bytes_to_copy()).sum::<usize>()
     }
+}
 
+impl Lent<'_, sys::pkg_table_name> {
     /// As the server will store it. Some statements lower the case only later.
-    pub fn name(self, name: &sys::pkg_table_name) -> TableName {
-        let [schema, table] = [&name.schema, &name.table].map(|text| match names_ignore_case() {
-            true => fold_case(&self.text(text)).collect(),
-            false => self.text(text),
+    pub fn copy(self) -> TableName {
+        let [schema, table] = [self.schema(), self.table()].map(|text| match names_ignore_case() {
+            true => fold_case(&text.copy()).collect(),
+            false => text.copy(),
         });
         TableName { schema, table }
     }
+}
 
-    pub fn pair(self, pair: &sys::pkg_table_rename) -> Pair {
-        let place = |name, there| Place { name: self.name(name), occupant: occupant(there) };
-        Pair { from: place(&pair.from, pair.at_from), to: place(&pair.to, pair.at_to) }
+impl Lent<'_, sys::pkg_table_rename> {
+    pub fn copy(self) -> Pair {
+        let from = Place { name: self.from().copy(), occupant: occupant(self.at_from) };
+        Pair { from, to: Place { name: self.to().copy(), occupant: occupant(self.at_to) } }
     }
+}
 
-    pub fn actor(self, actor: &sys::pkg_ddl_actor) -> Actor {
+impl Lent<'_, sys::pkg_ddl_actor> {
+    pub fn copy(self) -> Actor {
         Actor {
-            origin: origin(actor),
-            user: self.text(&actor.user),
-            host: self.text(&actor.host),
+            origin: origin(&self),
+            user: self.user().copy(),
+            host: self.host().copy(),
             // SAFETY: the shim describes only the session of the current thread.
-            bypasses: actor.may_bypass && unsafe { BYPASS.is_on(actor.session) },
-            may_bypass: actor.may_bypass,
-            may_configure: actor.may_configure,
-            clustered: actor.clustered,
-            writes_binlog: actor.writes_binlog,
-            logs_statements: actor.logs_statements,
-            may_have_handler: actor.may_have_handler,
+            bypasses: self.may_bypass && unsafe { BYPASS.is_on(self.session) },
+            may_bypass: self.may_bypass,
+            may_configure: self.may_configure,
+            clustered: self.clustered,
+            writes_binlog: self.writes_binlog,
+            logs_statements: self.logs_statements,
+            may_have_handler: self.may_have_handler,
         }
     }
 
-    fn alteration(self, clauses: &sys::pkg_ddl_alteration) -> Alteration {
+    pub fn tell(self, message: Message) {
+        // SAFETY: the shim describes only the session of the current thread.
+        unsafe { client::tell(self.session, message) }
+    }
+}
+
+impl Lent<'_, sys::pkg_ddl_alteration> {
+    fn copy(self) -> Alteration {
+        let renames = self.renamed_columns().map(|it| (it.from().copy(), it.to().copy()));
         Alteration {
-            defined: self.definition(&clauses.defined),
-            dropped_columns: self.texts(clauses.dropped_columns, clauses.dropped_column_count),
-            dropped_indexes: self.texts(clauses.dropped_indexes, clauses.dropped_index_count),
-            renamed_columns: self.list(
-                clauses.renamed_columns,
-                clauses.renamed_column_count,
-                |it| (self.text(&it.from), self.text(&it.to)),
-            ),
-            changed_defaults: self.texts(clauses.changed_defaults, clauses.changed_default_count),
-            sorts_rows: clauses.sorts_rows,
-            sets_auto_increment: clauses.sets_auto_increment,
-            forbids_copy: clauses.forbids_copy,
-            builds_in_parallel: clauses.builds_in_parallel,
+            defined: self.defined().copy(),
+            dropped_columns: copies(self.dropped_columns()),
+            dropped_indexes: copies(self.dropped_indexes()),
+            renamed_columns: renames.collect(),
+            changed_defaults: copies(self.changed_defaults()),
+            sorts_rows: self.sorts_rows,
+            sets_auto_increment: self.sets_auto_increment,
+            forbids_copy: self.forbids_copy,
+            builds_in_parallel: self.builds_in_parallel,
         }
     }
 }

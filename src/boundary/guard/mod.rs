@@ -9,20 +9,17 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::sys;
 use crate::guard::settings::Settings;
-use crate::guard::{vacated, verdicts};
+use crate::guard::vacated;
 use crate::logging;
+use crate::verdicts::record;
 
 static CALLBACKS: sys::pkg_guard_callbacks = sys::pkg_guard_callbacks {
-    is_guarded: Some(statements::is_guarded),
-    requires_key: Some(statements::requires_key),
-    check_size: Some(statements::check_size),
+    approach: Some(statements::approach),
     judge: Some(statements::judge),
     judge_renames: Some(statements::judge_renames),
     would_rewrite: Some(statements::would_rewrite),
     rewrite: Some(statements::rewrite),
-    generated: Some(statements::generated),
-    cannot_generate: Some(statements::cannot_generate),
-    may_go_without_key: Some(statements::may_go_without_key),
+    conclude: Some(statements::conclude),
     program_names_variable: Some(statements::program_names_variable),
     classify: Some(names::classify),
     tracks_names: Some(names::tracks_names),
@@ -52,5 +49,5 @@ pub(super) fn remove() {
 
 fn forget_history() {
     vacated::names().forget_all();
-    verdicts::all().reset();
+    record::all().reset();
 }

@@ -6,15 +6,15 @@ use crate::boundary::{panic, sys};
 use crate::guard::renames::Occupant;
 use crate::guard::settings::Settings;
 use crate::guard::{review, vacated};
-use crate::headroom;
+use crate::memory;
 
 /// After a panic, or without memory: keyless, so that no such table goes unjudged.
 pub unsafe extern "C" fn classify(table: *const sys::pkg_ddl_definition) -> sys::pkg_occupant {
     let occupant = panic::contain("guard_classify", || {
         // SAFETY: the shim lends the definition for the call.
-        let (table, lent) = unsafe { (&*table, Lent::new()) };
-        let _room = headroom::secure(lent.bytes_to_copy(table))?;
-        Some(review::classify(&lent.definition(table), &Settings::current()))
+        let table = unsafe { Lent::new(table) };
+        let _room = memory::secure(table.bytes_to_copy())?;
+        Some(review::classify(&table.copy(), &Settings::current()))
     });
     match occupant.flatten() {
         Some(Occupant::KeyedTable) => sys::PKG_KEYED_TABLE,
@@ -32,7 +32,7 @@ pub extern "C" fn tracks_names() -> bool {
 pub unsafe extern "C" fn dropping(name: *const sys::pkg_table_name, occupant: sys::pkg_occupant) {
     panic::contain("guard_dropping", || {
         // SAFETY: the shim lends the name for the call.
-        let name = unsafe { Lent::new().name(&*name) };
+        let name = unsafe { Lent::new(name) }.copy();
         review::note_leaving(&name, facts::occupant(occupant), &Settings::current());
     });
 }
@@ -41,6 +41,6 @@ pub unsafe extern "C" fn dropping(name: *const sys::pkg_table_name, occupant: sy
 pub unsafe extern "C" fn taken_by_view(name: *const sys::pkg_table_name) {
     panic::contain("guard_taken_by_view", || {
         // SAFETY: the shim lends the name for the call.
-        vacated::names().forget(&unsafe { Lent::new().name(&*name) });
+        vacated::names().forget(&unsafe { Lent::new(name) }.copy());
     });
 }

@@ -6,7 +6,8 @@ use crate::boundary::plugin_api::ServerOwned;
 use crate::boundary::plugin_api::variable::choice::{Choice, Names};
 use crate::boundary::plugin_api::variable::session::SessionSwitch;
 use crate::boundary::plugin_api::variable::{Number, Switch};
-use crate::guard::{settings, vacated, verdicts};
+use crate::guard::{settings, vacated};
+use crate::verdicts::record;
 
 static MODES: ServerOwned<Names> =
     Names::new(&raw const MODES, &[c"OFF", c"WARN", c"ENFORCE", c"GENERATE"]);
@@ -66,7 +67,7 @@ pub static RESET_VERDICTS: ServerOwned<Switch> = Switch::new(
     false,
     || {
         if RESET_IS_ASKED.swap(false, Relaxed) {
-            verdicts::all().reset();
+            record::all().reset();
         }
     },
 );

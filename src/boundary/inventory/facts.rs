@@ -3,17 +3,14 @@
 use crate::boundary::lent::Lent;
 use crate::boundary::{DIALECT, sys};
 use crate::inventory::table::{StockLookup, Table};
+use crate::table_name::TableName;
 
-/// # Safety
-/// The facts came from the shim during the current call.
-pub unsafe fn table(facts: &sys::pkg_listed_table) -> Table {
-    // SAFETY: the caller's promise covers all that the facts point to.
-    let (lent, name, definition) = unsafe { (Lent::new(), facts.name.read(), &*facts.definition) };
+pub fn table(facts: Lent<sys::pkg_listed_table>) -> Table {
     Table {
         dialect: DIALECT,
         clustered: facts.clustered,
-        name,
-        definition: lent.definition(definition),
+        name: TableName::new(facts.name().schema().copy(), facts.name().table().copy()),
+        definition: facts.definition().expect("a listed table has a definition").copy(),
         lookup: match facts.lookup {
             sys::PKG_BY_UNIQUE_INDEX => StockLookup::UniqueIndex,
             sys::PKG_BY_WEAK_INDEX => StockLookup::WeakIndex,

@@ -12,8 +12,9 @@ use crate::accelerator::report;
 use crate::barrier::gate;
 use crate::inventory::view::Column;
 use crate::inventory::{barriers, indexes, tables, verdicts};
+use crate::memory;
 use crate::table_name::TableName;
-use crate::{guard, headroom};
+use crate::verdicts::record;
 
 /// A fix names each column several times, in several copies of its text.
 const COPIES_IN_A_FIX: usize = 16;
@@ -63,9 +64,9 @@ unsafe extern "C" fn lists(
 ) -> bool {
     panic::contain("lists_table", || {
         // SAFETY: the shim lends both arguments for the call.
-        let (name, definition, lent) = unsafe { (name.read(), &*definition, Lent::new()) };
-        headroom::secure(lent.bytes_to_copy(definition))
-            .is_none_or(|_room| tables::lists(&name, &lent.definition(definition)))
+        let (name, definition) = unsafe { (name.read(), Lent::new(definition)) };
+        memory::secure(definition.bytes_to_copy())
+            .is_none_or(|_room| tables::lists(&name, &definition.copy()))
     })
     .unwrap_or(true)
 }
@@ -77,13 +78,13 @@ unsafe extern "C" fn add_table(
 ) -> bool {
     panic::contain("add_table", || {
         // SAFETY: the shim lends the table for the call.
-        let bytes = unsafe { Lent::new().bytes_to_copy(&*(*table).definition) };
-        let Some(room) = headroom::secure(COPIES_IN_A_FIX * bytes) else {
+        let table = unsafe { Lent::new(table) };
+        let bytes = table.definition().map_or(0, |it| it.bytes_to_copy());
+        let Some(room) = memory::secure(COPIES_IN_A_FIX * bytes) else {
             log::error!("PK_GUARD_TABLES has no memory for a table's row");
             return false;
         };
-        // SAFETY: as above.
-        let entry = tables::Entry::new(unsafe { facts::table(&*table) });
+        let entry = tables::Entry::new(facts::table(table));
         drop(room);
         // SAFETY: the shim lends the result of PK_GUARD_TABLES for the call.
         unsafe { rows::store(result, tables::COLUMNS, &entry) }
@@ -111,8 +112,8 @@ unsafe extern "C" fn add_verdicts(
 ) -> bool {
     panic::contain("add_verdicts", || {
         // SAFETY: the shim lends the viewer for the call.
-        let (viewer, lent) = unsafe { (&*viewer, Lent::new()) };
-        let account = guard::verdicts::account(&lent.text(&viewer.user), &lent.text(&viewer.host));
+        let viewer = unsafe { Lent::new(viewer) };
+        let account = record::account(&viewer.user().copy(), &viewer.host().copy());
         verdicts::rows(&account, viewer.sees_other_accounts).all(|row| {
             // SAFETY: the shim lends the result of PK_GUARD_VERDICTS for the call.
             unsafe {

@@ -13,8 +13,8 @@ mod spill;
 use bucket::Bucket;
 use shard::{Shard, Tally};
 
-use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
+use crate::memory::{NoRoom, reserve};
 
 /// 64 KiB.
 const SHARD_BUCKETS: usize = 1 << 10;

@@ -5,8 +5,8 @@ use prefetch_index::prefetch_index;
 
 use super::bucket::{Away, Bucket, Packed, SLOTS};
 use super::spill::Spill;
-use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, Position, RowHash};
+use crate::memory::{NoRoom, reserve};
 
 const NEIGHBOURS: usize = 3;
 

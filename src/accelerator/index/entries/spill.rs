@@ -3,8 +3,8 @@
 
 use std::collections::VecDeque;
 
-use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::Entry;
+use crate::memory::{NoRoom, reserve};
 
 const CHUNK_ENTRIES: usize = 256;
 /// Chunks grow by this much, instead of doubling, to stay close to 12 bytes an entry.

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::merged::{Level, Merged};
 use crate::accelerator::disk::{Disk, Record, Run, RunWriter};
 use crate::accelerator::renumbering::Renumbering;
-use crate::accelerator::room::NoRoom;
 use crate::accelerator::row::Entry;
+use crate::memory::NoRoom;
 
 /// A run is merged with the newer ones once they are this many times its size.
 const GROWTH: usize = 3;

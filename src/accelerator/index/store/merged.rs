@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::accelerator::disk::{Record, Run, RunReader, Span};
 use crate::accelerator::renumbering::Renumbering;
-use crate::accelerator::room::NoRoom;
 use crate::accelerator::row::{END, Entry, Position, RowHash};
+use crate::memory::NoRoom;
 
 const SCAN_BYTES: usize = 8 << 10;
 

@@ -9,10 +9,10 @@ use on_disk::OnDisk;
 use read_ahead::ReadAhead;
 
 use super::entries::Entries;
-use crate::accelerator::budget::{Budget, Need};
+use crate::accelerator::budget::{Budget, MayDisplace};
 use crate::accelerator::renumbering::Renumbering;
-use crate::accelerator::room::{NoRoom, allocate};
 use crate::accelerator::row::{Entry, Position, RowHash};
+use crate::memory::{NoRoom, allocate};
 
 /// After so many inserts with nothing else between them, more are likely to follow.
 const INSERTS_IN_A_ROW: usize = 64;
@@ -146,7 +146,7 @@ impl Store {
     pub fn keep_in_shape(
         &mut self,
         more_rows: impl FnOnce() -> Option<usize>,
-        afford: impl FnMut(usize, Need) -> bool,
+        afford: impl FnMut(usize, MayDisplace) -> bool,
     ) -> Result<(), NoRoom> {
         if let Some(on_disk) = &mut self.on_disk {
             return on_disk.keep_in_shape(&mut self.memory);
@@ -164,10 +164,10 @@ impl Store {
     fn grow(
         &mut self,
         more_rows: usize,
-        mut afford: impl FnMut(usize, Need) -> bool,
+        mut afford: impl FnMut(usize, MayDisplace) -> bool,
     ) -> Result<(), NoRoom> {
-        let ample = (self.memory.larger(self.len() + more_rows), Need::Speculative);
-        let sizes = [ample, (self.memory.larger(0), Need::Certain)];
+        let ample = (self.memory.larger(self.len() + more_rows), MayDisplace::Nothing);
+        let sizes = [ample, (self.memory.larger(0), MayDisplace::ByEviction)];
         let peak = |size| self.bytes() + self.memory.bytes_to_resize(size);
         match sizes.into_iter().find(|&(size, need)| afford(peak(size), need)) {
             Some((size, _)) => self.memory.resize(size),

@@ -16,9 +16,9 @@ use crate::accelerator::budget::Budget;
 use crate::accelerator::disk::{Record, Run};
 use crate::accelerator::index::entries::Entries;
 use crate::accelerator::renumbering::Renumbering;
-use crate::accelerator::room::{NoRoom, allocate};
 use crate::accelerator::row::{END, Entry, Position, RowHash};
 use crate::faults;
+use crate::memory::{NoRoom, allocate};
 
 /// Writing more at once would hold the table's lock for too long.
 const MOST_GATHERED: usize = 1 << 20;

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::merged::{Known, Level, Merged};
-use crate::accelerator::room::{NoRoom, reserve};
 use crate::accelerator::row::{Entry, RowHash};
+use crate::memory::{NoRoom, reserve};
 
 /// A search that takes longer has waited for the disk.
 const CACHED: Duration = Duration::from_micros(60);

@@ -1,0 +1,23 @@
+// Reports to Rust every write to a watched table, and the end of every InnoDB transaction.
+#pragma once
+
+namespace pkg
+{
+
+extern const pkg_accelerator_callbacks *accelerator;
+
+// Each vendor's tracking.cc has these two.
+uint64_t transaction_of(THD *thd);
+bool subscribe_to_writes(Engine engine, handler *file);
+
+// Hooks the class of this handler, the first time. A server that applies no keyless row event is
+// never hooked. `close` is subscribed to last, so it tells that all are there.
+inline bool track_writes(Engine engine, handler *file)
+{
+  if (hooks::close.has(ACCELERATOR, file))
+    return true;
+  const auto together= hold_subscriptions();
+  return subscribe_to_writes(engine, file);
+}
+
+} // namespace pkg

@@ -1,0 +1,31 @@
+// How an applier without the plugin finds a row, as Rows_log_event::find_key chooses.
+#pragma once
+
+#include "mariadb/server/core.h"
+
+#include <algorithm>
+
+namespace pkg
+{
+
+inline pkg_stock_lookup lookup_by(const TABLE *table, uint index)
+{
+  const KEY &key= table->key_info[index];
+  if (!table->s->keys_in_use.is_set(index))
+    return PKG_BY_SCAN;
+  if ((key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME)
+    return PKG_BY_UNIQUE_INDEX;
+  return table->file->index_flags(index, key.user_defined_key_parts - 1, true) & HA_READ_NEXT
+             ? PKG_BY_WEAK_INDEX
+             : PKG_BY_SCAN;
+}
+
+inline pkg_stock_lookup lookup_of(const TABLE *table)
+{
+  pkg_stock_lookup best= PKG_BY_SCAN;
+  for (uint index= 0; index < table->s->keys; index++)
+    best= std::min(best, lookup_by(table, index));
+  return best;
+}
+
+} // namespace pkg
