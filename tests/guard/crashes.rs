@@ -18,7 +18,9 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
     }
     let durable =
         ["--sync-binlog=1", "--innodb-flush-log-at-trx-commit=1", "--innodb-doublewrite=ON"];
-    let mut source = server().binlog().options(durable).start();
+    // A table that is put back may be keyless.
+    let source = server().binlog().option("--pk-guard-recreate-seconds=0");
+    let mut source = source.options(durable).start();
     let replica = stock().start();
     replica.link(&source, "").configure(either("MASTER_USE_GTID=slave_pos", ""));
     let mut random = fastrand::Rng::with_seed(seed());
