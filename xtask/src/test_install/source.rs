@@ -25,7 +25,10 @@ pub fn prove_cargo_build() -> Result<()> {
     let refusal = |source: &Path| build_for(source).read().expect_err("it has no tree").to_string();
     assert_contains(&refusal(Path::new("")), "Run `cargo xtask build`");
     assert_contains(&refusal(&install.root), "is not a server's source tree");
-    build_for(&install.root.join("source")).run()?;
+    let source = install.root.join("source");
+    assert_contains(&refusal(&source), "Set PK_GUARD_SERVER_HEADERS");
+    let headers = install.root.join(MARIADB_10_11.generated_headers);
+    build_for(&source).env("PK_GUARD_SERVER_HEADERS", headers).run()?;
     assert_guards(&install, &target.join("debug/libpk_guard.so"));
     Ok(())
 }
