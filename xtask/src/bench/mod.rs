@@ -103,7 +103,7 @@ enum Measure {
     Inventory,
     /// The other node of a Galera cluster
     Galera,
-    /// Inserts with a generated key, against one of format 1
+    /// Inserts with a generated key, against the same column on a stock server
     Key,
     /// pk-guard-fix under load, beside pt-online-schema-change
     Fix,
