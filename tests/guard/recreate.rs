@@ -204,6 +204,7 @@ fn under_generate_any_name_that_was_just_dropped_can_be_created_again() {
     for before in ["(a INT)", "(a INT PRIMARY KEY)"] {
         for again in [
             "(a INT) PARTITION BY HASH (a)",
+            "(a VARBINARY(3070) NOT NULL) PARTITION BY KEY (a)",
             "(a INT NOT NULL) ENGINE=CSV",
             "(a VARBINARY(65532) NOT NULL) ENGINE=MyISAM",
             &format!("({})", columns.join(", ")),

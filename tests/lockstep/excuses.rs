@@ -49,7 +49,7 @@ impl Answers<'_> {
             None if is_silent && SIDE_EFFECTS.is_match(&step.to_string()) => {
                 "other counters or warnings".into()
             }
-            None if is_silent && step.begins_with(&["CHECKSUM"]) => {
+            None if is_silent && ours.lines.first().is_some_and(|it| it == "Table | Checksum") => {
                 "a checksum with the key".into()
             }
             None if is_silent && is_listing(step) && self.has_only_known_cells() => {

@@ -44,7 +44,7 @@ namespace pkg::guard
 namespace
 {
 
-bool is_limit(uint error)
+bool is_limit(const pkg_ddl &ddl, uint error)
 {
   switch (error)
   {
@@ -57,6 +57,11 @@ bool is_limit(uint error)
   case ER_TOO_MANY_FIELDS:
   case ER_TOO_MANY_KEYS:
     return true;
+  // The key takes in the partitioning columns.
+  case ER_BLOB_KEY_WITHOUT_LENGTH:
+  case ER_TOO_LONG_KEY:
+  case ER_TOO_MANY_KEY_PARTS:
+    return ddl.after && ddl.after->partitioned;
   default:
     return false;
   }
@@ -90,7 +95,7 @@ bool explain_failure(const pkg_ddl &ddl, bool can_run_as_written)
 {
   THD *thd= thd_of(ddl.actor.session);
   Diagnostics_area *diagnostics= thd->get_stmt_da();
-  if (thd->is_error() && !is_limit(diagnostics->sql_errno()))
+  if (thd->is_error() && !is_limit(ddl, diagnostics->sql_errno()))
     return true;
   char reason[MYSQL_ERRMSG_SIZE];
   strmake_buf(reason, thd->is_error() ? diagnostics->message()

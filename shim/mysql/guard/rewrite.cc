@@ -30,8 +30,11 @@ namespace pkg::guard
 namespace
 {
 
-bool is_limit(uint error)
+bool is_limit(const pkg_ddl &ddl, uint error)
 {
+  // The key takes in the partitioning columns.
+  if (error == ER_TOO_LONG_KEY || error == ER_TOO_MANY_KEY_PARTS)
+    return ddl.after && ddl.after->partitioned;
   return error == ER_ALTER_OPERATION_NOT_SUPPORTED ||
          error == ER_ALTER_OPERATION_NOT_SUPPORTED_REASON || error == ER_TOO_BIG_ROWSIZE ||
          error == ER_TOO_MANY_FIELDS || error == ER_TOO_MANY_KEYS;
@@ -80,7 +83,7 @@ bool conclude_rewrite(const pkg_ddl &ddl, const pkg_ddl_verdict &verdict, bool h
     rust->conclude(&ddl, PKG_KEY_ADDED, {});
   Diagnostics_area *outcome= thd->get_stmt_da();
   if (!has_failed || thd->killed ||
-      (thd->is_error() && !(generates && is_limit(outcome->mysql_errno()))))
+      (thd->is_error() && !(generates && is_limit(ddl, outcome->mysql_errno()))))
     return has_failed;
 
   const pkg_text reason=
