@@ -61,6 +61,26 @@ fn rows_that_are_changing_do_not_pass_for_different() {
 }
 
 #[test]
+fn the_log_of_a_killed_run_is_not_taken_for_the_present_one() {
+    let fleet = fleet();
+    fleet
+        .create(format!("{TABLE}; CREATE TABLE gate (id INT PRIMARY KEY); INSERT gate VALUES (1)"));
+    let kill = |sql: &str| if sql.contains(DURING_COPY) { Step::Kill } else { Step::GoOn };
+    relay::run(&fleet.source.socket(), &["--execute", "test.t"], kill);
+    fleet.sync();
+    let mut holder = fleet.replica.session();
+    holder.run("BEGIN; SELECT * FROM gate FOR UPDATE");
+    fleet.write("DELETE FROM gate; DELETE FROM t LIMIT 1");
+    fleet
+        .run(&["--execute", &named(&fleet), "--max-wait=0.5", "test.t"])
+        .is(FAILED)
+        .says("does not get this server's changes");
+    holder.run("ROLLBACK");
+    fleet.run(&["--execute", &named(&fleet), "test.t"]).is(DONE);
+    fleet.assert_settled("t");
+}
+
+#[test]
 fn it_pauses_for_a_replica_that_lags_or_has_stopped() {
     let fleet = fleet();
     fleet.create(format!("{TABLE}; CREATE TABLE beat (id INT PRIMARY KEY)"));

@@ -32,6 +32,9 @@ const COUNTER: &str = "@pk_guard_fix_changes";
 pub struct Claimant {
     pub table: String,
     pub node: String,
+    /// Tells this log from that of an earlier run, which a replica may still have.
+    #[serde(default)]
+    pub run: u64,
 }
 
 impl Claimant {
@@ -89,15 +92,18 @@ impl Log {
             .join(", ")
     }
 
-    pub fn create(&self, job: &Job, session: &mut Session, engine: &str) -> Result<()> {
-        let claimant = Claimant { table: job.name.table.clone(), node: job.server.node.clone() };
+    /// Returns the number of the run.
+    pub fn create(&self, job: &Job, session: &mut Session, engine: &str) -> Result<u64> {
+        let (table, node) = (job.name.table.clone(), job.server.node.clone());
+        let claimant = Claimant { table, node, run: fastrand::u64(1..) };
         session.run(format!(
             "CREATE TABLE {} (id DECIMAL(42, 0) PRIMARY KEY, kind TINYINT NOT NULL, {}) \
              ENGINE={engine} ROW_FORMAT=DYNAMIC COMMENT {}",
             self.name,
             self.place_definitions(),
             literal(&format!("{MARKER}{}", serde_json::to_string(&claimant)?))
-        ))
+        ))?;
+        Ok(claimant.run)
     }
 
     /// The statements by which a trigger logs the rows `OLD` or `NEW`, each with its kind.

@@ -9,7 +9,7 @@ use anyhow::Result;
 use rules::table_name::TableName;
 
 use super::Replicas;
-use crate::copy::{Log, check_names_are_free, finishing};
+use crate::copy::{Claimant, Log, check_names_are_free, finishing};
 use crate::declined::decline;
 use crate::interrupt;
 use crate::job::{Job, Role};
@@ -42,9 +42,9 @@ impl Replicas {
         let differing = finishing(job, |job| {
             let mut session = job.open(Role::Writer)?;
             // MySQL refuses a statement that writes both to InnoDB and to another engine.
-            log.create(job, &mut session, &table.engine)?;
+            let run = log.create(job, &mut session, &table.engine)?;
             log.install(job, &mut session)?;
-            self.wait_for_triggers(job)?;
+            self.wait_for_triggers(job, run)?;
             let both = format!("{totals} UNION ALL {}", log.totals_query());
             self.first_to_differ(
                 job,
@@ -54,11 +54,14 @@ impl Replicas {
         differing.map_or(Ok(()), |place| decline(format!("its rows differ on the replica {place}")))
     }
 
-    fn wait_for_triggers(&mut self, job: &mut Job) -> Result<()> {
+    fn wait_for_triggers(&mut self, job: &mut Job, run: u64) -> Result<()> {
         let (last, start) = (job.work("del").table, Instant::now());
         for replica in &mut self.list {
             let Some(name) = replica.name_of(&job.name)? else { continue };
-            while !triggers::names(&mut replica.session, &name)?.contains(&last) {
+            let log = TableName::new(&name.schema, &job.work("log").table);
+            while Claimant::read(&mut replica.session, &log)?.is_none_or(|it| it.run != run)
+                || !triggers::names(&mut replica.session, &name)?.contains(&last)
+            {
                 job.check_patience(
                     start,
                     &format!("{} does not get this server's changes", replica.login.place()),
