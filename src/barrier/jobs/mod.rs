@@ -160,6 +160,8 @@ impl Turn<'_> {
                     spent.push(name);
                 }
             } else if self.is_surely_a_tools(name) {
+                // Outside a round, a slow worker could drop the copy that another shard makes next.
+                leads |= tools::served_by(name).iter().any(|it| it.1 == Role::FixCopy);
                 spent.push(name);
             } else {
                 plain.push(name.clone());

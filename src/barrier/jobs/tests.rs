@@ -52,6 +52,11 @@ fn only_whole_tables_give_their_rows_to_an_aligned_one() {
 }
 
 #[test]
+fn a_shared_copy_is_dropped_in_a_round_even_if_nobody_has_one() {
+    play("a | DROP TABLE IF EXISTS _t_pkg_new | Lead DROP TABLE IF EXISTS `w`.`_t_pkg_new`");
+}
+
+#[test]
 fn a_copy_is_replayed_only_if_a_tool_made_it_with_one_faithful_alter() {
     let create = "a | CREATE TABLE _t_new ( a INT ) | Skip";
     let prove = "a | CREATE TRIGGER pt_osc_w_t_ins ON t | Skip";
