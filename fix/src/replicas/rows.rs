@@ -18,6 +18,10 @@ use crate::table::{Table, triggers};
 use crate::values::hash_of;
 use crate::watch::{giving_way, joined};
 
+/// Without snapshots, a query may see a concurrent insert in the table and not yet in the log. A real
+/// difference shows every time.
+const SECOND_LOOKS: usize = 5;
+
 impl Replicas {
     pub fn check_rows(&mut self, job: &mut Job, table: &Table) -> Result<()> {
         if self.list.is_empty() {
@@ -46,10 +50,14 @@ impl Replicas {
             log.install(job, &mut session)?;
             self.wait_for_triggers(job, run)?;
             let both = format!("{totals} UNION ALL {}", log.totals_query());
-            self.first_to_differ(
-                job,
-                &format!("SELECT SUM(n), IFNULL(SUM(hashes), 0) FROM ({both}) sums"),
-            )
+            let query = format!("SELECT SUM(n), IFNULL(SUM(hashes), 0) FROM ({both}) sums");
+            let mut differing = self.first_to_differ(job, &query)?;
+            for _ in 0..if table.engine == "InnoDB" { 0 } else { SECOND_LOOKS } {
+                if differing.is_some() {
+                    differing = self.first_to_differ(job, &query)?;
+                }
+            }
+            Ok(differing)
         })?;
         differing.map_or(Ok(()), |place| decline(format!("its rows differ on the replica {place}")))
     }
