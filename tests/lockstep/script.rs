@@ -20,6 +20,8 @@ static LEFT_OUT: Lazy<Regex> = Lazy::new(|| {
         r"\b(master|slave|slaves|replica|source|group_replication)\b",
         // What outlasts the schema, or leaves it.
         r"password|\b(alter|drop|create)\s+(or\s+replace\s+)?(user|role|database|schema)\b|\bxa\s",
+        // It counts the guard's warning, which is meant.
+        r"@@(session\.)?warning_count",
         // Waiting.
         r"\b(sleep|benchmark)\s*\(|_wait\s*\(|wait_for_",
     ];
