@@ -30,7 +30,7 @@ static LEFT_OUT: Lazy<Regex> = Lazy::new(|| {
 /// These lists have the plugin's own tables and variables, which a count or a join would take in.
 static CATALOGUE: Lazy<Regex> = Lazy::new(|| {
     let lists = r"tables|columns|\w*plugins|\w+_variables|\w+_status";
-    Regex::new(&format!(r"(?i)information_schema`?\s*\.\s*`?({lists})\b")).unwrap()
+    Regex::new(&format!(r"(?i)(information|performance)_schema`?\s*\.\s*`?({lists})\b")).unwrap()
 });
 static BY_NAME: Lazy<Regex> = Lazy::new(|| {
     let name = r"(table_schema|table_name|plugin_name|variable_name)`?\s*(=|like|in)";
