@@ -22,6 +22,8 @@ static LEFT_OUT: Lazy<Regex> = Lazy::new(|| {
         r"password|\b(alter|drop|create)\s+(or\s+replace\s+)?(user|role|database|schema)\b|\bxa\s",
         // It counts the guard's warning, which is meant.
         r"@@(session\.)?warning_count",
+        // MEMORY's B-trees order equal keys by address, so stock servers differ too, but too rarely for the replays.
+        r"(?s:btree.*engine\s*=?\s*(heap|memory))",
         // Waiting.
         r"\b(sleep|benchmark)\s*\(|_wait\s*\(|wait_for_",
     ];
