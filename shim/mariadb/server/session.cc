@@ -4,6 +4,8 @@
 #include <sp_rcontext.h>
 #include <wsrep_mysqld.h>
 
+#include "common/server/session_exports.h"
+
 namespace pkg
 {
 namespace
@@ -56,8 +58,6 @@ pkg_ddl_actor actor_of(THD *thd)
 
 using namespace pkg;
 
-const int pkg_daemon_interface_version= MYSQL_DAEMON_INTERFACE_VERSION;
-
 void pkg_log(pkg_severity severity, pkg_text line)
 {
   const auto print= severity == PKG_ERROR     ? sql_print_error
@@ -65,12 +65,6 @@ void pkg_log(pkg_severity severity, pkg_text line)
                                               : sql_print_information;
   print("%.*s", int(line.length), line.data);
 }
-
-void pkg_unlock_variables() { mysql_mutex_unlock(&LOCK_global_system_variables); }
-
-void pkg_lock_variables() { mysql_mutex_lock(&LOCK_global_system_variables); }
-
-bool pkg_guard_names_ignore_case() { return lower_case_table_names; }
 
 void pkg_guard_raise(pkg_session *session, pkg_severity severity, unsigned code, pkg_text message)
 {
@@ -84,13 +78,6 @@ void pkg_guard_raise(pkg_session *session, pkg_severity severity, unsigned code,
   const auto level=
       severity == PKG_NOTE ? Sql_condition::WARN_LEVEL_NOTE : Sql_condition::WARN_LEVEL_WARN;
   push_warning(thd, level, code, terminated);
-}
-
-pkg_text pkg_guard_keep(pkg_session *session, pkg_text text)
-{
-  const char *copy=
-      text.length ? strmake_root(thd_of(session)->mem_root, text.data, text.length) : nullptr;
-  return copy ? pkg_text{copy, text.length} : pkg_text{"", 0};
 }
 
 pkg_text pkg_guard_assigned_text(pkg_session *session, void *value)

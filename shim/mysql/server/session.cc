@@ -7,6 +7,8 @@
 #include <sql/sp_rcontext.h>
 #include <sql/sql_plugin_var.h>
 
+#include "common/server/session_exports.h"
+
 namespace pkg
 {
 namespace
@@ -68,8 +70,6 @@ pkg_ddl_actor actor_of(THD *thd)
 
 using namespace pkg;
 
-const int pkg_daemon_interface_version= MYSQL_DAEMON_INTERFACE_VERSION;
-
 void pkg_log(pkg_severity severity, pkg_text line)
 {
   const longlong level= severity == PKG_ERROR          ? ERROR_LEVEL
@@ -81,12 +81,6 @@ void pkg_log(pkg_severity severity, pkg_text line)
               line.data);
 }
 
-void pkg_unlock_variables() { mysql_mutex_unlock(&LOCK_global_system_variables); }
-
-void pkg_lock_variables() { mysql_mutex_lock(&LOCK_global_system_variables); }
-
-bool pkg_guard_names_ignore_case() { return lower_case_table_names; }
-
 void pkg_guard_raise(pkg_session *session, pkg_severity severity, unsigned code, pkg_text message)
 {
   const int length= int(message.length);
@@ -94,12 +88,6 @@ void pkg_guard_raise(pkg_session *session, pkg_severity severity, unsigned code,
     return my_printf_error(code, "%.*s", MYF(0), length, message.data);
   const auto level= severity == PKG_NOTE ? Sql_condition::SL_NOTE : Sql_condition::SL_WARNING;
   push_warning_printf(thd_of(session), level, code, "%.*s", length, message.data);
-}
-
-pkg_text pkg_guard_keep(pkg_session *session, pkg_text text)
-{
-  const char *copy= text.length ? thd_of(session)->strmake(text.data, text.length) : nullptr;
-  return copy ? pkg_text{copy, text.length} : pkg_text{"", 0};
 }
 
 pkg_text pkg_guard_assigned_text(pkg_session *session, void *value)

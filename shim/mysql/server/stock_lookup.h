@@ -3,7 +3,7 @@
 
 #include "mysql/server/core.h"
 
-#include <algorithm>
+#include "common/server/stock_lookup.h"
 
 namespace pkg
 {
@@ -16,14 +16,6 @@ inline pkg_stock_lookup lookup_by(const TABLE *table, uint index)
   if ((key.flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME)
     return PKG_BY_UNIQUE_INDEX;
   return table->file->index_flags(index, 0, true) & HA_READ_NEXT ? PKG_BY_WEAK_INDEX : PKG_BY_SCAN;
-}
-
-inline pkg_stock_lookup lookup_of(const TABLE *table)
-{
-  pkg_stock_lookup best= PKG_BY_SCAN;
-  for (uint index= 0; index < table->s->keys; index++)
-    best= std::min(best, lookup_by(table, index));
-  return best;
 }
 
 } // namespace pkg
