@@ -51,13 +51,12 @@ impl Replicas {
             self.wait_for_triggers(job, run)?;
             let both = format!("{totals} UNION ALL {}", log.totals_query());
             let query = format!("SELECT SUM(n), IFNULL(SUM(hashes), 0) FROM ({both}) sums");
-            let mut differing = self.first_to_differ(job, &query)?;
             for _ in 0..if table.engine == "InnoDB" { 0 } else { SECOND_LOOKS } {
-                if differing.is_some() {
-                    differing = self.first_to_differ(job, &query)?;
+                if self.first_to_differ(job, &query)?.is_none() {
+                    return Ok(None);
                 }
             }
-            Ok(differing)
+            self.first_to_differ(job, &query)
         })?;
         differing.map_or(Ok(()), |place| decline(format!("its rows differ on the replica {place}")))
     }
