@@ -192,7 +192,12 @@ fn ddl_that_a_shard_logs_while_it_recovers_is_aligned_on_mariadb() {
     let mut fleet = TWO.start();
     fleet.everywhere(TABLE).everywhere("CREATE TABLE t2 (a INT)").sync();
     for sql in ["ALTER TABLE t ADD m INT FIRST", "DROP TABLE t2"] {
-        assert!(fleet.crash_before_logging(0, sql), "{sql}");
+        // After some kills the stock shard logs nothing, although it may have dropped the table.
+        let is_logged = (0..10).any(|_| {
+            fleet.on(0, "SET sql_log_bin = 0; CREATE TABLE IF NOT EXISTS t2 (a INT)");
+            fleet.crash_before_logging(0, sql)
+        });
+        assert!(is_logged, "{sql}");
         fleet.await_arrivals(&["s0"]).on(1, "INSERT INTO t (a, z) VALUES (#, 2)");
         fleet.on(1, sql).assert_merged("t");
     }
