@@ -28,8 +28,8 @@ const FLAGS: &[&str] = &[
     "-DMYSQL_SERVER",
     "-DNDEBUG",
 ];
-const MARIADB_FLAGS: &[&str] = &["-std=c++17", "-DDBUG_OFF", "-DPFS_THREAD_PROVIDER_H"];
-const MYSQL_FLAGS: &[&str] = &["-std=c++2b", "-DRAPIDJSON_NO_SIZETYPEDEFINE", "-DMUTEX_EVENT"];
+const MARIADB_FLAGS: &[&str] = &["-DDBUG_OFF", "-DPFS_THREAD_PROVIDER_H"];
+const MYSQL_FLAGS: &[&str] = &["-DRAPIDJSON_NO_SIZETYPEDEFINE", "-DMUTEX_EVENT"];
 /// They follow the objects.
 pub const LINK_FLAGS: &[&str] = &[
     "-Wl,--gc-sections,-z,defs,-z,relro,-z,now,-z,noexecstack",
@@ -98,6 +98,7 @@ impl Recipe {
     pub fn flags(&self, tree: &Tree) -> Result<Vec<OsString>> {
         let common = FLAGS.iter().chain(tree.vendor.either(MARIADB_FLAGS, MYSQL_FLAGS));
         let mut flags: Vec<OsString> = common.map(OsString::from).collect();
+        flags.push(tree.language().into());
         flags.extend(env::var_os("PK_GUARD_DENY_WARNINGS").map(|_| "-Werror".into()));
         for directory in ["include", "shim"] {
             flags.extend(["-I".into(), self.sources.join(directory).into()]);

@@ -21,6 +21,7 @@ const MYSQL_HEADERS: &[&str] = &[
     ".",
     "include",
     "libs",
+    "libbinlogevents/export",
     "sql",
     "storage/innobase",
     "storage/innobase/include",
@@ -33,8 +34,8 @@ pub struct Tree {
     pub vendor: Vendor,
     /// Such as `10.11.18`.
     pub version: String,
-    source: PathBuf,
-    generated: PathBuf,
+    pub source: PathBuf,
+    pub generated: PathBuf,
 }
 
 impl Tree {
@@ -62,6 +63,15 @@ impl Tree {
             source: source.canonicalize()?,
             generated: generated.canonicalize()?,
         })
+    }
+
+    /// The compiler's flag for the C++ that the server is written in. Its headers may take no other.
+    pub(super) fn language(&self) -> &'static str {
+        match self.vendor {
+            Vendor::MySql if self.version.starts_with("8.4.") => "-std=c++2a",
+            Vendor::MySql if !self.version.starts_with("8.") => "-std=c++2b",
+            _ => "-std=c++17",
+        }
     }
 
     /// In search order. The generated headers that packages leave out are written to `work`.

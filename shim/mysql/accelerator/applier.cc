@@ -3,12 +3,16 @@
 // That scan applies an event's rows in the table's order. We have the server apply them one by one
 // instead, in the log's order. For each, the table's handler gets a copy of its vtable in which a
 // scan yields Rust's candidates, and the server compares them as it would any row.
+//
+// MySQL 8.0 can be told to use no hash scan. It then searches for each row by itself, and we take
+// over those events in the same way.
 #include "mysql/accelerator/search.h"
 
 #include <sql/rpl_mta_submode.h>
 #include <sql/rpl_rli_pdb.h>
 
 #include "mysql/accelerator/tracking.h"
+#include "mysql/server/stock_lookup.h"
 
 #include "common/accelerator/row_driver.h"
 
@@ -30,12 +34,31 @@ struct Missing_row
 struct Applying : Serving
 {
   void **event_vtable;
+  // The search that the server had chosen.
+  uint stock_search;
+  // The index that it would walk for each row, if it uses no hash scan.
+  const KEY *walked_index;
   bool has_documents;
   bool is_left_to_server;
   Missing_row *first_missing, *last_missing;
 };
 
 thread_local Applying applying;
+
+bool uses_hash_scan(const Applying &state)
+{
+  return !PKG_HAS_CHOICE_OF_SEARCH || state.stock_search == Rows_log_event::ROW_LOOKUP_HASH_SCAN;
+}
+
+// A walk takes the row that has the wanted values in a unique index, and compares no others. The
+// hash scan compares every row.
+bool is_taken_unseen(const KEY *key, const TABLE *table)
+{
+  const auto is_null= [table](const KEY_PART_INFO &part)
+  { return table->field[part.fieldnr - 1]->is_null_in_record(table->record[1]); };
+  return key && (key->flags & HA_NOSAME) &&
+         none_of(Span(key->key_part, key->user_defined_key_parts), is_null);
+}
 
 // The hash scan does not keep the wanted row where Rust looks for it.
 int begin_candidates(handler *file, bool)
@@ -47,8 +70,8 @@ int begin_candidates(handler *file, bool)
 
 int next_candidate(handler *file, uchar *)
 {
-  // The hash scan compares every row, also one that it finds by a nullable unique key.
-  switch (ask_for_candidate(applying, file, {false, false}))
+  const bool has_unique_key= is_taken_unseen(applying.walked_index, file->table);
+  switch (ask_for_candidate(applying, file, {has_unique_key, false}))
   {
   case PKG_CANDIDATE:
     return 0;
@@ -145,9 +168,17 @@ int apply_with_candidates(Applying &state, pkg_search &search)
   return error;
 }
 
+int search_for_row(const Applying &state, const pkg_search &search)
+{
+  return state.walked_index ? search.event->do_index_scan_and_update(search.rli)
+                            : search.event->do_table_scan_and_update(search.rli);
+}
+
 int apply_as_stock(Applying &state, pkg_search &search)
 {
   THD *thd= search.table->in_use;
+  if (!uses_hash_scan(state))
+    return search_as_stock(state, thd, [&] { return search_for_row(state, search); });
   const uchar *const image= search.event->m_curr_row;
   const int error=
       search_as_stock(state, thd, [&] { return hash_scan_for_row(search.event, search.rli); });
@@ -167,8 +198,8 @@ int apply_by_route(Applying &state, pkg_search &search, pkg_route route)
     return apply_as_stock(state, search);
   const uchar *const image= search.event->m_curr_row;
   const int error= apply_with_candidates(state, search);
-  if (state.answer != PKG_MISSED)
-    return state.answer == PKG_USE_STOCK ? apply_as_stock(state, search) : error;
+  if (state.answer != PKG_MISSED || !uses_hash_scan(state))
+    return is_left_unread(state.answer) ? apply_as_stock(state, search) : error;
   const int unreadable= hash_scan_for_row(search.event, search.rli, false);
   return unreadable ? unreadable : note_missing(state, search.table->in_use, image);
 }
@@ -194,7 +225,7 @@ int apply_one_row(Rows_log_event *event, const Relay_log_info *rli)
 int apply_row(Rows_log_event *event, const Relay_log_info *rli)
 {
   const Using_vtable own(event, applying.event_vtable);
-  event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_HASH_SCAN;
+  event->m_rows_lookup_algorithm= applying.stock_search;
   return apply_one_row(event, rli);
 }
 
@@ -205,7 +236,7 @@ int end_event(Rows_log_event *event, const Relay_log_info *rli, int error)
   state.records.reader= &search;
   state.cursor.close();
   vtable_of(event)= state.event_vtable;
-  event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_HASH_SCAN;
+  event->m_rows_lookup_algorithm= state.stock_search;
   if (!error && state.first_missing)
     error= search_for_missing(state, event, rli);
   accelerator->end_event(&search, &state.records);
@@ -226,14 +257,14 @@ void **serving_vtable_for(Engine engine, const TABLE *table)
 void take_over(Rows_log_event *event)
 {
   TABLE *table= event->m_table;
-  const std::span fields(table->field, table->s->fields);
+  const Span fields(table->field, table->s->fields);
   const auto compares= [event](const Field *field) { return is_compared(event, field); };
   const auto is_document= [&](const Field *field)
   { return field->type() == MYSQL_TYPE_JSON && compares(field); };
   void **row_by_row=
       vtable_with(vtable_of(event), {{&Rows_log_event::do_exec_row, apply_row},
                                      {&Rows_log_event::do_after_row_operations, end_event}});
-  if (!row_by_row || std::ranges::none_of(fields, compares))
+  if (!row_by_row || none_of(fields, compares))
     return;
 
   THD *thd= table->in_use;
@@ -248,7 +279,10 @@ void take_over(Rows_log_event *event)
   state.serving_vtable= serving_vtable_for(engine, table);
   state.cursor.engine= engine;
   state.records= records_of(table, is_update);
-  state.has_documents= std::ranges::any_of(fields, is_document);
+  state.stock_search= event->m_rows_lookup_algorithm;
+  if (state.stock_search == Rows_log_event::ROW_LOOKUP_INDEX_SCAN)
+    state.walked_index= event->m_key_info;
+  state.has_documents= uses_hash_scan(state) && any_of(fields, is_document);
   // As for an insert, the server then calls do_exec_row for each row, with no search of its own.
   event->m_rows_lookup_algorithm= Rows_log_event::ROW_LOOKUP_NOT_NEEDED;
 
@@ -264,19 +298,38 @@ void take_over(Rows_log_event *event)
   }
   facts.is_xa= !thd->get_transaction()->xid_state()->has_state(XID_STATE::XA_NOTR);
   facts.locks_rows= engine != Engine::MYISAM;
-  facts.stock_batches= true;
+  facts.stock_batches= uses_hash_scan(state);
   // Under LOCK TABLES, this connection could write through a MERGE table between two events.
   facts.addressable= state.serving_vtable && (facts.locks_rows || !table->pos_in_locked_tables);
   facts.stock_search= event->m_key_index == MAX_KEY ? PKG_STOCK_SCAN : PKG_STOCK_WALK;
-  facts.has_whole_rows= std::ranges::all_of(
-      fields, [&](const Field *field) { return compares(field) || field->is_virtual_gcol(); });
+  facts.has_whole_rows= all_of(fields, [&](const Field *field)
+                               { return compares(field) || field->is_virtual_gcol(); });
   accelerator->begin_event(&facts);
+}
+
+// A table is left alone if its events carry a unique key, even where the server is told not to use
+// that. So is an engine that cannot be scanned in step with its writes, such as BLACKHOLE.
+bool lacks_unique_key(const Rows_log_event *event)
+{
+  const uint search= event->m_rows_lookup_algorithm;
+  if (!PKG_HAS_CHOICE_OF_SEARCH)
+    return search == Rows_log_event::ROW_LOOKUP_HASH_SCAN;
+  const TABLE *table= event->m_table;
+  const auto is_carried= [event](const KEY_PART_INFO &part)
+  { return bitmap_is_set(&event->m_local_cols, part.fieldnr - 1); };
+  for (uint number= 0; number < table->s->keys; number++)
+    if (const KEY &key= table->key_info[number];
+        lookup_by(table, number) == PKG_BY_UNIQUE_INDEX &&
+        all_of(Span(key.key_part, key.user_defined_key_parts), is_carried))
+      return false;
+  return search != Rows_log_event::ROW_LOOKUP_UNDEFINED &&
+         !(table->file->ha_table_flags() & HA_READ_OUT_OF_SYNC);
 }
 
 template <typename Event> int begin_event(Rows_log_event *event, const Relay_log_info *rli)
 {
   const int error= hooks::begin_rows<Event>.pass(ACCELERATOR, event, rli);
-  if (!error && event->m_rows_lookup_algorithm == Rows_log_event::ROW_LOOKUP_HASH_SCAN)
+  if (!error && lacks_unique_key(event))
     take_over(event);
   return error;
 }

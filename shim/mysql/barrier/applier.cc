@@ -27,19 +27,45 @@ bool is_refused_or_skipped(THD *thd)
   return verdict == PKG_TICKET_SKIP ? skip_as_filtered(thd) : verdict == PKG_TICKET_REFUSED;
 }
 
-// The action runs when the statement has been parsed and has passed the filters.
-int apply_unless(bool (*action)(THD *), Query_log_event *event, const Relay_log_info *rli)
+// The same, for a server that cannot be stopped between parsing a statement and running it.
+int apply_nothing(Query_log_event *event, const Relay_log_info *rli)
 {
   THD *thd= rli->info_thd;
+  event->error_code= 0;
+  const int error= event->do_apply_event(rli, STRING_WITH_LEN("DO 0"));
+  return error || thd->in_active_multi_stmt_transaction() ? error
+                                                          : mysql_bin_log.gtid_end_transaction(thd);
+}
+
+// For that server too, which then parses the statement a second time.
+int judge_and_apply(Query_log_event *event, const Relay_log_info *rli)
+{
+  THD *thd= rli->info_thd;
+  pkg_barrier_ticket verdict= PKG_NO_TICKET;
+  if (!event->is_trans_keyword())
+    if (const Parsed_event parsed(thd, event); parsed.lex())
+      verdict= judge(thd, text(channel_of(thd)));
+  if (verdict == PKG_TICKET_SKIP)
+    return apply_nothing(event, rli);
+  return verdict == PKG_TICKET_REFUSED ? 1 : hooks::apply_statement.pass(BARRIER, event, rli);
+}
+
+// The action runs when the statement has been parsed and has passed the filters.
+int apply_unless(bool (*action)(THD *), decltype(apply_nothing) *otherwise, Query_log_event *event,
+                 const Relay_log_info *rli)
+{
+  THD *thd= rli->info_thd;
+  bool will_run;
   try
   {
-    thd->rpl_thd_ctx.post_filters_actions().push_back([=] { return action(thd); });
+    will_run= compat::run_after_filters(
+        thd->rpl_thd_ctx, [=] { return action(thd); }, compat::NEWEST);
   }
   catch (const std::bad_alloc &)
   {
     return 1;
   }
-  return hooks::apply_statement.pass(BARRIER, event, rli);
+  return will_run ? hooks::apply_statement.pass(BARRIER, event, rli) : otherwise(event, rli);
 }
 
 int run_instead(Query_log_event *event, const Relay_log_info *rli, const pkg_barrier_sql &instead)
@@ -66,12 +92,12 @@ int apply_statement(Query_log_event *event, const Relay_log_info *rli)
   }
   case PKG_TICKET_SKIP:
     event->error_code= 0;
-    return apply_unless(skip_as_filtered, event, rli);
+    return apply_unless(skip_as_filtered, apply_nothing, event, rli);
   case PKG_TICKET_REFUSED:
     return 1;
   default:
     return channel && rust->is_interested_in(PKG_WATCHES_WRITES)
-               ? apply_unless(is_refused_or_skipped, event, rli)
+               ? apply_unless(is_refused_or_skipped, judge_and_apply, event, rli)
                : hooks::apply_statement.pass(BARRIER, event, rli);
   }
 }

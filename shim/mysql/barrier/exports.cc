@@ -76,8 +76,7 @@ bool pkg_barrier_has_committed(pkg_text id)
   Gtid gtid;
   global_tsid_lock->wrlock();
   const bool has_committed=
-      gtid.parse(global_tsid_map, terminated) == mysql::utils::Return_status::ok &&
-      gtid_state->get_executed_gtids()->contains_gtid(gtid);
+      compat::parse(gtid, terminated) && gtid_state->get_executed_gtids()->contains_gtid(gtid);
   global_tsid_lock->unlock();
   return has_committed;
 }

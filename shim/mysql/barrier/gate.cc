@@ -1,5 +1,5 @@
-// The hook at which a channel's coordinator waits: it has read a GTID event, and has given nothing
-// of that group to a worker.
+// The hooks at which a channel's coordinator waits: it has read a GTID event, and has given nothing
+// of that group to a worker. A channel without workers waits before it applies that event.
 #include "mysql/barrier/lookahead.h"
 
 #include <sql/mysqld.h>
@@ -53,30 +53,70 @@ catch (const std::bad_alloc &)
   return false;
 }
 
+bool may_begin_ddl(Log_event &event)
+{
+  return rust->is_interested_in(PKG_WATCHES_DDL) && is_any_gtid_event(&event) &&
+         static_cast<Gtid_log_event &>(event).may_have_sbr_stmts;
+}
+
+// False if the channel is to stop, which it has then been told.
+bool pass_or_stop(const Relay_log_info &channel, Log_event &event)
+{
+  THD *thd= channel.info_thd;
+  const char *const state= thd->proc_info();
+  const bool has_passed= pass(thd, static_cast<Gtid_log_event &>(event));
+  if (!has_passed)
+  {
+    if (!pkg_barrier_is_stopping(session_of(thd)) && !channel.is_error())
+      channel.report(ERROR_LEVEL, ER_REPLICA_RELAY_LOG_READ_FAILURE,
+                     "pk_guard could not read the next statement of the relay log");
+    thd->clear_error();
+    thd->rli_slave->abort_slave= true;
+  }
+  thd->set_proc_info(state);
+  return has_passed;
+}
+
 // The coordinator holds no lock, and next looks whether it is to stop. A worker that retries a
 // transaction comes here too, with the coordinator's channel.
-bool after_reading(Mts_submode *scheduler, const Relay_log_info &channel, Log_event &event)
+template <hooks::Scheduling &slot> bool hook_scheduler()
 {
-  if (rust->is_interested_in(PKG_WATCHES_DDL) && is_any_gtid_event(&event) &&
-      static_cast<Gtid_log_event &>(event).may_have_sbr_stmts && current_thd == channel.info_thd)
+  const auto after_reading= [](Mts_submode *mode, const Relay_log_info &channel, Log_event &event)
   {
-    THD *thd= channel.info_thd;
-    const char *const state= thd->proc_info();
-    if (!pass(thd, static_cast<Gtid_log_event &>(event)))
-    {
-      if (!pkg_barrier_is_stopping(session_of(thd)) && !channel.is_error())
-        channel.report(ERROR_LEVEL, ER_REPLICA_RELAY_LOG_READ_FAILURE,
-                       "pk_guard could not read the next statement of the relay log");
-      thd->clear_error();
-      thd->rli_slave->abort_slave= true;
-    }
-    thd->set_proc_info(state);
+    if (may_begin_ddl(event) && current_thd == channel.info_thd)
+      pass_or_stop(channel, event);
+    return slot.pass(BARRIER, mode, channel, event);
+  };
+  return slot.subscribe(BARRIER, after_reading);
+}
+
+// A channel without workers has no scheduler. Its thread holds no lock here either, and looks
+// whether it is to stop before the next event.
+int begin_group(Log_event *event, const Relay_log_info *rli)
+{
+  THD *thd= rli->info_thd;
+  if (thd->system_thread == SYSTEM_THREAD_SLAVE_SQL && !rli->opt_replica_parallel_workers &&
+      !rli->is_parallel_exec() && may_begin_ddl(*event))
+  {
+    // A group that was cut short would keep its locks while we wait. The server drops it next.
+    if (thd->in_active_multi_stmt_transaction())
+      thd->rli_slave->cleanup_context(thd, true);
+    if (!pass_or_stop(*rli, *event))
+      return 0;
   }
-  return hooks::schedule_event.pass(BARRIER, scheduler, channel, event);
+  return hooks::begin_group.pass(BARRIER, event, rli);
 }
 
 } // namespace
 
-bool hook_gate() { return hooks::schedule_event.subscribe(BARRIER, after_reading); }
+bool hook_gate()
+{
+#if PKG_HAS_SCHEDULER_BY_SCHEMA
+  if (!hook_scheduler<hooks::schedule_by_schema>())
+    return false;
+#endif
+  return hook_scheduler<hooks::schedule_by_clock>() &&
+         (!PKG_HAS_SINGLE_APPLIER || hooks::begin_group.subscribe(BARRIER, begin_group));
+}
 
 } // namespace pkg::barrier

@@ -72,6 +72,11 @@ bool is_between_files(kinds::Log_event_type type)
          type == kinds::PREVIOUS_GTIDS_LOG_EVENT || type == kinds::STOP_EVENT;
 }
 
+bool ends_with(std::string_view text, std::string_view end)
+{
+  return text.size() >= end.size() && text.substr(text.size() - end.size()) == end;
+}
+
 bool sets_context(kinds::Log_event_type type)
 {
   return type == kinds::INTVAR_EVENT || type == kinds::RAND_EVENT || type == kinds::USER_VAR_EVENT;
@@ -94,8 +99,7 @@ Lookahead first_statement(THD *thd)
     std::unique_ptr<Query_log_event> query(static_cast<Query_log_event *>(event.release()));
     if (!is_in_transaction && (is_in_transaction= query->starts_group()))
       continue;
-    if (is_in_transaction &&
-        !std::string_view(query->query, query->q_len).ends_with("START TRANSACTION"))
+    if (is_in_transaction && !ends_with({query->query, query->q_len}, "START TRANSACTION"))
       query.reset();
     return {std::move(query), false};
   }

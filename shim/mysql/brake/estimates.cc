@@ -2,7 +2,6 @@
 #include "mysql/brake/write.h"
 
 #include <cmath>
-#include <span>
 
 #include <sql/key.h>
 
@@ -20,10 +19,10 @@ bool is_innodb(Engine engine)
 }
 
 // The value of a BLOB lies outside the record, and may be gone by now.
-bool has_whole_value(std::span<KEY_PART_INFO> parts)
+bool has_whole_value(Span<KEY_PART_INFO> parts)
 {
-  return std::ranges::none_of(parts, [](const KEY_PART_INFO &part)
-                              { return part.key_part_flag & HA_BLOB_PART; });
+  return none_of(parts,
+                 [](const KEY_PART_INFO &part) { return part.key_part_flag & HA_BLOB_PART; });
 }
 
 } // namespace
@@ -50,7 +49,7 @@ uint64_t pkg_write_rows_alike(pkg_write *write, uint32_t index)
 {
   TABLE *table= write->table;
   const KEY &key= table->key_info[index];
-  const std::span parts(key.key_part, key.user_defined_key_parts);
+  const Span parts(key.key_part, key.user_defined_key_parts);
   const Engine engine= class_of(table);
   if (lookup_by(table, index) == PKG_BY_SCAN)
     return 0;

@@ -1,7 +1,6 @@
 // Hooks the adding of a row to an update or delete event, which is the last step of its change.
 #include "mysql/brake/write.h"
 
-#include <sql/changestreams/misc/replicated_columns_view.h>
 #include <sql/log_event.h>
 #include <sql/sql_lex.h>
 #include <sql/transaction_info.h>
@@ -16,10 +15,9 @@ using namespace pkg;
 namespace
 {
 
-// The event's own m_table is set only on a replica.
 TABLE *table_behind(const Rows_log_event *event)
 {
-  return const_cast<TABLE *>(event->m_column_view->m_table);
+  return const_cast<TABLE *>(compat::table_behind(event));
 }
 
 int judge_row(Rows_log_event *event, bool is_update)

@@ -13,7 +13,7 @@ namespace pkg::guard
 namespace
 {
 
-bool holds(THD *thd, Access_bitmask privileges, pkg_table_name name)
+bool holds(THD *thd, ulong privileges, pkg_table_name name)
 {
   Table_ref table(name.schema.data, name.table.data, TL_IGNORE);
   return !check_table_access(thd, privileges, &table, false, 1, true);
@@ -22,7 +22,7 @@ bool holds(THD *thd, Access_bitmask privileges, pkg_table_name name)
 // Without these the server refuses the statement, and its error must come first.
 bool is_permitted(THD *thd, const pkg_ddl &ddl, bool renames)
 {
-  const Access_bitmask needed= thd->lex->sql_command == SQLCOM_DROP_INDEX ? INDEX_ACL : ALTER_ACL;
+  const ulong needed= thd->lex->sql_command == SQLCOM_DROP_INDEX ? INDEX_ACL : ALTER_ACL;
   return holds(thd, needed | (renames ? DROP_ACL : 0), ddl.old_name) &&
          (!renames || holds(thd, INSERT_ACL | CREATE_ACL, ddl.name));
 }

@@ -32,8 +32,8 @@ bool is_foreseeable(THD *thd, const Alter_info &clauses, bool selects)
     return false;
   };
   const auto is_known= [&](const Key_spec *key)
-  { return key->type != KEYTYPE_UNIQUE || std::ranges::all_of(key->columns, is_listed); };
-  return !selects || std::ranges::all_of(clauses.key_list, is_known);
+  { return key->type != KEYTYPE_UNIQUE || all_of(key->columns, is_listed); };
+  return !selects || all_of(clauses.key_list, is_known);
 }
 
 // In row format, the server logs CREATE TABLE ... START TRANSACTION for an engine with atomic DDL,
@@ -171,8 +171,8 @@ bool guard_create(Sql_cmd *statement, THD *thd, Execute *execute)
                                   PKG_PREVIEW, target->db, target->table_name);
   const auto is_primary= [](const Key_spec *key) { return key->type == KEYTYPE_PRIMARY; };
   const Alter_info &given= *command->m_alter_info;
-  const pkg_ddl_approach way= approach_create(
-      ddl, given, {nullptr, 0, std::ranges::any_of(given.key_list, is_primary), false, false});
+  const pkg_ddl_approach way=
+      approach_create(ddl, given, {nullptr, 0, any_of(given.key_list, is_primary), false, false});
   if (way <= PKG_STOP)
     return way == PKG_STOP || execute(statement, thd);
   ddl.rows_unloggable= selects && replica_rejects_rows(ddl, *command->m_alter_info);

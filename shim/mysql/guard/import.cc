@@ -49,7 +49,7 @@ bool guard_import(Sql_cmd *command, THD *thd, Execute *execute)
       return true;
   }
   const auto is_refused= [thd](const auto &path) { return refuses_file(thd, path.first); };
-  return std::ranges::any_of(paths, is_refused) || execute(command, thd);
+  return any_of(paths, is_refused) || execute(command, thd);
 }
 
 } // namespace pkg::guard

@@ -210,7 +210,7 @@ ST_FIELD_INFO field_of(const pkg_view_column &column)
 int end_view(st_plugin_int *plugin)
 {
   const auto *table= static_cast<const ST_SCHEMA_TABLE *>(plugin->data);
-  const bool is_ours= table && std::ranges::count(FILLERS, table->fill_table);
+  const bool is_ours= table && std::count(FILLERS.begin(), FILLERS.end(), table->fill_table);
   return is_ours ? 0 : hooks::end_view.pass(INVENTORY, plugin);
 }
 
@@ -243,7 +243,7 @@ bool pkg_view_store(pkg_view_result *result, const pkg_view_cell *cells)
 {
   TABLE *table= result->table;
   restore_record(table, s->default_values);
-  for (Field *field : std::span(table->field, table->s->fields))
+  for (Field *field : Span(table->field, table->s->fields))
   {
     const pkg_view_cell &cell= *cells++;
     if (cell.is_null)

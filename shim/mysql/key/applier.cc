@@ -17,7 +17,7 @@ bool refuses_row_events(TABLE *table)
   const Field *key= rli && rli->tables_to_lock ? column_of(table) : nullptr;
   table_def *source;
   TABLE *conversion;
-  if (!key || table_has_generated_invisible_primary_key(table) ||
+  if (!key || (PKG_MAPS_GENERATED_KEYS && table_has_generated_invisible_primary_key(table)) ||
       !rli->get_table_data(table, &source, &conversion))
     return false;
   // Events leave out the columns of indexed expressions, which stand last.

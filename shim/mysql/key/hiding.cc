@@ -79,7 +79,7 @@ bool may_have_key(const TABLE *row)
 {
   StringBuffer<STRING_BUFFER_USUAL_SIZE> buffer;
   const auto value= [&](const char *name) { return value_of(field_named(row, name), buffer); };
-  if (value("engine") != "InnoDB" || value("options").contains("gipk="))
+  if (value("engine") != "InnoDB" || value("options").find("gipk=") != std::string_view::npos)
     return true;
   const bool is_partitioned= !value("partition_type").empty();
   const std::string_view data= value("se_private_data"), label= "autoinc=";

@@ -62,8 +62,8 @@ void prepare_load(TABLE *table)
   if (surplus_of(load))
     load->m_opt_fields_or_vars.clear();
   // The other formats have no fields to count.
-  if (!load || !column_of(table) || !load->m_opt_fields_or_vars.empty() ||
-      load->m_is_bulk_operation || load->m_exchange.file_info.filetype == FILETYPE_XML ||
+  if (!load || !column_of(table) || !load->m_opt_fields_or_vars.empty() || compat::is_bulk(load) ||
+      compat::format_of(load->m_exchange, compat::NEWEST) == FILETYPE_XML ||
       !has_distinct_terminators(*load->m_exchange.field.field_term,
                                 *load->m_exchange.line.line_term))
     return;

@@ -8,6 +8,7 @@
 #include <sql/field.h>
 #include <sql/table.h>
 
+#include "mysql/server/ranges.h"
 #include "pk_guard.h"
 
 namespace pkg

@@ -63,7 +63,7 @@ pkg_ddl_index index_of(THD *thd, const TABLE_SHARE &share, const KEY &key)
   index.name= copy(thd, key.name);
   index.unique= key.flags & HA_NOSAME;
   index.special= key.flags & (HA_FULLTEXT | HA_SPATIAL);
-  fill(thd, index.parts, index.part_count, std::span(key.key_part, key.user_defined_key_parts),
+  fill(thd, index.parts, index.part_count, Span(key.key_part, key.user_defined_key_parts),
        [&](const KEY_PART_INFO &part)
        {
          const Field &field= *share.field[part.fieldnr - 1];
@@ -127,9 +127,9 @@ pkg_ddl_definition *describe(THD *thd, const TABLE_SHARE *share)
     return nullptr;
   table->engine= copy(thd, ha_resolve_storage_engine_name(share->db_type()));
   table->partitioned= share->m_part_info;
-  fill(thd, table->columns, table->column_count, std::span(share->field, share->fields),
+  fill(thd, table->columns, table->column_count, Span(share->field, share->fields),
        [thd](const Field *field) { return column_of(thd, *field); });
-  fill(thd, table->indexes, table->index_count, std::span(share->key_info, share->keys),
+  fill(thd, table->indexes, table->index_count, Span(share->key_info, share->keys),
        [&](const KEY &key) { return index_of(thd, *share, key); });
   return table;
 }

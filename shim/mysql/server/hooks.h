@@ -21,7 +21,8 @@ class Query_result_create;
 extern "C" void *_ZTV20Sql_cmd_create_table[], *_ZTV19Sql_cmd_alter_table[],
     *_ZTV18Sql_cmd_drop_index[], *_ZTV20Sql_cmd_import_table[], *_ZTV19Query_result_create[],
     *_ZTV25Sql_cmd_show_create_table[], *_ZTV30Item_func_is_visible_dd_object[],
-    *_ZTV15Query_log_event[], *_ZTV19Table_map_log_event[], *_ZTV25Mts_submode_logical_clock[];
+    *_ZTV15Query_log_event[], *_ZTV19Table_map_log_event[], *_ZTV14Gtid_log_event[],
+    *_ZTV25Mts_submode_logical_clock[], *_ZTV20Mts_submode_database[];
 extern int (*plugin_type_initialize[])(st_plugin_int *),
     (*plugin_type_deinitialize[])(st_plugin_int *);
 
@@ -58,22 +59,35 @@ template <typename Event>
 inline Slot<int(Rows_log_event *, uchar *, size_t)>
     log_row([] { return slot_of_event<Event>(&Rows_log_event::do_add_row_data); });
 
-// Log_event is this class's second base, so the server calls through the second table in its
-// vtable. Each table starts after the type information.
-inline void **mapping_slot()
+// Log_event is not such a class's first base, so the server calls through a later table in its
+// vtable. Each table starts after the distance from its base to the object, and the type.
+template <typename Event> void **applying_slot(void **vtable)
 {
   constexpr size_t MOST_SLOTS= 64;
-  void **const first= _ZTV19Table_map_log_event + VTABLE_HEADER;
-  void **type= std::find(first, first + MOST_SLOTS, &typeid(Table_map_log_event));
-  return type == first + MOST_SLOTS ? nullptr : type + 1 + slot_of(&Log_event::do_apply_event);
+  alignas(Event) char object[sizeof(Event)];
+  const Log_event *base= reinterpret_cast<Event *>(object);
+  const ptrdiff_t distance= object - reinterpret_cast<const char *>(base);
+  for (void **at= vtable; at < vtable + MOST_SLOTS; at++)
+    if (reinterpret_cast<ptrdiff_t>(at[0]) == distance && at[1] == &typeid(Event))
+      return at + VTABLE_HEADER + slot_of(&Log_event::do_apply_event);
+  return nullptr;
 }
 
-inline Slot<int(Log_event *, const Relay_log_info *)> map_table(mapping_slot);
+inline Slot<int(Log_event *, const Relay_log_info *)>
+    map_table([] { return applying_slot<Table_map_log_event>(_ZTV19Table_map_log_event); });
 inline Slot<int(Query_log_event *, const Relay_log_info *)> apply_statement(
     []
     { return slot_of_event<Query_log_event>(_ZTV15Query_log_event, &Log_event::do_apply_event); });
-inline Slot<bool(Mts_submode *, const Relay_log_info &, Log_event &)> schedule_event(
+inline Slot<int(Log_event *, const Relay_log_info *)>
+    begin_group([] { return applying_slot<Gtid_log_event>(_ZTV14Gtid_log_event); });
+
+using Scheduling= Slot<bool(Mts_submode *, const Relay_log_info &, Log_event &)>;
+inline Scheduling schedule_by_clock(
     in<_ZTV25Mts_submode_logical_clock, &Mts_submode::set_multi_threaded_applier_context>);
+#if PKG_HAS_SCHEDULER_BY_SCHEMA
+inline Scheduling schedule_by_schema(
+    in<_ZTV20Mts_submode_database, &Mts_submode::set_multi_threaded_applier_context>);
+#endif
 
 inline Slot<int(st_plugin_int *)> start_engine(
     [] { return reinterpret_cast<void **>(&plugin_type_initialize[MYSQL_STORAGE_ENGINE_PLUGIN]); });

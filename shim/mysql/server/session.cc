@@ -17,8 +17,8 @@ namespace
 bool holds_super_or(Security_context *account, std::initializer_list<std::string_view> privileges)
 {
   return account->check_access(SUPER_ACL) ||
-         std::ranges::any_of(privileges, [account](std::string_view name)
-                             { return account->has_global_grant(name.data(), name.size()).first; });
+         any_of(privileges, [account](std::string_view name)
+                { return account->has_global_grant(name.data(), name.size()).first; });
 }
 
 // The server keeps `rli_fake` from a session's first BINLOG statement, even through a reset or a
