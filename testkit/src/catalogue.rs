@@ -3,8 +3,9 @@
 use crate::{Feature, Install};
 use once_cell::sync::Lazy;
 use serde::{Deserialize, Deserializer};
+use std::sync::Mutex;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     #[serde(deserialize_with = "word")]
@@ -50,18 +51,77 @@ fn words<'de, D: Deserializer<'de>>(input: D) -> Result<&'static [Word], D::Erro
     Ok(words.collect::<Vec<_>>().leak())
 }
 
-pub static ALL: Lazy<Vec<Entry>> = Lazy::new(|| {
-    #[derive(Deserialize)]
-    struct File {
-        server: Vec<Entry>,
-    }
-    let file = toml::from_str::<File>(include_str!("../../servers.toml"));
-    file.unwrap_or_else(|error| panic!("servers.toml: {error}")).server
-});
+/// What the releases from `name` on can do, where Debian has none of them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Series {
+    name: String,
+    features: Vec<Feature>,
+    #[serde(default)]
+    unknown_sql: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    server: Vec<Entry>,
+    series: Vec<Series>,
+}
+
+fn read() -> File {
+    let file = toml::from_str(include_str!("../../servers.toml"));
+    file.unwrap_or_else(|error| panic!("servers.toml: {error}"))
+}
+
+pub static ALL: Lazy<Vec<Entry>> = Lazy::new(|| read().server);
+
+/// Begins the name of a server that the user has, such as `own-mysql-8.0.41`.
+pub const OWN: &str = "own-";
+
+/// `mysql-8.0.41` is ("mysql", [8, 0, 41]).
+fn release(name: &str) -> Option<(&str, Vec<u32>)> {
+    let (vendor, version) = name.split_once('-')?;
+    Some((vendor, version.split('.').map(|it| it.parse().ok()).collect::<Option<_>>()?))
+}
 
 impl Entry {
     pub fn find(name: &str) -> Option<&'static Self> {
-        ALL.iter().find(|entry| entry.name == name)
+        static ADOPTED: Mutex<Vec<&Entry>> = Mutex::new(Vec::new());
+        let mut adopted = ADOPTED.lock().expect("no panic under the lock");
+        if let Some(known) = ALL.iter().chain(adopted.iter().copied()).find(|it| it.name == name) {
+            return Some(known);
+        }
+        adopted.push(Box::leak(Box::new(Self::own(name.to_owned().leak())?)));
+        adopted.last().copied()
+    }
+
+    /// It is taken to do what the nearest series before it does.
+    fn own(name: Word) -> Option<Self> {
+        let (vendor, version) = release(name.strip_prefix(OWN)?)?;
+        let File { server, mut series } = read();
+        series.extend(server.into_iter().map(|it| Series {
+            name: it.name.into(),
+            features: it.features,
+            unknown_sql: it.unknown_sql,
+        }));
+        let precedes = |it: &&Series| {
+            release(&it.name).is_some_and(|first| first.0 == vendor && first.1 <= version)
+        };
+        let like = series.iter().filter(precedes).max_by_key(|it| release(&it.name))?;
+        let mut features = like.features.clone();
+        features.retain(|it| *it != Feature::Galera || Install::named(name).galera().exists());
+        Some(Self {
+            name,
+            vendor,
+            generated_headers: "headers",
+            test_suite: "mysql-test",
+            features,
+            unknown_sql: like.unknown_sql.clone(),
+            ..Self::default()
+        })
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.name.starts_with(OWN)
     }
 
     #[track_caller]
@@ -76,5 +136,22 @@ impl Entry {
 
     pub fn install(&self) -> Install {
         Install::named(self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_server_is_like_the_nearest_series_before_it() {
+        let has = |name, feature| Entry::named(name).features.contains(&feature);
+        assert!(has("own-mysql-8.0.41", Feature::ChoiceOfSearch));
+        assert!(!has("own-mysql-8.4.2", Feature::ChoiceOfSearch));
+        assert!(has("own-mariadb-10.11.9", Feature::SkipLocked));
+        assert!(!has("own-mariadb-10.5.29", Feature::SkipLocked));
+        for unknown in ["own-mysql-5.7.44", "own-mysql-8.0.29", "own-mysql", "mysql-8.0.41"] {
+            assert!(Entry::find(unknown).is_none(), "{unknown}");
+        }
     }
 }

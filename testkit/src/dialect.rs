@@ -5,7 +5,7 @@
 //! alone has `on_mariadb` or `on_mysql` in its name, and `cargo xtask test` selects by that.
 
 use crate::catalogue::Entry;
-use crate::{Builder, Connection, Install, Server};
+use crate::{Builder, Connection, Feature, Install, Server};
 
 /// MariaDB's words, and MySQL's for the same.
 const WORDS: &[(&str, &str)] = &[
@@ -22,7 +22,6 @@ const WORDS: &[(&str, &str)] = &[
          INSTALL PLUGIN PK_GUARD_VERDICTS SONAME 'pk_guard.so'; \
          INSTALL PLUGIN PK_GUARD_BARRIERS SONAME 'pk_guard.so'",
     ),
-    ("SHOW MASTER STATUS", "SHOW BINARY LOG STATUS"),
     ("information_schema.GLOBAL_STATUS", "performance_schema.global_status"),
     ("information_schema.GLOBAL_VARIABLES", "performance_schema.global_variables"),
     ("innodb_sys_tables", "innodb_tables"),
@@ -114,7 +113,7 @@ const MYSQL_OPTIONS: &[&str] = &[
     // With these, the server takes what MariaDB takes.
     "--gtid-mode=OFF",
     "--enforce-gtid-consistency=OFF",
-    "--restrict-fk-on-non-standard-key=OFF",
+    "--loose-restrict-fk-on-non-standard-key=OFF",
     "--log-bin-trust-function-creators",
     "--information-schema-stats-expiry=0",
     "--cte-max-recursion-depth=100000000",
@@ -128,6 +127,17 @@ pub fn is_mariadb() -> bool {
 /// For an answer that differs by vendor.
 pub fn either<T>(mariadb: T, mysql: T) -> T {
     if is_mariadb() { mariadb } else { mysql }
+}
+
+/// For an applier that is not parallel.
+pub fn fewest_workers() -> u32 {
+    u32::from(!is_mariadb() && !Feature::OldAppliers.is_present())
+}
+
+/// The statement that empties the binary log.
+pub fn reset_binlog() -> &'static str {
+    let is_old = is_mariadb() || Feature::OldWords.is_present();
+    if is_old { "RESET MASTER" } else { "RESET BINARY LOGS AND GTIDS" }
 }
 
 /// Whether the server under test has all that this SQL uses.
@@ -158,6 +168,7 @@ pub(crate) fn to_mysql(sql: &str) -> String {
     }
     let words = WORDS.iter().chain(SETTINGS);
     let sql = words.fold(sql.to_owned(), |sql, (theirs, ours)| sql.replace(theirs, ours));
+    let sql = sql.replace("SHOW MASTER STATUS", Install::current().show_binlog_position());
     let sql = rewrite(&sql, "CREATE OR REPLACE ", |rest| {
         let [kind, name] = [0, 1].map(|at| rest.split([' ', ';']).nth(at).unwrap_or(""));
         format!("DROP {kind} IF EXISTS {}; CREATE {rest}", name.trim_end_matches("()"))

@@ -37,6 +37,14 @@ pub enum Feature {
     NamedAppliers,
     /// A flush changes the error for a row that moves to another partition and meets a duplicate.
     VaryingDuplicateError,
+    /// `slave_rows_search_algorithms`
+    ChoiceOfSearch,
+    /// `replica_parallel_workers = 0`, and `replica_parallel_type = DATABASE`.
+    OldAppliers,
+    /// A MySQL that has no newer names for `SHOW MASTER STATUS` and `RESET MASTER`.
+    OldWords,
+    /// The applier copes with MySQL's generated key on one side of a channel only.
+    MappedGeneratedKeys,
 }
 
 impl Feature {

@@ -15,7 +15,7 @@ pub fn start_cluster<const N: usize>(settings: [Builder; N]) -> [Server; N] {
     settings.map(|builder| {
         let ports = [Port::reserve(), Port::reserve()];
         let [own, transfer] = ports.each_ref().map(|it| it.address().to_string());
-        let provider = builder.install.root.join("usr/lib/galera/libgalera_smm.so");
+        let provider = builder.install.galera();
         let mut node = builder
             .env("PATH", &path)
             .options(["--wsrep-on", "--wsrep-sst-method=copy", "--binlog-format=ROW"])

@@ -1,5 +1,6 @@
 //! Where `cargo xtask build` leaves a server and its plugin.
 
+use crate::Feature;
 use crate::catalogue::Entry;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -53,6 +54,15 @@ impl Install {
         Entry::find(&self.name).is_some_and(|entry| entry.vendor == "mariadb")
     }
 
+    pub fn show_binlog_position(&self) -> &'static str {
+        let is_old = |it: &Entry| it.features.contains(&Feature::OldWords);
+        if self.is_mariadb() || Entry::find(&self.name).is_some_and(is_old) {
+            "SHOW MASTER STATUS"
+        } else {
+            "SHOW BINARY LOG STATUS"
+        }
+    }
+
     /// Like `usr`, but with programs that start on this machine.
     pub fn basedir(&self) -> PathBuf {
         self.root.join("launch")
@@ -60,6 +70,10 @@ impl Install {
 
     pub fn stock_plugin_dir(&self) -> PathBuf {
         self.root.join("usr/lib/mysql/plugin")
+    }
+
+    pub fn galera(&self) -> PathBuf {
+        self.root.join("usr/lib/galera/libgalera_smm.so")
     }
 
     /// `mariadb-binlog` or `mysqlbinlog`.

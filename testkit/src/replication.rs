@@ -11,6 +11,7 @@ pub struct Link {
     /// Quoted. The default connection's name is empty.
     name: String,
     is_mariadb: bool,
+    show_position: &'static str,
 }
 
 impl Server {
@@ -31,6 +32,7 @@ impl Server {
             source_port: source.port(),
             name: quote_text(name),
             is_mariadb: self.install().is_mariadb(),
+            show_position: source.install().show_binlog_position(),
         }
     }
 }
@@ -153,8 +155,8 @@ impl Link {
     /// The end of the source's binary log, as file and offset.
     #[track_caller]
     pub fn source_position(&mut self) -> (String, u64) {
-        let show = if self.is_mariadb { "SHOW MASTER STATUS" } else { "SHOW BINARY LOG STATUS" };
-        let row = self.source.rows(show).pop().expect("the source writes a binary log");
+        let row =
+            self.source.rows(self.show_position).pop().expect("the source writes a binary log");
         (row[0].clone(), row[1].parse().expect("an offset"))
     }
 

@@ -68,7 +68,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let server = args.choice.server;
+    let server = args.choice.server()?;
     build::for_server(server)?;
     build::for_server(Server::named(other_vendor(server.vendor)))?;
     for (program, package) in

@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let install = build::for_server(args.choice.server)?;
+    let install = build::for_server(args.choice.server()?)?;
     guard(&install)?;
     accelerator(&install)
 }

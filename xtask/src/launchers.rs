@@ -11,7 +11,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 /// Everything else, such as the root's perl or sed, is better taken from this machine.
-const PROGRAM_PREFIXES: &[&str] = &[
+pub const PROGRAM_PREFIXES: &[&str] = &[
     "maria", "my", "aria_", "wsrep_", "galera_", "garb", "inno", "mbstream", "perror", "replace",
     "resolve", "ibd2sdi",
 ];

@@ -10,6 +10,7 @@ mod host;
 mod launchers;
 mod mysql;
 mod mysql_test;
+mod own_server;
 mod package;
 mod process;
 mod prometheus;

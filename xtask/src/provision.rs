@@ -11,10 +11,13 @@ use std::path::Path;
 pub const UNPACK_PACKAGES: &[&str] = &["dpkg-dev", "debian-archive-keyring", "xz-utils"];
 
 /// Lists the root's packages, as `name=version` or `name`. It is written last.
-const MANIFEST: &str = "packages.txt";
+pub const MANIFEST: &str = "packages.txt";
 
 /// Does nothing if the server is there already. Safe to run from several processes at once.
 pub fn ensure(server: &Server) -> Result<()> {
+    if server.is_own() {
+        return host::install(host::BUILD_PACKAGES);
+    }
     // No two machines have the same sid, so a server from there always brings its libraries.
     let native = host::suite()? == server.suite && server.suite != "sid";
     let libraries = if native { server.host_libraries } else { &[] };

@@ -1,7 +1,10 @@
 //! The servers that `--server` can name. `servers.toml` describes them.
 
+use crate::build::source_tree;
+use crate::own_server;
+use anyhow::{Result, ensure};
+use builder::compile::tree::Tree;
 use builder::vendor::Vendor;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use once_cell::sync::Lazy;
 use std::path::PathBuf;
 pub use testkit::catalogue::{ALL, Entry as Server};
@@ -17,15 +20,63 @@ pub fn binary(server: &Server) -> PathBuf {
     server.install().basedir().join("sbin").join(vendor.daemon())
 }
 
-/// The `--server` flag, which every command shares.
+/// The flags that name a server, which every command shares.
 #[derive(clap::Args)]
 pub struct Choice {
-    /// The server to unpack under target/servers and build for
-    #[arg(long, value_parser = parser(), ignore_case = true, default_value = testkit::DEFAULT_SERVER)]
-    pub server: &'static Server,
+    #[arg(long, value_parser = parse, default_value = testkit::DEFAULT_SERVER)]
+    #[arg(help = format!("The server to unpack under target/servers and build for: {}", names()))]
+    server: &'static Server,
+    /// Use your own server, which is installed under DIR. Its programs are run, on new data
+    #[arg(long, value_name = "DIR", requires = "source", conflicts_with = "server")]
+    basedir: Option<PathBuf>,
+    /// The source tree of your own server
+    #[arg(long, value_name = "DIR", conflicts_with = "server")]
+    source: Option<PathBuf>,
+    /// The headers generated when that server was built: the directory that holds my_config.h
+    #[arg(long, value_name = "DIR", requires = "source")]
+    headers: Option<PathBuf>,
+    /// An option that server was configured with, if the tree has yet to be configured
+    #[arg(
+        long,
+        value_name = "OPTION",
+        requires = "source",
+        conflicts_with = "headers",
+        allow_hyphen_values = true
+    )]
+    cmake_option: Vec<String>,
 }
 
-fn parser() -> impl TypedValueParser<Value = &'static Server> {
-    PossibleValuesParser::new(ALL.iter().map(|server| server.name))
-        .map(|name| Server::named(&name.to_lowercase()))
+impl Choice {
+    /// One that can be run.
+    pub fn server(&self) -> Result<&'static Server> {
+        ensure!(
+            !self.is_source_alone(),
+            "--source needs --basedir, where that server is installed"
+        );
+        match self.basedir.as_ref().zip(self.tree()?) {
+            Some((basedir, tree)) => own_server::adopt(basedir, &tree),
+            None => Ok(self.server),
+        }
+    }
+
+    pub fn is_source_alone(&self) -> bool {
+        self.source.is_some() && self.basedir.is_none()
+    }
+
+    pub fn tree(&self) -> Result<Option<Tree>> {
+        let open = |source| source_tree::open(source, self.headers.as_deref(), &self.cmake_option);
+        self.source.as_deref().map(open).transpose()
+    }
+}
+
+/// With those that `--basedir` has been given before.
+fn names() -> String {
+    let known = ALL.iter().map(|server| server.name.to_owned());
+    known.chain(own_server::adopted()).collect::<Vec<_>>().join(", ")
+}
+
+fn parse(name: &str) -> Result<&'static Server, String> {
+    let server = Server::find(&name.to_lowercase());
+    let server = server.filter(|it| !it.is_own() || it.install().root.exists());
+    server.ok_or_else(|| format!("choose from {}, or use --basedir and --source", names()))
 }

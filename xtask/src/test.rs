@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let server = args.choice.server;
+    let server = args.choice.server()?;
     let cargo_test = |selection: &[&str]| {
         crate::prometheus::provide_for(selection)?;
         crate::clients::provide_for(selection)?;
@@ -55,7 +55,9 @@ pub fn run(args: &Args) -> Result<()> {
             let install = build::for_tests(server)?;
             let rust_tests = cargo_test(&selection.iter().map(String::as_str).collect::<Vec<_>>());
             // A filter names Rust tests.
-            if args.filter.is_empty() {
+            if let Err(reason) = mysql_test::check_programs(&install) {
+                announce(format!("The part mysql-test does not run: {reason}"));
+            } else if args.filter.is_empty() {
                 mysql_test::run(server, &install, &[])?;
             }
             rust_tests

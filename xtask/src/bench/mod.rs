@@ -137,12 +137,13 @@ struct Bench {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let bench = Bench { install: args.choice.server.install(), args };
+    let server = args.choice.server()?;
+    let bench = Bench { install: server.install(), args };
     bench.chosen_workloads()?;
     let directory = &bench.args.directory;
     let directory =
         directory.canonicalize().with_context(|| format!("--directory {directory:?}"))?;
-    build::for_server(bench.args.choice.server)?;
+    build::for_server(server)?;
     tempfile::env::override_temp_dir(&directory).map_err(|set| anyhow!("{set:?} is in use"))?;
     println!("{}", bench.conditions()?);
     for (measure, section) in SECTIONS {

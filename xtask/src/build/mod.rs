@@ -22,21 +22,6 @@ pub struct Args {
     /// Build for the server that is installed on this machine
     #[arg(long, conflicts_with_all = ["server", "source"])]
     installed: bool,
-    /// Build for the server whose source tree is DIR
-    #[arg(long, value_name = "DIR", conflicts_with = "server")]
-    source: Option<PathBuf>,
-    /// The headers generated when that server was built: the directory that holds my_config.h
-    #[arg(long, value_name = "DIR", requires = "source")]
-    headers: Option<PathBuf>,
-    /// An option that server was configured with, if the tree has yet to be configured
-    #[arg(
-        long,
-        value_name = "OPTION",
-        requires = "source",
-        conflicts_with = "headers",
-        allow_hyphen_values = true
-    )]
-    cmake_option: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,13 +40,12 @@ pub struct Built {
 pub fn run(args: &Args) -> Result<Built> {
     let built = if args.installed {
         from_tree("installed", &installed::fetch_tree()?)?
-    } else if let Some(source) = &args.source {
-        from_tree(
-            "source",
-            &source_tree::open(source, args.headers.as_deref(), &args.cmake_option)?,
-        )?
+    } else if args.choice.is_source_alone()
+        && let Some(tree) = args.choice.tree()?
+    {
+        from_tree("source", &tree)?
     } else {
-        let server = args.choice.server;
+        let server = args.choice.server()?;
         Built { plugin: for_server(server)?.plugin, server_binary: Some(servers::binary(server)) }
     };
     announce(format!("Built {} for {}", built.plugin.display(), label::built_for(&built.plugin)));

@@ -5,6 +5,7 @@ use crate::{apt, host, servers};
 use anyhow::{Context, Result};
 use builder::compile::tree::{self, Tree};
 use builder::fetch::debian::PACKAGED_HEADERS;
+use builder::vendor::Vendor;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -35,7 +36,9 @@ fn generated_headers(source: &Path, cmake_options: &[String]) -> Result<PathBuf>
         if let Some(headers) = tree::generated_within(source) {
             return Ok(headers);
         }
-        if let Some((version, suite)) = debian_release(&changelog) {
+        if let Some((version, suite)) = debian_release(&changelog)
+            && tree::identify(source)?.0 == Vendor::MariaDb
+        {
             return debian_headers(version, suite, &work);
         }
     }
@@ -74,6 +77,10 @@ fn debian_headers(version: &str, suite: &str, work: &Path) -> Result<PathBuf> {
 pub fn configure(source: &Path, build: &Path, options: &[String]) -> Result<()> {
     host::install(&[host::BUILD_PACKAGES, CONFIGURE_PACKAGES].concat())?;
     announce(format!("Configuring {} in {}", source.display(), build.display()));
+    let is_mysql = tree::identify(source)?.0 == Vendor::MySql;
+    host::install(if is_mysql { &["pkg-config", "libtirpc-dev"] } else { &[] })?;
+    // 8.0 finds the Boost that it came with only if it is told where.
+    let boost = Some(source.join("boost")).filter(|it| is_mysql && it.is_dir());
     // These take long to configure, and do not change the server's structures.
     let engines = ["COLUMNSTORE", "CONNECT", "DUCKDB", "MROONGA", "OQGRAPH", "ROCKSDB", "SPIDER"];
     Command::new("cmake")
@@ -83,8 +90,14 @@ pub fn configure(source: &Path, build: &Path, options: &[String]) -> Result<()> 
         .arg(build)
         .args(["-DUPDATE_SUBMODULES=OFF", "-DWITH_UNIT_TESTS=OFF", "-DWITH_SSL=system"])
         .args(engines.map(|engine| format!("-DPLUGIN_{engine}=NO")))
+        .args(boost.map(|it| format!("-DWITH_BOOST={}", it.display())))
+        .args(is_mysql.then_some("-DWITH_ROUTER=OFF"))
         .args(options)
         .read()?;
+    // The builder derives MySQL's error codes by itself.
+    if is_mysql {
+        return Ok(());
+    }
     let jobs = std::thread::available_parallelism()?.to_string();
     Command::new("cmake")
         .arg("--build")

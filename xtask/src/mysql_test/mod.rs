@@ -5,7 +5,7 @@ pub mod upstream;
 use crate::process::{Run, announce};
 use crate::servers::Server;
 use crate::{host, launchers, mysql};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -29,6 +29,17 @@ pub fn run(server: &Server, install: &Install, arguments: &[String]) -> Result<(
         .with_context(|| harness.keep_logs())
 }
 
+/// A user's own server may have been installed without its tests.
+pub fn check_programs(install: &Install) -> Result<()> {
+    let has = |name: &str| install.basedir().join("bin").join(name).exists();
+    ensure!(
+        !Server::named(&install.name).is_own() || has("mysqltest") || has("mariadb-test"),
+        "{} is installed without the program mysqltest",
+        install.name
+    );
+    Ok(())
+}
+
 /// mysql-test-run finds programs, plugins and suites relative to itself. So it gets a base
 /// directory of its own, and the unpacked server stays as it is.
 struct Harness {
@@ -39,6 +50,7 @@ struct Harness {
 
 impl Harness {
     fn new(server: &Server, install: &Install) -> Result<Self> {
+        check_programs(install)?;
         host::install(&["perl"])?;
         let base = tempfile::Builder::new().prefix("pk_guard-mtr-").tempdir()?;
         link_entries(&install.basedir().join("bin"), &base.path().join("bin"))?;
@@ -53,10 +65,12 @@ impl Harness {
         // MariaDB patches some results before it compares them, and `patch` refuses a link.
         let as_links = (server.vendor == "mysql").then_some("--symbolic-link");
         let mut copy = Command::new("cp");
-        copy.arg("--recursive").args(as_links).arg(install.root.join(server.test_suite));
+        copy.arg("--recursive")
+            .args(as_links)
+            .arg(install.root.join(server.test_suite).canonicalize()?);
         copy.arg(&tests).run()?;
         link_entries(&testkit::project_dir().join("mysql-test"), &tests.join("suite"))?;
-        if server.vendor == "mysql" {
+        if server.vendor == "mysql" && !server.is_own() {
             for name in mysql::TEST_PROGRAMS {
                 let program = format!("{}/bin/{name}", server.test_suite);
                 let launcher = launchers::for_helper(&install.root, &program)?;

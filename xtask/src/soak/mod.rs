@@ -3,10 +3,10 @@
 mod planted;
 mod valgrind;
 
-use crate::build;
 use crate::mysql_test::upstream::{self, Scope};
 use crate::process::{Run, announce, cargo};
 use crate::servers::{Choice, Server};
+use crate::{build, mysql_test};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use std::path::PathBuf;
@@ -64,8 +64,8 @@ impl Check {
     fn runs_on(self, server: &Server) -> bool {
         match self {
             Self::Differential | Self::ReplicaCrashes | Self::LifeCycle | Self::Barriers => true,
-            Self::Lockstep | Self::LockstepGenerate | Self::Upstream => true,
-            Self::Fix => true,
+            Self::Lockstep | Self::LockstepGenerate | Self::Fix => true,
+            Self::Upstream => mysql_test::check_programs(&server.install()).is_ok(),
             // valgrind cannot follow a server that starts through another release's loader.
             Self::Valgrind => !crate::launchers::are_needed(&server.install().root),
             _ => server.vendor == "mariadb",
@@ -88,7 +88,7 @@ struct Soak<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let Args { choice: Choice { server }, directory, .. } = args;
+    let (server, directory) = (args.choice.server()?, &args.directory);
     ensure!(directory.is_dir(), "--directory {directory:?} is not a directory");
     let soak = Soak { args, server, directory: directory.canonicalize()? };
     tempfile::env::override_temp_dir(&soak.directory).map_err(|it| anyhow!("{it:?} is in use"))?;
