@@ -11,6 +11,7 @@ mod galera;
 mod held;
 mod pair;
 mod scale;
+mod searches;
 mod streams;
 mod survival;
 mod warming;

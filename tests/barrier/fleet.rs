@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use testkit::dialect::{either, is_mariadb};
+use testkit::dialect::{either, fewest_workers, is_mariadb};
 use testkit::{Builder, Connection, Link, Plugin, Server, SqlError, wait_until};
 
 pub const CHANNEL_STOPS: u16 = 1593;
@@ -10,7 +10,7 @@ pub const CHANNEL_STOPS: u16 = 1593;
 #[derive(Clone, Copy)]
 pub struct Setup {
     pub shards: usize,
-    /// With 0, MariaDB applies serially, and MySQL with one worker.
+    /// With 0, the server applies serially, or with one worker if it cannot.
     pub workers: u64,
     pub has_gtids: bool,
 }
@@ -34,7 +34,7 @@ impl Setup {
 
     /// The channels run, and no table is aligned yet.
     pub fn start_with(self, merger: impl FnOnce(Builder) -> Builder) -> Fleet {
-        let workers = self.workers.max(either(0, 1));
+        let workers = self.workers.max(fewest_workers().into());
         let merger = merger(self.server().option(format!("--slave-parallel-threads={workers}")));
         let merger = merger.options(["--relay-log=relay", "--relay-log-recovery"]);
         let shard = |number| {

@@ -50,6 +50,25 @@ fn three_spellings_run_once_between_the_old_rows_and_the_new() {
 }
 
 #[test]
+fn a_channel_waits_and_stops_at_the_gate_under_mysqls_older_appliers() {
+    if Feature::OldAppliers.is_absent_and_noted() {
+        return;
+    }
+    let by_schema = ["--replica-parallel-type=DATABASE", "--replica-preserve-commit-order=OFF"];
+    for (workers, options) in [(0, &[][..]), (2, &by_schema)] {
+        let fleet = Setup { workers, ..TWO }.start_with(|it| it.options(options.iter().copied()));
+        fleet.align("test.t%");
+        fleet.everywhere(TABLE).sync();
+        let change = "ALTER TABLE t ADD m INT AFTER a; INSERT INTO t VALUES (#, 2, 3)";
+        fleet.on(0, change).await_arrivals(&["s0"]);
+        assert_eq!(fleet.link(0).stop().status()["Last_SQL_Errno"], "0");
+        fleet.link(0).start();
+        fleet.on(1, "INSERT INTO t VALUES (#, 4)").on(1, change).assert_merged("t");
+        assert_eq!(fleet.root().status("Pk_guard_barriers_passed"), 2);
+    }
+}
+
+#[test]
 fn every_kind_of_ddl_runs_once() {
     let fleet = TWO.start_with(|merger| merger.option("--max-relay-log-size=4096"));
     fleet.align("test.t%, gone.t");

@@ -20,7 +20,7 @@ pub struct Setup {
     /// A replica that logs takes other paths.
     pub replicas_log: bool,
     /// The replicas skip error 1032, have tiny table caches, and keep `test` under another name. On
-    /// MySQL, InnoDB cascades by itself, where no hook sees it.
+    /// MySQL, InnoDB cascades by itself, where no hook sees it, and 8.0 uses no hash scan.
     pub is_unusual: bool,
 }
 
@@ -78,6 +78,7 @@ impl Rig {
                 "--slave-skip-errors=1032",
                 // MySQL then logs each error that it skips.
                 "--loose-log-error-verbosity=3",
+                "--loose-slave-rows-search-algorithms=TABLE_SCAN,INDEX_SCAN",
                 "--table-open-cache=10",
                 "--table-open-cache-instances=1",
                 "--table-definition-cache=400",
@@ -129,7 +130,7 @@ impl Rig {
             replica.session = empty(&replica.server, schema);
             let (threads, mode) = match history.delivery {
                 Delivery::Parallel(mode) if has_workers => (history.workers, mode),
-                _ => (u32::from(Feature::HashScan.is_present()), "optimistic"),
+                _ => (testkit::dialect::fewest_workers(), "optimistic"),
             };
             let exec_mode = if history.idempotent { "IDEMPOTENT" } else { "STRICT" };
             replica.session.run(format!(

@@ -12,7 +12,7 @@ fn a_replica_killed_while_applying_recovers_to_the_same_rows() {
         Server::portable().options(["--loose-gtid-mode=ON", "--loose-enforce-gtid-consistency=ON"]);
     let (by_gtid, least_workers) = match Feature::ParallelModes.is_present() {
         true => ("MASTER_USE_GTID = slave_pos", 0),
-        false => ("SOURCE_AUTO_POSITION = 1", 1),
+        false => ("SOURCE_AUTO_POSITION = 1", testkit::dialect::fewest_workers()),
     };
     let source = server.clone().binlog().plugin(Plugin::Absent).start();
     let mut replica = server

@@ -99,6 +99,8 @@ fn persisted_settings_last_over_a_restart_on_mysql() {
 
     // INSTALL applies them with the list of plugins locked.
     let mut session = server.session();
+    // Early releases of 8.0 apply only those that have been persisted since they started.
+    session.run("SET PERSIST pk_guard_mode = 'enforce'");
     session.run("SET PERSIST pk_guard_writes = OFF, PERSIST pk_guard_accelerate = OFF");
     session.run("UNINSTALL PLUGIN pk_guard").run(INSTALL).fails("CREATE TABLE t (a INT)", 1173);
 }

@@ -141,6 +141,6 @@ fn clear_schema(server: &Server) -> Result<(), SqlError> {
     server.try_connect_as("root", None)?.try_run(format!(
         "SET lock_wait_timeout = {}, foreign_key_checks = OFF; DROP DATABASE test; CREATE DATABASE test; {}",
         PATIENCE.as_secs(),
-        either("FLUSH BINARY LOGS; PURGE BINARY LOGS BEFORE NOW()", "RESET BINARY LOGS AND GTIDS")
+        either("FLUSH BINARY LOGS; PURGE BINARY LOGS BEFORE NOW()", testkit::dialect::reset_binlog())
     ))
 }

@@ -1,6 +1,6 @@
 //! A replica must not be alone with a generated key.
 
-use testkit::dialect::{either, is_mariadb, program};
+use testkit::dialect::{either, is_mariadb, program, reset_binlog};
 use testkit::output_of;
 
 use testkit::guard::*;
@@ -44,7 +44,7 @@ fn a_replica_that_alone_has_the_key_copes_or_stops_before_any_row_and_names_the_
             .client(program("mariadb-dump"))
             .args(either(&["test"][..], &["test", "--set-gtid-purged=OFF"])),
     ));
-    session.run(either("RESET MASTER", "RESET BINARY LOGS AND GTIDS"));
+    session.run(reset_binlog());
     let mut link = replica.replicate_from(&source);
     let mut follower = replica.session();
     for (table, _) in tables {

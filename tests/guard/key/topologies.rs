@@ -1,7 +1,7 @@
 //! Replicas, promotions and several writers.
 
 use testkit::Connection;
-use testkit::dialect::either;
+use testkit::dialect::{either, reset_binlog};
 
 use testkit::guard::*;
 
@@ -74,7 +74,7 @@ fn writers_that_share_a_server_id_or_a_table_make_different_keys() {
             "SET GLOBAL auto_increment_increment = 2, GLOBAL auto_increment_offset = {offset}"
         ));
     }
-    let reset = either("RESET MASTER", "RESET BINARY LOGS AND GTIDS");
+    let reset = reset_binlog();
     let mut sessions = [&left, &right].map(|it| it.session());
     sessions.iter_mut().for_each(|session| _ = session.run("TRUNCATE t").run(reset));
     let mut links = [left.replicate_from(&right), right.replicate_from(&left)];
