@@ -103,7 +103,7 @@ impl Args {
 }
 
 /// The vendors' clients take `-pSECRET`, but not `-p SECRET`.
-fn spell_out_password(argument: OsString) -> OsString {
+pub fn spell_out_password(argument: OsString) -> OsString {
     match argument.to_str().and_then(|it| it.strip_prefix("-p")) {
         Some(password) if !password.is_empty() => format!("--password={password}").into(),
         _ => argument,

@@ -7,14 +7,14 @@ use anyhow::{Context, Result, ensure};
 
 use crate::args::Args;
 use crate::job::Job;
-use crate::listing::{self, Listed};
+use crate::listing::{self, Harm, Listed};
 use crate::login::Login;
 use crate::plan::{Cure, Method, Plan, Planner};
 use crate::replicas::Replicas;
 use crate::report::{self, Entry, State, Status};
-use crate::session::{Session, if_allowed, number};
+use crate::session::{Session, if_allowed};
+use crate::table::Table;
 use crate::table::dependents::Dependents;
-use crate::table::{Table, is_about};
 use crate::{copy, in_place, interrupt};
 
 struct Campaign<'a> {
@@ -30,7 +30,10 @@ pub fn run(args: &Args) -> Result<Status> {
     let replicas = Replicas::connect(args, &login)?;
     let patterns = args.patterns(session.server.ignores_case)?;
     let mut tables = listing::candidates(&mut session, &patterns)?;
-    tables.sort_by_cached_key(|it| Reverse(harm(&mut session, it).unwrap_or_default()));
+    // Unfinished work comes first.
+    tables.sort_by_cached_key(|it| {
+        Reverse((it.has_work, Harm::of(&mut session, &it.name).unwrap_or_default()))
+    });
     let dependents = Dependents::load(&mut session)?;
     let mut campaign = Campaign { args, login: &login, dependents, replicas };
     if args.execute {
@@ -61,18 +64,6 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     ensure!(!interrupt::has_come(), "interrupted");
     Ok(report::status(&entries))
-}
-
-/// Unfinished work comes first. Then it goes by the rows that a replica reads to find one, and by size.
-fn harm(session: &mut Session, listed: &Listed) -> Result<(bool, u64, u64)> {
-    let about = is_about(&listed.name);
-    let size = session.rows(format!(
-        "SELECT TABLE_ROWS, DATA_LENGTH, (SELECT MAX(CARDINALITY) FROM information_schema.STATISTICS \
-         WHERE {about}) FROM information_schema.TABLES WHERE {about}"
-    ))?;
-    let [rows, bytes, distinct] =
-        size.first().map_or([0; 3], |it| it.each_ref().map(|it| number(it)));
-    Ok((listed.has_work, rows / distinct.max(1), bytes))
 }
 
 fn notes(args: &Args, session: &mut Session, entries: &[Entry]) -> Result<Vec<String>> {

@@ -1,4 +1,4 @@
-//! Which tables the patterns cover, and which of those may need work.
+//! Which tables the patterns cover, which of those may need work, and which are worst.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,11 @@ use rules::table_name::TableName;
 use rules::work_names;
 
 use crate::copy::Claimant;
-use crate::session::{Session, literal};
+use crate::session::{Session, literal, number};
+use crate::table::is_about;
+
+const HOLDS_ROWS: &str = "TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')";
+const IS_KEY: &str = "INDEX_NAME = 'PRIMARY'";
 
 pub struct Listed {
     pub name: TableName,
@@ -24,16 +28,8 @@ pub fn candidates(session: &mut Session, patterns: &PatternList) -> Result<Vec<L
         if is_server_schema(&schema) || !patterns.may_cover_tables_in(&schema) {
             continue;
         }
-        let mut names = |view: &str, condition: &str| -> Result<BTreeSet<String>> {
-            let rows = session.rows(format!(
-                "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.{view} \
-                 WHERE TABLE_SCHEMA = {} AND {condition}",
-                literal(&schema)
-            ))?;
-            Ok(rows.into_iter().filter(|[it, _]| *it == schema).map(|[_, it]| it).collect())
-        };
-        let all = names("TABLES", "TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')")?;
-        let keyed = names("STATISTICS", "INDEX_NAME = 'PRIMARY'")?;
+        let mut names = |view, condition| names_in(session, &schema, view, condition);
+        let (all, keyed) = (names("TABLES", HOLDS_ROWS)?, names("STATISTICS", IS_KEY)?);
         let mut marked = names("STATISTICS", "INDEX_NAME LIKE 'pk\\_guard\\_%'")?;
         marked.extend(names("COLUMNS", "COLUMN_COMMENT LIKE 'pk\\_guard:%'")?);
 
@@ -58,4 +54,47 @@ pub fn candidates(session: &mut Session, patterns: &PatternList) -> Result<Vec<L
     }
     ensure!(has_match, "no table matches, of those that this account can see");
     Ok(listed)
+}
+
+/// The tables of a schema that have no primary key. The server opens none of them for this.
+pub fn keyless(session: &mut Session, schema: &str) -> Result<Vec<TableName>> {
+    let mut names = |view, condition| names_in(session, schema, view, condition);
+    let (all, keyed) = (names("TABLES", HOLDS_ROWS)?, names("STATISTICS", IS_KEY)?);
+    Ok(all.difference(&keyed).map(|table| TableName::new(schema, table)).collect())
+}
+
+fn names_in(
+    session: &mut Session,
+    schema: &str,
+    view: &str,
+    condition: &str,
+) -> Result<BTreeSet<String>> {
+    let rows = session.rows(format!(
+        "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.{view} \
+         WHERE TABLE_SCHEMA = {} AND {condition}",
+        literal(schema)
+    ))?;
+    Ok(rows.into_iter().filter(|[it, _]| it == schema).map(|[_, it]| it).collect())
+}
+
+/// What a table costs a replica, by the server's estimates. The worse is the greater.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Harm {
+    /// The rows among which a replica searches for one.
+    pub searched: u64,
+    pub bytes: u64,
+    pub rows: u64,
+}
+
+impl Harm {
+    pub fn of(session: &mut Session, name: &TableName) -> Result<Self> {
+        let about = is_about(name);
+        let size = session.rows(format!(
+            "SELECT TABLE_ROWS, DATA_LENGTH, (SELECT MAX(CARDINALITY) FROM information_schema.STATISTICS \
+             WHERE {about}) FROM information_schema.TABLES WHERE {about}"
+        ))?;
+        let [rows, bytes, distinct] =
+            size.first().map_or([0; 3], |it| it.each_ref().map(|it| number(it)));
+        Ok(Self { searched: rows / distinct.max(1), bytes, rows })
+    }
 }

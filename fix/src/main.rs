@@ -15,6 +15,7 @@ mod plan;
 mod progress;
 mod replicas;
 mod report;
+mod running;
 mod sample;
 mod session;
 mod table;
@@ -24,6 +25,10 @@ mod watch;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    // `pk-guard-check` hands over to this program, so that the packages carry one client.
+    if std::env::args_os().nth(1).is_some_and(|it| it == "--running") {
+        return running::main();
+    }
     let args = args::Args::from_command_line();
     let status = campaign::run(&args).unwrap_or_else(|error| {
         progress::say(format!("pk-guard-fix: {error:#}"));

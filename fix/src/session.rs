@@ -52,6 +52,20 @@ const SETTINGS: [(&str, &str); 29] = [
     ("pk_guard_hide_key", "0"),
     ("pk_guard_bypass", "1"),
 ];
+/// No statement waits for a lock or a cluster, runs for long, or saves statistics.
+const LOOKING: [(&str, &str); 11] = [
+    ("wsrep_sync_wait", "0"),
+    ("lock_wait_timeout", "1"),
+    ("max_statement_time", "5"),
+    ("max_execution_time", "5000"),
+    ("information_schema_stats_expiry", "0"),
+    ("autocommit", "1"),
+    ("sql_big_selects", "1"),
+    ("sql_select_limit", "18446744073709551615"),
+    ("show_gipk_in_create_table_and_information_schema", "1"),
+    ("pk_guard_show_key", "1"),
+    ("pk_guard_hide_key", "0"),
+];
 const FACTS: [&str; 7] = [
     "version",
     "wsrep_on",
@@ -64,6 +78,7 @@ const FACTS: [&str; 7] = [
 
 #[derive(Clone)]
 pub struct Server {
+    pub version: String,
     pub is_mariadb: bool,
     /// Whether it is a node of Galera, where locks are local and DDL is not.
     pub is_cluster: bool,
@@ -82,13 +97,34 @@ pub struct Session {
 
 impl Session {
     pub fn open(login: &Login) -> Result<Self> {
+        let mut session = Self::with_settings(login, &SETTINGS)?;
+        session.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ WRITE")?;
+        if session.server.is_mariadb {
+            // That cache takes 'a' for 'A'.
+            session.run("SET optimizer_switch = 'subquery_cache=off'")?;
+        }
+        if session.server.is_cluster {
+            session.run("SET wsrep_sync_wait = 15")?;
+            session.run_if_allowed("SET wsrep_OSU_method = TOI")?;
+        }
+        session.id = session.number("SELECT CONNECTION_ID()")?;
+        Ok(session)
+    }
+
+    /// For looking at a server that may be in trouble.
+    pub fn open_to_look(login: &Login) -> Result<Self> {
+        Self::with_settings(login, &LOOKING)
+    }
+
+    fn with_settings(login: &Login, settings: &[(&str, &str)]) -> Result<Self> {
         let mut driver = login.connect()?;
-        let names = SETTINGS.iter().map(|it| it.0).chain(FACTS).map(literal).join(", ");
+        let names = settings.iter().map(|it| it.0).chain(FACTS).map(literal).join(", ");
         let query = format!("SHOW SESSION VARIABLES WHERE Variable_name IN ({names})");
         let known: HashMap<String, String> =
             driver.query(query).map_err(plain_error)?.into_iter().collect();
         let value = |name: &str| known.get(name).map_or("", String::as_str);
         let server = Server {
+            version: value("version").into(),
             is_mariadb: value("version").contains("MariaDB"),
             is_cluster: value("wsrep_on") == "ON",
             ignores_case: value("lower_case_table_names") != "0",
@@ -100,23 +136,13 @@ impl Session {
         };
         let mut session = Self { driver, server, id: 0 };
         session.restore_language()?;
-        session.run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ WRITE")?;
-        for (name, wanted) in SETTINGS.iter().filter(|it| known.contains_key(it.0)) {
+        for (name, wanted) in settings.iter().filter(|it| known.contains_key(it.0)) {
             let present = value(name).replace("OFF", "0").replace("ON", "1");
             if present != *wanted {
                 // A few need a privilege, and the work can do without those.
                 session.run_if_allowed(format!("SET SESSION {name} = {wanted}"))?;
             }
         }
-        if session.server.is_mariadb {
-            // That cache takes 'a' for 'A'.
-            session.run("SET optimizer_switch = 'subquery_cache=off'")?;
-        }
-        if session.server.is_cluster {
-            session.run("SET wsrep_sync_wait = 15")?;
-            session.run_if_allowed("SET wsrep_OSU_method = TOI")?;
-        }
-        session.id = session.number("SELECT CONNECTION_ID()")?;
         Ok(session)
     }
 

@@ -14,5 +14,6 @@ mod old_keys;
 mod proof;
 mod relay;
 mod replicas;
+mod running;
 mod values;
 mod workload;

@@ -1,6 +1,6 @@
 //! The replicas that `--replica` names.
 
-mod channel;
+pub mod channel;
 mod rows;
 
 use std::time::{Duration, Instant};
