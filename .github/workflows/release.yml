@@ -52,10 +52,9 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           path: built
-      # A vendor's rpm holds no ready build, so each of its servers has made the same one.
+      # The rpms and the builder's deb hold no ready build, so each of a vendor's servers has made the same ones.
       - run: |
           mkdir files
-          cp built/*/*.deb built/*/*.tar.gz files/
-          for rpm in built/*/*.rpm; do cp "$rpm" files/; done
+          for file in built/*/*; do cp "$file" files/; done
           (cd files && sha256sum -- * > ../SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" --draft --verify-tag --notes "See CHANGELOG.md." files/* SHA256SUMS

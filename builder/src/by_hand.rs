@@ -1,5 +1,6 @@
 //! `pk-guard-build` as a DBA runs it.
 
+use crate::advice;
 use crate::bundle;
 use crate::job::{Job, Source, Target};
 use crate::kit::Kit;
@@ -43,8 +44,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let kit = Kit::own()?;
-    let (plugin_dir, library) =
-        prepare(&args, &kit).map_err(|error| anyhow!("{error:#}\nNothing was installed."))?;
+    let (plugin_dir, library) = prepare(&args, &kit).map_err(|error| {
+        let builder = advice::missing_builder(&kit).filter(|_| args.from_bundle.is_none());
+        let builder = builder.map(|it| format!(" {it}")).unwrap_or_default();
+        anyhow!("{error:#}\nNothing was installed.{builder}\n{}", advice::WITHOUT_PLUGIN)
+    })?;
     if let Some(file) = &args.bundle {
         announce(format!("On another host, run: pk-guard-build --from-bundle {}", file.display()));
     }

@@ -5,6 +5,8 @@
 //! `self_test`. Only then does the command write to the `plugin_dir`.
 
 #[cfg(feature = "command")]
+mod advice;
+#[cfg(feature = "command")]
 mod bundle;
 #[cfg(feature = "command")]
 pub mod by_hand;

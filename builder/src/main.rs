@@ -33,7 +33,11 @@ enum Step {
     },
     /// Our package, or the server's, has been installed
     #[command(hide = true)]
-    AfterUpdate,
+    AfterUpdate {
+        /// Only put in place the builds that there are
+        #[arg(long)]
+        ready_only: bool,
+    },
     /// A pk_guard.so of this release has been put into the directory
     #[command(hide = true)]
     Adopt { plugin_dir: PathBuf },
@@ -64,7 +68,7 @@ fn run(args: Cli) -> Result<ExitCode> {
         Some(Step::BeforeUpdate { incoming }) => {
             return Ok(update::before::run(incoming.as_deref()));
         }
-        Some(Step::AfterUpdate) => update::after::run()?,
+        Some(Step::AfterUpdate { ready_only }) => update::after::run(ready_only)?,
         Some(Step::Adopt { plugin_dir }) => PluginDir::open(&plugin_dir)?.adopt_entry()?,
         Some(Step::Work { job }) => sandbox::worker::run(&job)?,
         Some(Step::Compile { project, rust_half, source, headers, library }) => {

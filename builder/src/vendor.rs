@@ -28,6 +28,11 @@ impl Vendor {
         format!("{}-plugin-pk-guard", self.name())
     }
 
+    /// The package that brings the compiler.
+    pub fn builder_package(self) -> String {
+        format!("{}-builder", self.package())
+    }
+
     pub fn daemon(self) -> &'static str {
         self.either("mariadbd", "mysqld")
     }

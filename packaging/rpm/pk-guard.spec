@@ -10,19 +10,35 @@ Release: 1
 Summary: Primary key guard and replica accelerator plugin
 License: GPL-2.0-only
 AutoReqProv: no
-Recommends: gcc-c++, rpm-build, dnf-plugins-core@RPM_HEADERS@
+Suggests: @BUILDER@
 
 %description
 pk_guard reports or refuses DDL that leaves a table without a primary key, and
 lets a replica apply row events to keyless tables as quickly as to keyed ones.
 Its command pk-guard-fix gives existing tables a key while they are in use.
-The package builds the plugin for the installed server, and again at each update.
+The plugin comes from a bundle, or is built with @BUILDER@.
+
+%package builder
+Summary: Keeps the pk_guard plugin built through updates of the server
+Requires: @PACKAGE@ >= @VERSION@, gcc-c++, rpm-build, dnf-plugins-core@RPM_HEADERS@
+# Up to 0.3 one package did it all, so an upgrade from there takes both.
+Obsoletes: @PACKAGE@ < 0.4
+
+%description builder
+A build of pk_guard fits one version of the server. This package brings the
+compiler and the tools with which the plugin is built for the installed server,
+and again at each update.
 
 %install
 cp -a %{_sourcedir}/. %{buildroot}
 
 # This runs when either package is installed, and before the old server's scripts restart it.
 %triggerin -- @RPM_SERVERS@
+trap : HUP INT
+/usr/bin/pk-guard-build after-update < /dev/null || :
+
+# This comes after all packages: by then the compiler is there, and a failure is the last to be read.
+%posttrans builder
 trap : HUP INT
 /usr/bin/pk-guard-build after-update < /dev/null || :
 
@@ -46,3 +62,6 @@ exit 0
 /usr/bin/pk-guard-fix
 /usr/lib/pk_guard
 /usr/share/doc/@PACKAGE@
+/usr/share/pk_guard
+
+%files builder

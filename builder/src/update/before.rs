@@ -3,6 +3,7 @@
 
 use super::hold;
 use super::settings::Settings;
+use crate::advice;
 use crate::fetch::{apt, debian::Package};
 use crate::job::{Job, Source, Target};
 use crate::kit::Kit;
@@ -44,6 +45,9 @@ pub fn run(incoming: Option<&Path>) -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         eprintln!("WARNING: pk_guard will not load in {}: {error:#}.", update.next_server());
+        if let Some(advice) = Kit::own().ok().as_ref().and_then(advice::missing_builder) {
+            eprintln!("{advice}");
+        }
         hold::decide(Server::installed(update.vendor).as_ref(), settings.hold)
     })
 }

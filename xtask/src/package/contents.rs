@@ -61,12 +61,16 @@ impl Contents {
             vendor.either("mariadb-server, MariaDB-server", "mysql-server, mysql-community-server");
         let text = fs::read_to_string(&template)?
             .replace("@PACKAGE@", &vendor.package())
+            .replace("@BUILDER@", &vendor.builder_package())
             .replace("@VERSION@", RELEASE)
             .replace("@DEBIAN_VERSION@", &format!("{RELEASE}+{}{server}", vendor.name()))
             .replace("@VENDOR@", vendor.name())
             .replace("@DAEMON@", vendor.daemon())
             .replace("@INSTALL@", vendor.install_statement())
-            .replace("@DEBIAN_HEADERS@", vendor.either("", ", libssl-dev, zlib1g-dev"))
+            .replace(
+                "@DEBIAN_TOOLS@",
+                vendor.either("g++, dpkg-dev", "g++, dpkg-dev, libssl-dev, zlib1g-dev"),
+            )
             .replace("@RPM_HEADERS@", vendor.either("", ", openssl-devel, zlib-devel"))
             .replace("@RPM_SERVERS@", rpm_servers)
             .replace("@SERVER_VERSION@", &self.server_version);
@@ -74,6 +78,12 @@ impl Contents {
         fs::write(path, &text)?;
         let mode = if text.starts_with("#!") { 0o755 } else { 0o644 };
         Ok(fs::set_permissions(path, fs::Permissions::from_mode(mode))?)
+    }
+
+    /// The drop-in as it comes, and MySQL's statements.
+    pub fn place_loading_aids(&self, directory: &Path) -> Result<()> {
+        let files = self.vendor.either(&["pk_guard.cnf"][..], &["pk_guard.cnf", "install.sql"]);
+        files.iter().try_for_each(|file| self.place(file, &directory.join(file)))
     }
 
     pub fn place_manual(&self, directory: &Path, licence_name: &str) -> Result<()> {

@@ -16,9 +16,10 @@ pub fn tarball(contents: &Contents, output: &Path) -> Result<()> {
     copy(&contents.kit.directory, &tree)?;
     place_library(contents, &tree)?;
     copy(&contents.fix_command, &tree.join(fix_command::NAME))?;
-    for file in ["install.sh", "pk-guard-check", "pk_guard.cnf"] {
+    for file in ["install.sh", "pk-guard-check"] {
         contents.place(file, &tree.join(file))?;
     }
+    contents.place_loading_aids(&tree)?;
     contents.place_manual(&tree, "LICENSE")?;
     make_readable(&tree)?;
     Command::new("tar")
@@ -29,9 +30,10 @@ pub fn tarball(contents: &Contents, output: &Path) -> Result<()> {
         .run()
 }
 
-pub fn deb(contents: &Contents, output: &Path) -> Result<()> {
-    let options = format!("etc/mysql/{}.conf.d", contents.vendor.name());
-    let tree = system_tree(contents, "deb", &options, "copyright")?;
+/// The plugin's package has all our files, since it must hold an update back, or take a bundle, also
+/// where there is no compiler. The builder's brings the compiler.
+pub fn debs(contents: &Contents, output: &Path) -> Result<()> {
+    let tree = system_tree(contents, "deb", "copyright")?;
     place_library(contents, &tree.join("usr/lib/mysql/plugin"))?;
     contents.place("debian/apt.conf", &tree.join("etc/apt/apt.conf.d/50pk-guard"))?;
     for file in ["control", "conffiles", "triggers", "preinst", "postinst", "postrm"] {
@@ -43,17 +45,28 @@ pub fn deb(contents: &Contents, output: &Path) -> Result<()> {
         &control,
         fs::read_to_string(&control)?.replace("@ARCHITECTURE@", architecture.trim()),
     )?;
-    make_readable(&tree)?;
+    pack_deb(&tree, output)?;
+
+    let tree = contents.work.path().join("builder-deb");
+    for file in ["control", "postinst"] {
+        contents.place(&format!("debian/builder/{file}"), &tree.join("DEBIAN").join(file))?;
+    }
+    pack_deb(&tree, output)
+}
+
+fn pack_deb(tree: &Path, output: &Path) -> Result<()> {
+    make_readable(tree)?;
     let mut pack = Command::new("dpkg-deb");
     pack.args(["--root-owner-group", "-Zxz", "-z1", "--build"])
-        .args([&tree, output])
+        .args([tree, output])
         .read()
         .map(drop)
 }
 
-/// It has no ready build, since no rpm holds Debian's server.
-pub fn rpm(contents: &Contents, output: &Path) -> Result<()> {
-    let tree = system_tree(contents, "rpm", "etc/my.cnf.d", "LICENSE")?;
+/// They have no ready build, since no rpm holds Debian's server.
+pub fn rpms(contents: &Contents, output: &Path) -> Result<()> {
+    let tree = system_tree(contents, "rpm", "LICENSE")?;
+    contents.place("pk_guard.cnf", &tree.join("etc/my.cnf.d/pk_guard.cnf"))?;
     make_readable(&tree)?;
     let spec = contents.work.path().join("rpmbuild/pk-guard.spec");
     contents.place("rpm/pk-guard.spec", &spec)?;
@@ -68,20 +81,15 @@ pub fn rpm(contents: &Contents, output: &Path) -> Result<()> {
         .map(drop)
 }
 
-/// What the deb and the rpm have in common. `options` is where the server looks for option files.
-fn system_tree(
-    contents: &Contents,
-    name: &str,
-    options: &str,
-    licence_name: &str,
-) -> Result<PathBuf> {
+/// What the deb and the rpm have in common.
+fn system_tree(contents: &Contents, name: &str, licence_name: &str) -> Result<PathBuf> {
     let tree = contents.work.path().join(name);
     copy(&contents.kit.directory, &Kit::packaged(&tree, contents.vendor).directory)?;
     contents.place("pk-guard-check", &tree.join("usr/bin/pk-guard-check"))?;
     copy(&contents.fix_command, &tree.join("usr/bin").join(fix_command::NAME))?;
     let program = Kit::packaged(Path::new("../.."), contents.vendor).program();
     std::os::unix::fs::symlink(program, tree.join("usr/bin").join(kit::PROGRAM))?;
-    contents.place("pk_guard.cnf", &tree.join(options).join("pk_guard.cnf"))?;
+    contents.place_loading_aids(&tree.join("usr/share/pk_guard"))?;
     contents.place("updates.conf", &tree.join("etc/pk_guard/updates.conf"))?;
     contents
         .place_manual(&tree.join("usr/share/doc").join(contents.vendor.package()), licence_name)?;

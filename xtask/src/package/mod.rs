@@ -1,4 +1,4 @@
-//! `cargo xtask package`: a Debian package, an rpm and a tarball, from the files in packaging/.
+//! `cargo xtask package`: Debian packages, rpms and a tarball, from the files in packaging/.
 
 mod contents;
 mod formats;
@@ -24,12 +24,13 @@ pub fn run(args: &build::Args) -> Result<()> {
 
     let contents = Contents::gather(&built)?;
     formats::tarball(&contents, &output)?;
-    for (tool, make) in [("dpkg-deb", formats::deb as fn(&_, &_) -> _), ("rpmbuild", formats::rpm)]
+    for (tool, make) in
+        [("dpkg-deb", formats::debs as fn(&_, &_) -> _), ("rpmbuild", formats::rpms)]
     {
         if std::process::Command::new(tool).arg("--version").output().is_ok() {
             make(&contents, &output)?;
         } else {
-            announce(format!("This system has no {tool}, so its package is left out"));
+            announce(format!("This system has no {tool}, so its packages are left out"));
         }
     }
     for file in fs::read_dir(output)? {

@@ -12,6 +12,8 @@ use std::process::Command;
 const ENTER: &str = r#"root=$1 rust=$2; shift 2
 mount -t proc proc "$root/proc" && mount --bind -o ro "$rust" "$root/opt/rust" && exec chroot "$root" "$@""#;
 
+const REQUESTS: &str = "/var/log/service-requests";
+
 pub struct CleanRoot {
     directory: tempfile::TempDir,
     /// Mounted at /opt/rust.
@@ -38,13 +40,26 @@ impl CleanRoot {
             .read()?;
         host::as_root("mkdir")?.arg(root.path().join("opt/rust")).run()?;
         root.copy_in(Path::new("/etc/hosts"), "etc/hosts")?;
-        // Packages must not start their services, and there is nothing here worth an fsync.
-        root.run(
-            "printf '#!/bin/sh\\nexit 101\\n' > /usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d
-             echo force-unsafe-io > /etc/dpkg/dpkg.cfg.d/unsafe-io",
-        )?;
+        // There is nothing here worth an fsync.
+        root.run("echo force-unsafe-io > /etc/dpkg/dpkg.cfg.d/unsafe-io")?;
+        root.allow_services(false)?;
         root.use_suite(suite)?;
         Ok(root)
+    }
+
+    /// Whether packages may start and restart their services. Either way, each request is noted.
+    pub fn allow_services(&self, may: bool) -> Result<()> {
+        let policy =
+            format!("#!/bin/sh\necho \"$*\" >> {REQUESTS}\nexit {}\n", if may { 0 } else { 101 });
+        let script = format!(
+            r#": > {REQUESTS}; cd /usr/sbin; printf %s "$1" > policy-rc.d; chmod +x policy-rc.d"#
+        );
+        self.run_with(&script, &policy).map(drop)
+    }
+
+    /// Those for the server, since `allow_services`.
+    pub fn service_requests(&self) -> Result<String> {
+        self.run(&format!("sed -n /mariadb/p {REQUESTS}"))
     }
 
     pub fn path(&self) -> PathBuf {
@@ -90,6 +105,11 @@ impl CleanRoot {
         self.run(&format!(
             "apt-get install -y --no-install-recommends --allow-downgrades {packages}"
         ))
+    }
+
+    /// As the README has it, with all that the packages recommend.
+    pub fn apt_install_in_full(&self, packages: &str) -> Result<String> {
+        self.run(&format!("apt-get install -y {packages}"))
     }
 
     /// `extra` packages are installed in the same run.

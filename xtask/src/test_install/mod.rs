@@ -6,6 +6,7 @@ mod package;
 mod root_server;
 mod rpm;
 mod source;
+mod split;
 mod tarball;
 mod upgrade;
 
@@ -35,11 +36,13 @@ enum Part {
     Package,
     /// Upgrade from the first release's package, and to a later one (needs root)
     Upgrade,
+    /// Upgrade from the last release that was one package, and add the builder to the plugin (needs root)
+    Split,
     /// pk-guard-build from the tarball for MariaDB 10.11, offline, for 11.8
     Tarball,
     /// The same from MySQL's tarball
     MysqlTarball,
-    /// The contents and scripts of the rpm
+    /// The contents and scripts of the rpms
     Rpm,
     /// `build --installed`, in a clean Debian root that has only Rust (needs root)
     Installed,
@@ -61,6 +64,7 @@ pub fn run(args: &Args) -> Result<()> {
         match part {
             Part::Package => package::prove(&project)?,
             Part::Upgrade => upgrade::prove(&project)?,
+            Part::Split => split::prove(&project)?,
             Part::Tarball => tarball::prove_mariadb(&project)?,
             Part::MysqlTarball => tarball::prove_mysql(&project)?,
             Part::Rpm => rpm::prove(&project)?,
@@ -100,9 +104,23 @@ fn packages_of(project: &Path, server: &Server) -> Result<PathBuf> {
     Ok(directory)
 }
 
-fn file_in(directory: &Path, extension: &str) -> Result<PathBuf> {
-    let mut files = std::fs::read_dir(directory)?.flatten().map(|file| file.path());
+/// The packages of an earlier commit, made by its own `cargo xtask`.
+fn packages_at(commit: &str, server: &Server) -> Result<PathBuf> {
+    let project = testkit::target_dir().join(format!("release-{commit}"));
+    if !project.exists() {
+        clone_project(&project)?;
+        Command::new("git").args(["checkout", "--quiet", commit]).current_dir(&project).run()?;
+        std::fs::create_dir(project.join("target"))?;
+        std::os::unix::fs::symlink("../../servers", project.join("target/servers"))?;
+    }
+    packages_of(&project, server)
+}
+
+fn file_in(directory: &Path, start: &str, extension: &str) -> Result<PathBuf> {
+    let files = std::fs::read_dir(directory)?.flatten();
+    let files = files.filter(|file| file.file_name().to_string_lossy().starts_with(start));
     files
+        .map(|file| file.path())
         .find(|file| file.extension().is_some_and(|it| it == extension))
         .context("a package is missing")
 }

@@ -10,6 +10,8 @@ use anyhow::Result;
 use std::path::Path;
 
 pub const OUR_DEB: &str = "/srv/ours/mariadb-plugin-pk-guard_*.deb";
+pub const BUILDER_DEB: &str = "/srv/ours/mariadb-plugin-pk-guard-builder_*.deb";
+pub const NAMES_BUILDER: &str = "install the package mariadb-plugin-pk-guard-builder";
 const OWN_OPTIONS: &str = "/etc/mysql/mariadb.conf.d/zz-local.cnf";
 const SETTINGS: &str = "/etc/pk_guard/updates.conf";
 const ENTRY: &str = "usr/lib/mysql/plugin/pk_guard.so";
@@ -28,10 +30,13 @@ pub fn prove(project: &Path) -> Result<()> {
     root.copy_in(&packages, "srv/ours")?;
     let present = provision::package_version(&MARIADB_10_11.install().root)?;
 
-    announce("apt installs the server and the package, and both jobs work with no compiler");
-    root.install_server(&present, OUR_DEB)?;
+    root.install_server(&present, "")?;
+    prove_first_command(&root)?;
+    announce("Both jobs work with no compiler");
     assert_works(&root)?;
-    assert_contains(&root.run("! pk-guard-build")?, "a build needs a C++ compiler");
+    let by_hand = root.run("! pk-guard-build")?;
+    assert_contains(&by_hand, "a build needs a C++ compiler");
+    assert_contains(&by_hand, NAMES_BUILDER);
     assert_contains(&root.run("pk-guard-fix --version")?, builder::label::RELEASE);
 
     announce("An upgrade from the release that enforced by default says what to do");
@@ -41,16 +46,51 @@ pub fn prove(project: &Path) -> Result<()> {
     assert_contains(&configure("0.1.0+mariadb10.11.18")?, "loose-pk_guard_mode = ENFORCE");
     assert_eq!(configure("0.2.0+mariadb10.11.18")?, "");
 
-    root.apt_install("g++ dpkg-dev")?;
     root.run_with(MAKE_UPDATE, &present)?;
-    prove_holding(&root)?;
-    prove_update_without_source(&root)?;
+    prove_update_without_build(&root)?;
+    announce("The builder tries at once, and its failure is the last that apt prints");
+    let output = root.apt_install(BUILDER_DEB)?;
+    assert_contains(&output, "+unpublished cannot be had");
+    assert_ends_unusable(&output, "Mend the cause above");
     announce("The roll-back is covered");
     root.install_server(&present, "")?;
     assert_works(&root)?;
 
+    prove_holding(&root)?;
     prove_rebuild(&root)?;
     prove_removal(&root)
+}
+
+fn prove_first_command(root: &CleanRoot) -> Result<()> {
+    announce("The README's first command installs one package, and leaves the server running");
+    let server = RootServer::start(root)?;
+    root.allow_services(true)?;
+    let output = root.apt_install_in_full(OUR_DEB)?;
+    assert_contains(&output, "0 upgraded, 1 newly installed");
+    assert_contains(&last_lines(&output), "INSTALL SONAME 'pk_guard'");
+    assert_eq!(root.service_requests()?, "");
+    server.assert_stock()?;
+    assert_contains(&root.run("pk-guard-check --running || [ $? = 1 ]")?, "`shop`.`keyless`");
+
+    // The same look does see the restart that a packaged file in /etc/mysql would bring.
+    root.allow_services(false)?;
+    root.run("dpkg-trigger --no-await /etc/mysql; dpkg --triggers-only --pending")?;
+    assert_contains(&root.service_requests()?, "restart");
+    Ok(())
+}
+
+/// Other packages' triggers may follow ours, with a line each.
+pub fn last_lines(output: &str) -> String {
+    let lines: Vec<_> =
+        output.lines().filter(|it| !it.starts_with("Processing triggers")).collect();
+    lines[lines.len().saturating_sub(4)..].join("\n")
+}
+
+#[track_caller]
+pub fn assert_ends_unusable(output: &str, remedy: &str) {
+    for words in ["pk_guard is NOT USABLE", remedy, "pk-guard-fix --add=index"] {
+        assert!(last_lines(output).contains(words), "{words:?} is not at the end of:\n{output}");
+    }
 }
 
 fn prove_holding(root: &CleanRoot) -> Result<()> {
@@ -88,10 +128,13 @@ fn prove_holding(root: &CleanRoot) -> Result<()> {
     root.run(&format!(": > {SETTINGS}")).map(drop)
 }
 
-fn prove_update_without_source(root: &CleanRoot) -> Result<()> {
-    announce("By default it goes on after a warning, and the server's log says what to do");
+fn prove_update_without_build(root: &CleanRoot) -> Result<()> {
+    announce(
+        "An update with no build goes on, and apt's last lines and the server's log say what to do",
+    );
     let output = root.apt_install("/srv/update.deb")?;
     assert_before_unpacking(&output, "WARNING: pk_guard will not load in mariadb-server-core");
+    assert_ends_unusable(&output, NAMES_BUILDER);
     assert_eq!(root.run("dpkg --audit")?, "");
     {
         let server = RootServer::start(root)?;

@@ -1,4 +1,4 @@
-//! The rpm, as `rpm` itself reads it.
+//! The rpms, as `rpm` itself reads them.
 
 use super::{assert_contains, file_in, packages_of};
 use crate::host;
@@ -11,9 +11,13 @@ use std::process::Command;
 
 pub fn prove(project: &Path) -> Result<()> {
     host::install(&["shellcheck"])?;
-    let rpm = file_in(&packages_of(project, &MARIADB_10_11)?, "rpm")?;
-    let query =
-        |what: &str| Command::new("rpm").args(["--query", what, "--package"]).arg(&rpm).read();
+    let packages = packages_of(project, &MARIADB_10_11)?;
+    let rpm = file_in(&packages, &format!("mariadb-plugin-pk-guard-{RELEASE}"), "rpm")?;
+    let builder = file_in(&packages, "mariadb-plugin-pk-guard-builder", "rpm")?;
+    let ask = |rpm: &Path, what: &str| {
+        Command::new("rpm").args(["--query", what, "--package"]).arg(rpm).read()
+    };
+    let query = |what: &str| ask(&rpm, what);
 
     announce("The rpm is whole, belongs to root, and needs no particular server");
     assert_contains(&Command::new("rpmkeys").arg("--checksig").arg(&rpm).read()?, "digests OK");
@@ -34,12 +38,19 @@ pub fn prove(project: &Path) -> Result<()> {
         "{requirements}"
     );
 
-    announce("Its scripts are sound shell, and its program runs");
+    announce("Only the builder brings the compiler, and an upgrade from one package takes both");
+    assert_eq!(query("--recommends")?, "");
+    let requirements = ask(&builder, "--requires")?;
+    assert_contains(&requirements, "gcc-c++");
+    assert_contains(&requirements, &format!("mariadb-plugin-pk-guard >= {RELEASE}"));
+    assert_eq!(ask(&builder, "--obsoletes")?, "mariadb-plugin-pk-guard < 0.4\n");
+
+    announce("The scripts are sound shell, and the program runs");
     let work = tempfile::tempdir()?;
     assert_contains(&query("--triggers")?, "(using /bin/sh) -- MariaDB-server, mariadb-server");
-    for tag in ["TRIGGERSCRIPTS", "POSTUN"] {
+    for (rpm, tag) in [(&rpm, "TRIGGERSCRIPTS"), (&rpm, "POSTUN"), (&builder, "POSTTRANS")] {
         let script = work.path().join(tag);
-        std::fs::write(&script, query(&format!("--queryformat=%{{{tag}}}"))?)?;
+        std::fs::write(&script, ask(rpm, &format!("--queryformat=%{{{tag}}}"))?)?;
         Command::new("shellcheck").arg("--shell=sh").arg(script).run()?;
     }
     let unpack = r#"rpm2archive - < "$1" | tar -xzf - && usr/bin/pk-guard-build --version"#;

@@ -16,7 +16,7 @@ struct Tarball(tempfile::TempDir);
 impl Tarball {
     fn of(project: &Path, server: &Server) -> Result<Self> {
         let (archive, directory) =
-            (file_in(&packages_of(project, server)?, "gz")?, tempfile::tempdir()?);
+            (file_in(&packages_of(project, server)?, "pk_guard-", "gz")?, tempfile::tempdir()?);
         let mut tar = Command::new("tar");
         tar.args(["--extract", "--strip-components=1", "--file"])
             .arg(archive)
@@ -62,6 +62,10 @@ pub fn prove_mariadb(project: &Path) -> Result<()> {
     fs::create_dir(tarball.path("plugins"))?;
     Command::new(tarball.path("install.sh")).arg(tarball.path("plugins")).read()?;
     assert_guards(&older.install(), &tarball.path("plugins/pk_guard.so"));
+
+    let check =
+        Command::new(tarball.path("pk-guard-check")).args(["--running", "--help"]).read()?;
+    assert_contains(&check, "--socket");
 
     announce("The tarball for 10.11 builds for 11.8, beside the build that is there");
     tarball
@@ -109,6 +113,7 @@ pub fn prove_mysql(project: &Path) -> Result<()> {
     announce("--source alone builds for MySQL, from a tree that has been configured");
     tarball.command(server, "plugins")?.args(&sources(server, server)[..2]).run()?;
     assert_guards(&server.install(), &tarball.path("plugins/pk_guard.so"));
+    assert_contains(&fs::read_to_string(tarball.path("install.sql"))?, "INSTALL PLUGIN pk_guard");
 
     provision::ensure(&MARIADB_10_11)?;
     tarball.assert_fails(

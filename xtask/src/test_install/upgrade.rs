@@ -2,14 +2,13 @@
 
 use super::clean_root::CleanRoot;
 use super::package::{OUR_DEB, assert_works};
-use super::{assert_contains, clone_project, packages_of};
-use crate::process::{Run, announce};
+use super::{assert_contains, packages_at, packages_of};
+use crate::process::announce;
 use crate::provision;
 use crate::servers::MARIADB_10_11;
 use anyhow::Result;
 use builder::label::RELEASE;
 use std::path::Path;
-use std::process::Command;
 
 const FIRST_RELEASE: &str = "6d5f82c";
 const PLUGINS: &str = "/usr/lib/mysql/plugin";
@@ -22,7 +21,7 @@ pub fn prove(project: &Path) -> Result<()> {
     let ours = packages_of(project, &MARIADB_10_11)?;
     let root = CleanRoot::create(MARIADB_10_11.suite)?;
     root.copy_in(&ours, "srv/ours")?;
-    root.copy_in(&first_release()?, "srv/first")?;
+    root.copy_in(&packages_at(FIRST_RELEASE, &MARIADB_10_11)?, "srv/first")?;
     let server = provision::package_version(&MARIADB_10_11.install().root)?;
     root.install_server(&server, "/srv/first/mariadb-plugin-pk-guard_*.deb")?;
 
@@ -59,19 +58,4 @@ fn upgrade_past_a_staged_build(root: &CleanRoot, deb: &str, release: &str) -> Re
     assert_eq!(root.run(&without_label)?, "");
     assert_works(root)?;
     Ok(output)
-}
-
-/// Its packages, made by its own `cargo xtask`.
-fn first_release() -> Result<std::path::PathBuf> {
-    let project = testkit::target_dir().join("first-release");
-    if !project.exists() {
-        clone_project(&project)?;
-        Command::new("git")
-            .args(["checkout", "--quiet", FIRST_RELEASE])
-            .current_dir(&project)
-            .run()?;
-        std::fs::create_dir(project.join("target"))?;
-        std::os::unix::fs::symlink("../../servers", project.join("target/servers"))?;
-    }
-    packages_of(&project, &MARIADB_10_11)
 }
