@@ -107,8 +107,13 @@ impl Page {
     /// A statement that the page must give within a sentence.
     #[track_caller]
     pub fn quote(&self, sql: &str) -> Printed {
-        assert!(self.text.contains(&format!("`{sql}`")), "{} lacks {sql}", self.name);
+        self.assert_gives(&format!("`{sql}`"));
         Printed(sql.into())
+    }
+
+    #[track_caller]
+    pub fn assert_gives(&self, text: &str) {
+        assert!(self.text.contains(text), "{} lacks {text}", self.name);
     }
 }
 

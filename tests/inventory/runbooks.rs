@@ -4,6 +4,23 @@ use crate::manual::{Page, Printed};
 use testkit::dialect::{either, is_mariadb};
 use testkit::{Connection, Plugin, Server, wait_until};
 
+/// On MySQL, the page has the client read the package's file. The README has given its first statement.
+fn load(page: &mut Page, heading: &str, servers: &[&Server]) {
+    if is_mariadb() {
+        let [sql] = page.take(heading);
+        return servers.iter().for_each(|it| drop(sql.run(&mut it.session())));
+    }
+    page.assert_gives("mysql --force < /usr/share/pk_guard/install.sql");
+    servers[0].session().run("INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'");
+    for server in servers {
+        let file = std::fs::File::open(testkit::project_dir().join("packaging/install.sql"));
+        server.shell().arg("--force").stdin(file.unwrap()).output().unwrap();
+        let loaded =
+            "SELECT COUNT(*) FROM information_schema.PLUGINS WHERE PLUGIN_LIBRARY = 'pk_guard.so'";
+        assert_eq!(server.session().number(loaded), 5);
+    }
+}
+
 #[test]
 fn catching_up_speeds_up_the_transaction_that_is_running() {
     // A stock MariaDB would read twenty billion rows. MySQL scans once an event, so those are small.
@@ -15,27 +32,21 @@ fn catching_up_speeds_up_the_transaction_that_is_running() {
     let (mut page, mut root) = (Page::read("catch-up.md"), replica.session());
     root.run(either("SET GLOBAL read_only = ON", "SET GLOBAL super_read_only = ON"));
     let mut link = replica.replicate_from(&source);
-    source.session().run(format!(
-        "CREATE TABLE events (a INT) SELECT seq AS a FROM seq_1_to_{ROWS};
-         CREATE TABLE Events (a INT PRIMARY KEY)"
-    ));
+    source
+        .session()
+        .run(format!("CREATE TABLE events (a INT) SELECT seq AS a FROM seq_1_to_{ROWS}"));
     link.sync();
     let before = root.status("Handler_delete");
     let deleted = |root: &mut Connection| root.status("Handler_delete") - before;
     source.session().run("DELETE FROM events ORDER BY a DESC");
     wait_until("the applier is deep in the delete", || deleted(&mut root) > 5);
 
-    let [searching, in_use, keyless] = page.take("Find the table");
-    wait_until("the applier is seen searching", || searching.run(&mut root).len() == 1);
-    wait_until("its table is seen", || in_use.run(&mut root) == [["test", "events", "1", "0"]]);
-    let keyless = keyless.run(&mut root);
-    assert_eq!((keyless.len(), &*keyless[0][1]), (1, "events"));
-
+    // The command of the first step has tests of its own.
     if !is_mariadb() {
         root.fails("INSTALL PLUGIN pk_guard SONAME 'pk_guard.so'", 1290);
         page.quote("SET GLOBAL super_read_only = OFF").run(&mut root);
     }
-    page.run("Load the plugin", &mut root);
+    load(&mut page, "Load the plugin", &[&replica]);
     assert_eq!(root.number("SELECT @@read_only"), 1);
     let [watch] = page.take("Watch it work");
     let state = |root: &mut Connection| watch.record(root).map(|it| it["STATE"].clone());
@@ -69,8 +80,8 @@ fn a_fleet_goes_from_warn_to_enforce() {
     root.run("CREATE DATABASE shop; USE shop; CREATE TABLE events (a INT); INSERT events VALUES (1), (1), (2)");
     let mut page = Page::read("rollout.md");
 
-    let [load] = page.take("Warn everywhere");
-    assert_eq!(everywhere(&load), [["WARN"], ["WARN"]]);
+    load(&mut page, "Warn everywhere", &[replica, source]);
+    assert_eq!(everywhere(&page.quote("SELECT @@pk_guard_mode")), [["WARN"], ["WARN"]]);
 
     root.run("CREATE TABLE import_1 (a INT)");
     let [learn, reset] = page.take("Learn who");
