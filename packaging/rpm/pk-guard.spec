@@ -11,6 +11,8 @@ Summary: Primary key guard and replica accelerator plugin
 License: GPL-2.0-only
 AutoReqProv: no
 Suggests: @BUILDER@
+# Up to 0.3 one package did it all. dnf replaces it by both only if both say so.
+Obsoletes: @PACKAGE@ < 0.4
 
 %description
 pk_guard reports or refuses DDL that leaves a table without a primary key, and
@@ -21,7 +23,6 @@ The plugin comes from a bundle, or is built with @BUILDER@.
 %package builder
 Summary: Keeps the pk_guard plugin built through updates of the server
 Requires: @PACKAGE@ >= @VERSION@, gcc-c++, rpm-build, dnf-plugins-core@RPM_HEADERS@
-# Up to 0.3 one package did it all, so an upgrade from there takes both.
 Obsoletes: @PACKAGE@ < 0.4
 
 %description builder

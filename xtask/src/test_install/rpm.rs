@@ -43,7 +43,9 @@ pub fn prove(project: &Path) -> Result<()> {
     let requirements = ask(&builder, "--requires")?;
     assert_contains(&requirements, "gcc-c++");
     assert_contains(&requirements, &format!("mariadb-plugin-pk-guard >= {RELEASE}"));
-    assert_eq!(ask(&builder, "--obsoletes")?, "mariadb-plugin-pk-guard < 0.4\n");
+    for rpm in [&rpm, &builder] {
+        assert_eq!(ask(rpm, "--obsoletes")?, "mariadb-plugin-pk-guard < 0.4\n");
+    }
 
     announce("The scripts are sound shell, and the program runs");
     let work = tempfile::tempdir()?;
