@@ -25,6 +25,7 @@ extern "C"
 #include "pk_guard/accelerator.h"
 #include "pk_guard/background.h"
 #include "pk_guard/inventory.h"
+#include "pk_guard/lookahead.h"
 
 #include "pk_guard/barrier.h"
 #include "pk_guard/brake.h"

@@ -71,6 +71,10 @@ counters! {
     INDEX_DISK_BYTES = c"Pk_guard_index_disk_bytes",
     INDEX_DISK_READS = c"Pk_guard_index_disk_reads",
     INDEX_DISK_ERRORS = c"Pk_guard_index_disk_errors",
+    READ_AHEAD_ROWS = c"Pk_guard_read_ahead_rows",
+    READ_AHEAD_LATE_ROWS = c"Pk_guard_read_ahead_late_rows",
+    WAITING_ROW_SCANS = c"Pk_guard_waiting_row_scans",
+    INDEPENDENT_TRANSACTIONS = c"Pk_guard_independent_transactions",
     #[cfg(any(test, feature = "test-faults"))]
     TEST_CALLS = c"Pk_guard_test_calls",
 }

@@ -39,12 +39,29 @@ typedef struct pkg_opened_table
   size_t length;
 } pkg_opened_table;
 
+/* What the process list says of a session. */
+typedef enum pkg_duty
+{
+  PKG_BUILDS,
+  PKG_SCOUTS,
+  PKG_FETCHES
+} pkg_duty;
+
+typedef enum pkg_purpose
+{
+  /* These two also install the write hooks. */
+  PKG_TO_SCAN_LATEST,
+  PKG_TO_SCAN_COMMITTED,
+  /* The table may have any primary key. */
+  PKG_TO_FETCH
+} pkg_purpose;
+
 /* Null without memory, and once the server is shutting down. */
-pkg_builder *pkg_builder_start(void);
+pkg_builder *pkg_builder_start(pkg_duty duty);
 void pkg_builder_end(pkg_builder *builder);
 bool pkg_builder_is_killed(const pkg_builder *builder);
-/* It also installs the write hooks. pkg_builder_close follows, whatever the outcome. */
-pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, bool committed_only);
+/* pkg_builder_close follows, whatever the outcome. */
+pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, pkg_purpose purpose);
 void pkg_builder_close(pkg_builder *builder);
 /* The names in a schema that may be InnoDB tables', or for an empty name, those of the schemas. */
 void pkg_builder_list(pkg_builder *builder, pkg_text schema, void (*add)(void *list, pkg_text name),

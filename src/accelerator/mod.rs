@@ -8,6 +8,7 @@ pub mod row;
 pub mod settings;
 pub mod transaction;
 
+pub mod hash_filter;
 pub mod layout;
 pub mod open_table;
 mod renumbering;
@@ -24,6 +25,8 @@ pub mod table;
 pub mod build;
 pub mod registry;
 pub mod search;
+
+pub mod ahead;
 pub mod warming;
 
 pub mod housekeeping;

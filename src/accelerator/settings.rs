@@ -1,6 +1,6 @@
 //! The values of the accelerator's system variables.
 
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::list_setting::ListSetting;
 
@@ -23,3 +23,26 @@ pub static INDEX_IDLE_SECONDS: AtomicU64 = AtomicU64::new(DEFAULT_INDEX_IDLE_SEC
 pub static BUILD_THREADS: AtomicU64 = AtomicU64::new(DEFAULT_BUILD_THREADS);
 /// `pk_guard_warm_tables`
 pub static WARM_TABLES: ListSetting = ListSetting::empty();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReadAhead {
+    Off,
+    Keyless,
+    All,
+}
+
+pub const DEFAULT_READ_AHEAD: ReadAhead = ReadAhead::Keyless;
+pub const DEFAULT_READ_AHEAD_THREADS: u64 = 16;
+pub const MOST_READ_AHEAD_THREADS: u64 = 64;
+
+/// `pk_guard_read_ahead`
+pub static READ_AHEAD: AtomicU64 = AtomicU64::new(DEFAULT_READ_AHEAD as u64);
+/// `pk_guard_read_ahead_threads`
+pub static READ_AHEAD_THREADS: AtomicU64 = AtomicU64::new(DEFAULT_READ_AHEAD_THREADS);
+
+impl ReadAhead {
+    #[inline]
+    pub fn current() -> Self {
+        [Self::Off, Self::Keyless, Self::All][READ_AHEAD.load(Relaxed) as usize]
+    }
+}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::slice;
 
-use super::sys::{pkg_table_name, pkg_text};
+use super::sys::{pkg_bytes, pkg_table_name, pkg_text};
 use crate::table_name::TableName;
 
 impl From<&str> for pkg_text {
@@ -37,5 +37,18 @@ impl pkg_table_name {
     pub unsafe fn read(&self) -> TableName {
         // SAFETY: the caller's promise covers both parts.
         unsafe { TableName::new(self.schema.read(), self.table.read()) }
+    }
+}
+
+impl pkg_bytes {
+    /// # Safety
+    /// The shim lends the bytes for as long as the result lives.
+    pub unsafe fn read(&self) -> &[u8] {
+        // SAFETY: the caller's promise.
+        if self.length == 0 {
+            &[]
+        } else {
+            unsafe { slice::from_raw_parts(self.data, self.length) }
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::ptr;
 
 use super::barrier::variables as barrier;
 use super::guard::variables as guard;
+use super::plugin_api::variable::choice::{Choice, Names};
 use super::plugin_api::variable::{Number, Switch};
 use super::plugin_api::{ServerOwned, StatusVariable};
 use super::{brake, lists};
@@ -52,6 +53,27 @@ static BUILD_THREADS: ServerOwned<Number> = Number::up_to(
     || {},
 );
 
+static READ_AHEAD_NAMES: ServerOwned<Names> =
+    Names::new(&raw const READ_AHEAD_NAMES, &[c"OFF", c"KEYLESS", c"ALL"]);
+
+static READ_AHEAD: ServerOwned<Choice> = Choice::new(
+    c"read_ahead",
+    c"For which tables a replica looks ahead in its relay log, and reads the pages of coming rows",
+    &accelerator::READ_AHEAD,
+    accelerator::DEFAULT_READ_AHEAD as u64,
+    &READ_AHEAD_NAMES,
+    super::accelerator::read_ahead_changed,
+);
+
+static READ_AHEAD_THREADS: ServerOwned<Number> = Number::up_to(
+    accelerator::MOST_READ_AHEAD_THREADS,
+    c"read_ahead_threads",
+    c"The most threads that read pages ahead of the appliers. With 0, none are read",
+    &accelerator::READ_AHEAD_THREADS,
+    accelerator::DEFAULT_READ_AHEAD_THREADS,
+    || {},
+);
+
 macro_rules! system_variables {
     ($($variable:expr,)*) => {
         pub static SYSTEM: ServerOwned<[*mut c_void; [$(stringify!($variable)),*].len() + 1]> =
@@ -82,6 +104,8 @@ system_variables! {
     super::accelerator::directory::INDEX_DIR,
     INDEX_IDLE_SECONDS,
     BUILD_THREADS,
+    READ_AHEAD,
+    READ_AHEAD_THREADS,
     lists::WARM_TABLES,
 }
 

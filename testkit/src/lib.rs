@@ -29,6 +29,7 @@ mod replication;
 mod saved;
 pub mod scale;
 mod server;
+mod slow_disk;
 pub mod tools;
 pub mod valgrind;
 
@@ -42,6 +43,7 @@ pub use mysql;
 pub use port::Port;
 pub use replication::Link;
 pub use server::Server;
+pub use slow_disk::{DiskReads, SlowDisk};
 
 use std::process::Command;
 use std::time::{Duration, Instant};

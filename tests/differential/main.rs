@@ -107,9 +107,19 @@ fn hash_collisions_and_tiny_ranges_change_nothing() {
 
 #[test]
 fn indexes_on_disk_change_nothing() {
-    let rig = &mut agree_under("tiny_runs");
+    let rig = &mut agree_under("tiny_runs,always_ahead");
+    assert!(rig.counter("Pk_guard_waiting_row_scans") > 0, "no build had a first pass");
     assert!(rig.counter("Pk_guard_index_disk_reads") > 0, "no index was on disk");
     assert_eq!(rig.counter("Pk_guard_panics") + rig.counter("Pk_guard_index_disk_errors"), 0);
+}
+
+#[test]
+fn reading_ahead_changes_nothing() {
+    let rig = &mut agree_under("always_ahead");
+    let rows =
+        rig.counter("Pk_guard_read_ahead_rows") + rig.counter("Pk_guard_read_ahead_late_rows");
+    assert!(rows > 0, "nothing was read ahead");
+    assert_eq!(rig.counter("Pk_guard_panics"), 0);
 }
 
 #[test]

@@ -155,8 +155,11 @@ impl Rig {
                 "SET GLOBAL pk_guard_accelerate = OFF, GLOBAL pk_guard_accelerate = ON, \
                  GLOBAL pk_guard_index_memory = DEFAULT",
             );
-            // An older build lacks it.
-            let _ = replica.session.try_run("SET GLOBAL pk_guard_build_threads = DEFAULT");
+            // An older build lacks them.
+            let _ = replica.session.try_run(
+                "SET GLOBAL pk_guard_build_threads = DEFAULT; \
+                 SET GLOBAL pk_guard_read_ahead_threads = DEFAULT, GLOBAL pk_guard_read_ahead = 'ALL'",
+            );
         }
     }
 

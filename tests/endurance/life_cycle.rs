@@ -127,8 +127,8 @@ fn flip_every_variable(rng: &mut Rng, session: &mut Connection) {
             "bypass" | "hide_key" => continue,
             "mode" => rng.u8(..4).to_string(),
             // ENFORCE is no obstacle: the source only rebuilds tables that are keyless already.
-            "replicated_ddl" | "writes" => rng.u8(..3).to_string(),
-            "build_threads" => rng.u8(..4).to_string(),
+            "replicated_ddl" | "writes" | "read_ahead" => rng.u8(..3).to_string(),
+            "build_threads" | "read_ahead_threads" => rng.u8(..4).to_string(),
             // Nothing here has these names, so the hooks look at all DDL and stop none.
             "aligned_channels" | "forget_channels" => ["''", "'other'"][rng.usize(..2)].into(),
             "aligned_tables" => ["''", "'other.%'"][rng.usize(..2)].into(),

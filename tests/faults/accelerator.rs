@@ -26,6 +26,10 @@ pub const ENTRY_POINTS: &[&str] = &[
     "take_row",
     "list",
     "end_build_thread",
+    "follow_event",
+    "follow_row",
+    "scout",
+    "end_scout",
     "check_directory",
     "finish",
     "pause",
@@ -33,6 +37,8 @@ pub const ENTRY_POINTS: &[&str] = &[
 
 /// Only MySQL has it, for a write that is under way just when its table is first watched.
 pub const RACE_ENTRY_POINT: &str = "write_missed";
+/// Only MySQL has it, and tests/accelerator/look_ahead.rs makes it fail.
+pub const SCHEDULING_ENTRY_POINT: &str = "schedule";
 
 const TABLES: [&str; 3] = ["bare", "weak", "child"];
 
@@ -96,13 +102,17 @@ fn after_a_panic_the_server_finds_the_rows_on_mariadb() {
     let source = source();
     let expected = rows_on_a_stock_replica(&source);
     for &entry_point in ENTRY_POINTS {
-        let faults = if entry_point == "pause" { "find_row=9,pause" } else { entry_point };
-        let (mut replica, mut session) = replay(&source, with_faults(faults));
+        let faults = match entry_point {
+            "pause" => "find_row=9,pause".into(),
+            "scout" | "end_scout" => format!("always_ahead,{entry_point}"),
+            _ => entry_point.into(),
+        };
+        let (mut replica, mut session) = replay(&source, with_faults(&faults));
         assert_eq!(rows(&mut session), expected, "{entry_point}");
         wait_until(entry_point, || {
             entry_point == "finish" || session.status("Pk_guard_panics") > 0
         });
-        if !["pause", "take_row", "end_build_thread", "check_directory", "finish"]
+        if !["pause", "take_row", "end_build_thread", "end_scout", "check_directory", "finish"]
             .contains(&entry_point)
         {
             wait_until("the indexes are freed", || session.status("Pk_guard_index_bytes") == 0);

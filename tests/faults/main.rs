@@ -17,7 +17,10 @@ fn with_faults(faults: &str) -> Builder {
 }
 
 fn starving(entry_points: &[&str]) -> Builder {
-    with_faults(&entry_points.iter().map(|name| format!("starve:{name},")).collect::<String>())
+    // A scout starts by itself only on a slow disk.
+    let scouts = if entry_points.contains(&"scout") { "always_ahead" } else { "" };
+    let faults: String = entry_points.iter().map(|name| format!("starve:{name},")).collect();
+    with_faults(&(faults + scouts))
 }
 
 #[track_caller]
@@ -35,6 +38,7 @@ fn no_entry_point_is_left_out() {
         "read_faults",
         "deinit_again",
         accelerator::RACE_ENTRY_POINT,
+        accelerator::SCHEDULING_ENTRY_POINT,
     ]);
     let areas = [
         accelerator::ENTRY_POINTS,

@@ -1,9 +1,25 @@
 // What both vendors' build threads share. Each vendor's builder.cc includes it.
 #pragma once
 
+#include <vector>
+
 struct pkg_builder
 {
-  THD *thd;
+  // The value of a key, with what InnoDB appends to it.
+  struct Entry
+  {
+    // Only the first bytes of the value are ever written or read.
+    Entry() {}
+
+    uint key, partition, length;
+    uchar value[2 * (MAX_KEY_LENGTH + 3 * MAX_REF_PARTS)];
+  };
+
+  const char *activity;
+  THD *thd= nullptr;
+  // Of the row that was fetched last, if it has a position.
+  pkg_position fetched= pkg::NO_PLACE;
+  std::vector<Entry> entries{};
   pkg::Cursor cursor{};
   pkg_reader reader{nullptr, cursor};
 

@@ -2,6 +2,8 @@
 // includes it.
 #pragma once
 
+#include "common/accelerator/keys.h"
+
 namespace pkg
 {
 
@@ -12,11 +14,8 @@ inline pkg_bits bits_at(size_t offset, uint mask)
 
 inline bool is_in_key(const TABLE *table, uint number)
 {
-  if (table->s->primary_key == MAX_KEY)
-    return false;
-  const KEY &key= table->key_info[table->s->primary_key];
-  return std::any_of(key.key_part, key.key_part + key.user_defined_key_parts,
-                     [=](const KEY_PART_INFO &part) { return part.fieldnr == number + 1; });
+  const uint key= table->s->primary_key;
+  return key != MAX_KEY && has_column(table->key_info[key], number);
 }
 
 } // namespace pkg

@@ -10,10 +10,21 @@ extern const pkg_accelerator_callbacks *accelerator;
 uint64_t transaction_of(THD *thd);
 bool subscribe_to_writes(Engine engine, handler *file);
 
+// Only a key that the source lacks makes us index a table that has one. Until then, writes to such
+// tables need not ask Rust. A table that gets or loses its primary key gets new stores.
+inline std::atomic<bool> tracks_keyed;
+
+inline bool may_be_watched(const handler *file)
+{
+  return file->table && (file->table_share->primary_key == MAX_KEY || tracks_keyed);
+}
+
 // Hooks the class of this handler, the first time. A server that applies no keyless row event is
 // never hooked. `close` is subscribed to last, so it tells that all are there.
 inline bool track_writes(Engine engine, handler *file)
 {
+  if (file->table_share->primary_key != MAX_KEY && !tracks_keyed)
+    tracks_keyed= true;
   if (hooks::close.has(ACCELERATOR, file))
     return true;
   const auto together= hold_subscriptions();

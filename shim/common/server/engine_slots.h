@@ -41,13 +41,20 @@ private:
 // again may get another number, and yet keep its vtable with our functions in it.
 inline std::atomic<void **> handler_classes[MOST_CLASSES + 1];
 
-inline size_t number_of_class(handler *file)
+[[gnu::noinline]] inline size_t search_classes(handler *file)
 {
   void **const wanted= vtable_of_class(file);
   size_t number= 0;
   for (void **known; (known= handler_classes[number]) && known != wanted;)
     number++;
   return number;
+}
+
+// Each hooked write asks. The first class is InnoDB's on most servers.
+inline size_t number_of_class(handler *file)
+{
+  const bool is_first= vtable_of(file) == handler_classes[0].load(std::memory_order_relaxed);
+  return is_first ? 0 : search_classes(file);
 }
 
 // A virtual function of each engine's handler classes.

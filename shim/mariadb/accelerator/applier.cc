@@ -41,7 +41,7 @@ bool uses_whole_key([[maybe_unused]] const Rows_log_event *event, [[maybe_unused
 #endif
 }
 
-bool has_unique_key(const Rows_log_event *event)
+[[gnu::always_inline]] inline bool has_unique_key(const Rows_log_event *event)
 {
   const KEY *key= event->m_key_info;
   if (key && (key->flags & (HA_NOSAME | HA_NULL_PART_KEY)) == HA_NOSAME &&
@@ -173,7 +173,7 @@ int apply_with_candidates(Applying &state, pkg_search &search, Apply *apply)
   return error;
 }
 
-int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
+[[gnu::noinline]] int apply_keyless_row(Rows_log_event *event, rpl_group_info *rgi, Apply *apply)
 {
   Applying &state= applying;
   TABLE *table= event->m_table;

@@ -1,4 +1,5 @@
-// The session of a build thread. It opens one table at a time, as a SELECT would, and never waits.
+// The session of one of our threads. It opens one table at a time, as a SELECT would, and never
+// waits.
 #include "mariadb/accelerator/reader.h"
 
 #include <lock.h>
@@ -33,7 +34,7 @@ void instrument([[maybe_unused]] THD *thd)
 #endif
 }
 
-void set_up(THD *thd)
+void set_up(THD *thd, const char *activity)
 {
   thd->store_globals();
   instrument(thd);
@@ -43,7 +44,7 @@ void set_up(THD *thd)
 #ifdef WITH_WSREP
   thd->variables.wsrep_on= false;
 #endif
-  thd->proc_info= INDEXING;
+  thd->proc_info= activity;
   server_threads.insert(thd);
 }
 
@@ -57,11 +58,11 @@ bool has_other_engine(THD *thd, const LEX_CSTRING &schema, const LEX_CSTRING &na
 
 } // namespace
 
-pkg_builder *pkg_builder_start()
+pkg_builder *pkg_builder_start(pkg_duty duty)
 {
   if (abort_loop || my_thread_init())
     return nullptr;
-  auto *builder= new (std::nothrow) pkg_builder{nullptr};
+  auto *builder= new (std::nothrow) pkg_builder{DUTIES[duty]};
   try
   {
     if (builder)
@@ -76,7 +77,7 @@ pkg_builder *pkg_builder_start()
     my_thread_end();
     return nullptr;
   }
-  set_up(builder->thd);
+  set_up(builder->thd, builder->activity);
   // From here on a shutdown waits for this session. One that began before may not.
   if (!abort_loop)
     return builder;
@@ -100,14 +101,14 @@ bool pkg_builder_is_killed(const pkg_builder *builder)
   return builder->thd->killed || abort_loop;
 }
 
-pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, bool committed_only)
+pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, pkg_purpose purpose)
 {
   THD *thd= builder->thd;
   thd->set_query_id(next_query_id());
   lex_start(thd);
   // For any other command, InnoDB would take shared locks.
   thd->lex->sql_command= SQLCOM_SELECT;
-  thd->tx_isolation= committed_only ? ISO_READ_COMMITTED : ISO_READ_UNCOMMITTED;
+  thd->tx_isolation= purpose == PKG_TO_SCAN_COMMITTED ? ISO_READ_COMMITTED : ISO_READ_UNCOMMITTED;
 
   LEX_CSTRING schema, table_name;
   void *memory= alloc_root(thd->mem_root, sizeof(TABLE_LIST));
@@ -123,7 +124,8 @@ pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, boo
   if (open_table(thd, use, &context))
     return not_opened(why_not_open(thd));
   TABLE *table= use->table;
-  if (!table || engine_of(table) != Engine::INNODB)
+  const bool scans= purpose != PKG_TO_FETCH;
+  if (!table || (scans ? engine_of(table) : class_of(table)) != Engine::INNODB)
   {
     if (table)
       table->mark_table_for_reopen();
@@ -131,12 +133,14 @@ pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, boo
   }
   const Partitions partitions(table);
   if (!(thd->lock= mysql_lock_tables(thd, &table, 1, 0)) ||
-      !innodb::is_recognized(partitions[0], thd) || !track_writes(Engine::INNODB, partitions[0]))
+      !innodb::is_recognized(partitions[0], thd) ||
+      (scans && !track_writes(Engine::INNODB, partitions[0])))
     return {};
-  for (uint number= 0; number < partitions.count(); number++)
+  for (uint number= 0; scans && number < partitions.count(); number++)
     if (innodb::may_hide_rows(partitions[number]))
       return not_opened(PKG_OPEN_BUSY);
 
+  thd->proc_info= builder->activity;
   return builder->begin_reading(table, Engine::INNODB);
 }
 
@@ -149,7 +153,7 @@ void pkg_builder_close(pkg_builder *builder)
   lex_end(thd->lex);
   thd->get_stmt_da()->clear_warning_info(thd->query_id);
   free_root(thd->mem_root, MYF(MY_KEEP_PREALLOC));
-  thd->proc_info= INDEXING;
+  thd->proc_info= builder->activity;
 }
 
 void pkg_builder_list(pkg_builder *, pkg_text schema, void (*add)(void *, pkg_text), void *list)

@@ -18,9 +18,9 @@ template <Engine engine> uint64_t store_of(const handler *file)
                                   : store_of_definition(file->table_share->table_map_id);
 }
 
-template <Engine engine> bool is_watched(const handler *file)
+template <Engine engine> [[gnu::always_inline]] inline bool is_watched(const handler *file)
 {
-  return is_lasting(file) && accelerator->watches(store_of<engine>(file));
+  return may_be_watched(file) && is_lasting(file) && accelerator->watches(store_of<engine>(file));
 }
 
 template <Engine engine> void report_unknown_change(const handler *file)
@@ -37,7 +37,8 @@ struct Side
   Place place;
 };
 
-template <Engine engine> void report(handler *file, int error, Side old_row, Side new_row)
+template <Engine engine>
+[[gnu::noinline]] void report(handler *file, int error, Side old_row, Side new_row)
 {
   if (error)
   {
@@ -68,13 +69,19 @@ template <Engine engine> struct Writes
   // Each asks after the write whether the table is watched: a build may have begun meanwhile.
   static int write_row(handler *file, const uchar *record)
   {
+    if constexpr (engine == Engine::INNODB)
+    {
+      const int error= hooks::write_row.pass(ACCELERATOR, file, record);
+      if (is_watched<engine>(file))
+        report<engine>(file, error, {}, {record, current_place(engine, file, record)});
+      return error;
+    }
     // The other engines lock the whole table, so none can begin meanwhile.
-    if (engine != Engine::INNODB && !is_watched<engine>(file))
+    if (!is_watched<engine>(file))
       return hooks::write_row.pass(ACCELERATOR, file, record);
     const Insertion insertion(engine, file);
     const int error= hooks::write_row.pass(ACCELERATOR, file, record);
-    if (engine != Engine::INNODB || is_watched<engine>(file))
-      report<engine>(file, error, {}, {record, insertion.place(record)});
+    report<engine>(file, error, {}, {record, insertion.place()});
     return error;
   }
 

@@ -4,18 +4,18 @@
 
 #include <slave.h>
 
+#include "mariadb/server/relay_log.h"
+
 namespace pkg::barrier
 {
 namespace
 {
 
 thread_local const Gtid_log_event *just_read;
-// The events that the gate reads ahead must not come to the gate.
-thread_local bool is_reading_ahead;
 
 bool note_reading(const Gtid_log_event *event)
 {
-  just_read= is_reading_ahead ? nullptr : event;
+  just_read= Relay_log_file::is_reading ? nullptr : event;
   return hooks::validate_gtid.pass(BARRIER, event);
 }
 
@@ -43,9 +43,7 @@ bool will_be_applied(Relay_log_info *rli, Gtid_log_event *event)
 // False if the channel is to stop.
 bool pass(THD *thd, Gtid_log_event *gtid)
 {
-  is_reading_ahead= true;
   const Lookahead found= first_statement(thd);
-  is_reading_ahead= false;
   if (!found.statement)
     return !found.has_failed;
   const Parsed_event parsed(thd, found.statement.get());

@@ -2,38 +2,36 @@
 
 #include <slave.h>
 
+#include "mariadb/server/relay_log.h"
+
 namespace pkg::barrier
 {
 namespace
 {
 
-// A second reader of the relay log. A group can go on in the next file.
+// A group can go on in the next file.
 class Reader
 {
 public:
-  explicit Reader(Relay_log_info *rli)
-      : m_rli(rli), m_format(rli->relay_log.description_event_for_exec),
-        m_offset(rli->future_event_relay_log_pos)
+  explicit Reader(Relay_log_info *rli) : m_rli(rli)
   {
-    strmake_buf(m_file.log_file_name, rli->event_relay_log_name);
+    strmake_buf(m_name.log_file_name, rli->event_relay_log_name);
+    m_is_open= m_file.open(m_name.log_file_name, rli->future_event_relay_log_pos,
+                           rli->relay_log.description_event_for_exec);
   }
 
   // Null on error, or if the channel is stopping.
   std::unique_ptr<Log_event> next(THD *thd)
   {
-    while (!pkg_barrier_is_stopping(session_of(thd)))
+    while (m_is_open && !pkg_barrier_is_stopping(session_of(thd)))
     {
       const bool was_active= is_active();
-      int error= 0;
-      if (std::unique_ptr<Log_event> event= read(error))
-      {
-        if (!follow_format(event))
-          return event;
-      }
-      else if (was_active)
+      if (std::unique_ptr<Log_event> event= m_file.next())
+        return event;
+      if (was_active)
         wait_for_receiver();
-      else if (error || !turn_to_next_file())
-        break;
+      else
+        m_is_open= !m_file.has_failed() && turn_to_next_file();
     }
     return nullptr;
   }
@@ -42,26 +40,9 @@ private:
   bool is_active()
   {
     mysql_mutex_lock(m_rli->relay_log.get_log_lock());
-    const bool is_active= m_rli->relay_log.is_active(m_file.log_file_name);
+    const bool is_active= m_rli->relay_log.is_active(m_name.log_file_name);
     mysql_mutex_unlock(m_rli->relay_log.get_log_lock());
     return is_active;
-  }
-
-  std::unique_ptr<Log_event> read(int &error)
-  {
-    IO_CACHE cache;
-    const char *message;
-    const File file= open_binlog(&cache, m_file.log_file_name, &message);
-    if ((error= file < 0))
-      return nullptr;
-    my_b_seek(&cache, m_offset);
-    Log_event *event=
-        compat::read_event<Log_event>(&cache, &error, m_format, opt_slave_sql_verify_checksum);
-    if (event)
-      m_offset= my_b_tell(&cache);
-    end_io_cache(&cache);
-    mysql_file_close(file, MYF(0));
-    return std::unique_ptr<Log_event>(event);
   }
 
   // As the SQL thread does: the receiver may be waiting for it to free some space.
@@ -77,31 +58,16 @@ private:
   bool turn_to_next_file()
   {
     char name[FN_REFLEN];
-    strmake_buf(name, m_file.log_file_name);
-    m_own_format.reset(m_format= new Format_description_log_event(BINLOG_VERSION));
-    m_offset= BIN_LOG_HEADER_SIZE;
-    return m_format && !m_rli->relay_log.find_log_pos(&m_file, name, true) &&
-           !m_rli->relay_log.find_next_log(&m_file, true);
-  }
-
-  // Whether the event only told how to read those after it.
-  bool follow_format(std::unique_ptr<Log_event> &event)
-  {
-    if (event->get_type_code() == START_ENCRYPTION_EVENT && m_own_format)
-      return !m_format->start_decryption(static_cast<Start_encryption_log_event *>(event.get()));
-    if (event->get_type_code() != FORMAT_DESCRIPTION_EVENT)
-      return false;
-    auto *format= static_cast<Format_description_log_event *>(event.release());
-    format->copy_crypto_data(m_format);
-    m_own_format.reset(m_format= format);
-    return true;
+    strmake_buf(name, m_name.log_file_name);
+    return !m_rli->relay_log.find_log_pos(&m_name, name, true) &&
+           !m_rli->relay_log.find_next_log(&m_name, true) &&
+           m_file.open(m_name.log_file_name, BIN_LOG_HEADER_SIZE);
   }
 
   Relay_log_info *const m_rli;
-  Format_description_log_event *m_format;
-  std::unique_ptr<Format_description_log_event> m_own_format;
-  LOG_INFO m_file;
-  my_off_t m_offset;
+  LOG_INFO m_name;
+  Relay_log_file m_file;
+  bool m_is_open;
 };
 
 } // namespace

@@ -86,9 +86,16 @@ Place slot_at(const HP_SHARE *share, const uchar *address, Place guess)
 
 Engine engine_of(TABLE *table)
 {
-  if (table->s->tmp_table != NO_TMP_TABLE || table->s->sequence)
-    return Engine::OTHER;
   if (table->part_info && !bitmap_is_set_all(&table->part_info->read_partitions))
+    return Engine::OTHER;
+  const Engine engine= class_of(table);
+  const bool has_places= engine != Engine::INNODB || has_innodb_places(table, Partitions(table)[0]);
+  return has_places ? engine : Engine::OTHER;
+}
+
+Engine class_of(TABLE *table)
+{
+  if (table->s->tmp_table != NO_TMP_TABLE || table->s->sequence)
     return Engine::OTHER;
   const handler *file= Partitions(table)[0];
   // An engine in a library of its own could be unloaded under our hooks.
@@ -97,7 +104,7 @@ Engine engine_of(TABLE *table)
   switch (file->ht->db_type)
   {
   case DB_TYPE_INNODB:
-    return has_innodb_places(table, file) ? Engine::INNODB : Engine::OTHER;
+    return Engine::INNODB;
   case DB_TYPE_MYISAM:
     return Engine::MYISAM;
   case DB_TYPE_ARIA:
@@ -145,12 +152,10 @@ Insertion::Insertion(Engine engine, handler *file) : m_engine(engine), m_file(fi
     aria::begin_insertion(file);
 }
 
-Place Insertion::place(const uchar *record) const
+Place Insertion::place() const
 {
   switch (m_engine)
   {
-  case Engine::INNODB:
-    return current_place(m_engine, m_file, record);
   case Engine::MYISAM:
     return myisam_of(m_file)->s->state.dellink != m_first_hole ? m_first_hole : m_end;
   case Engine::MEMORY:
@@ -187,6 +192,19 @@ int read_from(Engine engine, handler *file, uchar *record, Place place)
   if (engine != Engine::INNODB)
     return file->rnd_next(record);
   return place ? read_innodb(file, record, place, HA_READ_KEY_OR_NEXT) : file->index_first(record);
+}
+
+int read_by_key(TABLE *table, uint partition, uint key, pkg_bytes value, pkg_position &position)
+{
+  handler *file= Partitions(table)[partition];
+  int error= file->index_init(key, false);
+  if (!error)
+    error= file->index_read(table->record[0], value.data, uint(value.length), HA_READ_KEY_EXACT);
+  position= !error && !clustering_key(table) && has_innodb_places(table, file)
+                ? position_of(partition, current_place(Engine::INNODB, file, table->record[0]))
+                : NO_PLACE;
+  file->index_end();
+  return error;
 }
 
 } // namespace pkg

@@ -88,18 +88,22 @@ inline TABLE *table_of(const pkg_table *table)
 // OTHER also for a table whose rows have no place that fits.
 Engine engine_of(TABLE *table);
 
+// Whether or not its rows have places.
+Engine class_of(TABLE *table);
+
 // Whether record_compare looks at this column, if an event carries it.
 bool is_comparable(const Field *field);
 
 // Of the row that the handler read last, whose values are in `record`.
 Place current_place(Engine engine, handler *file, const uchar *record);
 
-// Tells where a write_row put its row. It is made before the call, and always asked after it.
+// Tells where a write_row put its row, in an engine other than InnoDB. It is made before the call,
+// and always asked after it.
 class Insertion
 {
 public:
   Insertion(Engine engine, handler *file);
-  Place place(const uchar *record) const;
+  Place place() const;
 
 private:
   Engine m_engine;
@@ -110,6 +114,10 @@ private:
 // These follow rnd_init, and return a handler error.
 int read_at(Engine engine, handler *file, uchar *record, Place place);
 int read_from(Engine engine, handler *file, uchar *record, Place place);
+
+// For InnoDB, with no scan open. It reads the first row with this value in a key, and gives its
+// position, or NO_PLACE. It counts in no status variable.
+int read_by_key(TABLE *table, uint partition, uint key, pkg_bytes value, pkg_position &position);
 
 inline int read_next(Engine engine, handler *file, uchar *record)
 {

@@ -57,6 +57,11 @@ inline Slot<int(THD *, TABLE_LIST *, TABLE *, bool, const LEX_CSTRING *, const L
 // One for each class of event.
 using Applying= Slot<int(Rows_log_event *, rpl_group_info *)>;
 template <void **vtable> inline Applying apply_row(in<vtable, &Rows_log_event::do_exec_row>);
+template <typename... Arguments>
+auto slot_like(int (Rows_log_event::*)(Arguments...)) -> Slot<int(Rows_log_event *, Arguments...)>;
+template <void **vtable>
+inline decltype(slot_like(&Rows_log_event::do_before_row_operations))
+    begin_rows(in<vtable, &Rows_log_event::do_before_row_operations>);
 template <void **vtable> inline Applying apply_rows(in<vtable, &Rows_log_event::do_apply_event>);
 template <void **vtable>
 inline Slot<int(Rows_log_event *, uchar *, size_t)>

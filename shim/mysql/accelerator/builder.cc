@@ -1,4 +1,5 @@
-// The session of a build thread. It opens one table at a time, as a SELECT would, and never waits.
+// The session of one of our threads. It opens one table at a time, as a SELECT would, and never
+// waits.
 #include "mysql/accelerator/reader.h"
 
 #include <mutex>
@@ -43,7 +44,7 @@ void end_thread()
   my_thread_end();
 }
 
-THD *create_session()
+THD *create_session(const char *activity)
 {
   THD *thd= create_internal_thd();
   // The process list reads this part, which a new session leaves uninitialised.
@@ -51,7 +52,7 @@ THD *create_session()
   thd->set_new_thread_id();
   PSI_THREAD_CALL(set_thread_id)(thd->get_psi(), thd->thread_id());
   never_wait_or_log(thd);
-  thd->set_proc_info(INDEXING);
+  thd->set_proc_info(activity);
   Global_THD_manager::get_instance()->add_thd(thd);
   return thd;
 }
@@ -71,7 +72,7 @@ void fetch_names(THD *thd, const dd::String_type &name, std::vector<dd::String_t
 
 } // namespace
 
-pkg_builder *pkg_builder_start()
+pkg_builder *pkg_builder_start(pkg_duty duty)
 {
   if (connection_events_loop_aborted() || my_thread_init())
     return nullptr;
@@ -79,8 +80,8 @@ pkg_builder *pkg_builder_start()
   std::unique_ptr<pkg_builder> builder;
   try
   {
-    builder.reset(new pkg_builder{nullptr});
-    builder->thd= create_session();
+    builder.reset(new pkg_builder{DUTIES[duty]});
+    builder->thd= create_session(builder->activity);
   }
   catch (const std::bad_alloc &)
   {
@@ -111,7 +112,7 @@ bool pkg_builder_is_killed(const pkg_builder *builder)
   return builder->thd->killed || connection_events_loop_aborted();
 }
 
-pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, bool committed_only)
+pkg_opened_table pkg_builder_open(pkg_builder *builder, pkg_table_name name, pkg_purpose purpose)
 try
 {
   THD *thd= builder->thd;
@@ -124,21 +125,24 @@ try
     return {};
   // For any other command, InnoDB would take shared locks.
   thd->lex->sql_command= SQLCOM_SELECT;
-  thd->tx_isolation= committed_only ? ISO_READ_COMMITTED : ISO_READ_UNCOMMITTED;
+  thd->tx_isolation= purpose == PKG_TO_SCAN_COMMITTED ? ISO_READ_COMMITTED : ISO_READ_UNCOMMITTED;
 
   use->required_type= dd::enum_table_type::BASE_TABLE;
   Open_table_context context(thd, MYSQL_OPEN_FAIL_ON_MDL_CONFLICT);
   if (open_table(thd, use, &context))
     return not_opened(why_not_open(thd));
   TABLE *table= use->table;
-  const Engine engine= table ? engine_of(table) : Engine::OTHER;
+  const bool scans= purpose != PKG_TO_FETCH;
+  const Engine engine= !table  ? Engine::OTHER
+                       : scans ? engine_of(table)
+                               : recognized_class_of(table);
   if (engine == Engine::OTHER || engine == Engine::MYISAM)
     return not_opened(PKG_OPEN_NO_SUCH_TABLE);
   if (!(thd->lock= mysql_lock_tables(thd, &table, 1, 0)) ||
-      !is_transaction_recognized(table->file, thd) || !track_writes(engine, table->file))
+      !is_transaction_recognized(table->file, thd) || (scans && !track_writes(engine, table->file)))
     return {};
 
-  thd->set_proc_info(INDEXING);
+  thd->set_proc_info(builder->activity);
   return builder->begin_reading(table, engine);
 }
 catch (const std::bad_alloc &)
@@ -156,7 +160,7 @@ void pkg_builder_close(pkg_builder *builder)
   lex_end(thd->lex);
   thd->get_stmt_da()->reset_condition_info(thd);
   thd->mem_root->ClearForReuse();
-  thd->set_proc_info(INDEXING);
+  thd->set_proc_info(builder->activity);
 }
 
 void pkg_builder_list(pkg_builder *builder, pkg_text schema, void (*add)(void *, pkg_text),

@@ -19,9 +19,10 @@ template <Engine engine> uint64_t current_store(handler *file)
   return store_of(engine, file, last_partition(engine, file));
 }
 
-template <Engine engine> bool is_watched(handler *file)
+template <Engine engine> [[gnu::always_inline]] inline bool is_watched(handler *file)
 {
-  return is_lasting(file) && accelerator->watches(current_store<engine>(file));
+  return may_be_watched(file) && is_lasting(file) &&
+         accelerator->watches(current_store<engine>(file));
 }
 
 template <Engine engine> void report_unknown_change(handler *file)

@@ -1,7 +1,6 @@
 #include "mysql/barrier/lookahead.h"
 
-#include <sql/binlog_reader.h>
-#include <sql/mysqld.h>
+#include "mysql/server/relay_log.h"
 
 namespace pkg::barrier
 {
@@ -10,7 +9,7 @@ namespace
 
 namespace kinds= mysql::binlog::event;
 
-// A second reader of the relay log. A group can go on in the next file.
+// A group can go on in the next file.
 class Reader
 {
 public:
@@ -30,13 +29,13 @@ public:
         pause();
         continue;
       }
-      if (!m_reader.is_open() && m_reader.open(m_file.log_file_name, m_offset))
+      if (!m_is_open && !(m_is_open= m_reader.open(m_file.log_file_name, m_offset)))
         break;
-      std::unique_ptr<Log_event> event(m_reader.read_event_object());
-      m_offset= m_reader.position();
+      std::unique_ptr<Log_event> event= m_reader.next();
+      m_offset= m_reader.offset();
       if (event)
         return event;
-      if (m_reader.get_error_type() != Binlog_read_error::READ_EOF || !turn_to_next_file())
+      if (m_reader.has_failed() || !turn_to_next_file())
         break;
     }
     return nullptr;
@@ -55,13 +54,14 @@ private:
   bool turn_to_next_file()
   {
     const std::string name= m_file.log_file_name;
-    m_reader.close();
+    m_is_open= false;
     m_offset= BIN_LOG_HEADER_SIZE;
     return !m_log.find_log_pos(&m_file, name.c_str(), true) && !m_log.find_next_log(&m_file, true);
   }
 
   MYSQL_BIN_LOG &m_log;
-  Relaylog_file_reader m_reader{opt_replica_sql_verify_checksum, UINT_MAX};
+  Relay_log_file m_reader;
+  bool m_is_open= false;
   Log_info m_file;
   my_off_t m_offset;
 };

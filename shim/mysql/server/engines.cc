@@ -53,14 +53,6 @@ Place key_in(const TABLE *table, const uchar *record)
   return key->is_unsigned() ? Place(uint4korr(value)) : Place(sint4korr(value));
 }
 
-// The marks at both ends of the structure show that it is laid out as our headers say.
-bool has_innodb_places(const TABLE *table)
-{
-  const row_prebuilt_t *state= innodb_of(table->file)->m_prebuilt;
-  return state->magic_n == ROW_PREBUILT_ALLOCATED && state->magic_n2 == ROW_PREBUILT_ALLOCATED &&
-         (!clustering_key(table) || has_integer_key(table));
-}
-
 // Of the row that was last inserted into the partition.
 Place inserted_place(Engine engine, handler *file, uint partition, const uchar *record)
 {
@@ -148,23 +140,30 @@ uint64_t store_of(Engine engine, handler *file, uint partition)
   return table ? table->id : 0;
 }
 
+Engine recognized_class_of(TABLE *table)
+{
+  const Engine engine= table->s->tmp_table == NO_TMP_TABLE ? class_of(table) : Engine::OTHER;
+  if (engine == Engine::OTHER || engine == Engine::MYISAM)
+    return engine;
+  // The marks at both ends of the structure show that it is laid out as our headers say.
+  const row_prebuilt_t *state= innodb_of(table->file)->m_prebuilt;
+  const bool is_sound=
+      state->magic_n == ROW_PREBUILT_ALLOCATED && state->magic_n2 == ROW_PREBUILT_ALLOCATED &&
+      (!table->part_info || table->file->get_partition_handler() == partitions_of(table->file));
+  return is_sound ? engine : Engine::OTHER;
+}
+
 Engine engine_of(TABLE *table)
 {
   // Applying a row could change such a table through its own foreign keys, under our cursor.
   const bool may_cascade_back= table->s->foreign_keys && table->s->foreign_key_parents;
-  if (table->s->tmp_table != NO_TMP_TABLE || may_cascade_back)
-    return Engine::OTHER;
-  const legacy_db_type type= table->file->ht->db_type;
-  if (type == DB_TYPE_MYISAM)
-    return Engine::MYISAM;
-  if (type != DB_TYPE_INNODB || !has_innodb_places(table))
-    return Engine::OTHER;
-  if (!table->part_info)
-    return Engine::INNODB;
-  const bool is_sound= table->file->get_partition_handler() == partitions_of(table->file);
-  return is_sound && bitmap_is_set_all(&table->part_info->read_partitions)
-             ? Engine::PARTITIONED_INNODB
-             : Engine::OTHER;
+  const Engine engine= may_cascade_back ? Engine::OTHER : recognized_class_of(table);
+  if (engine == Engine::OTHER || engine == Engine::MYISAM)
+    return engine;
+  const bool has_places=
+      (!clustering_key(table) || has_integer_key(table)) &&
+      (!table->part_info || bitmap_is_set_all(&table->part_info->read_partitions));
+  return has_places ? engine : Engine::OTHER;
 }
 
 uint partition_count(Engine engine, handler *file)
@@ -366,6 +365,24 @@ int read_past(Engine engine, handler *file, uchar *record, uint partition, pkg_r
   offer.state->idx_cond= false;
   thd->status_var.ha_read_rnd_next_count+= offer.taken;
   taken+= offer.taken;
+  return error;
+}
+
+int read_by_key(TABLE *table, uint partition, uint key, pkg_bytes value, pkg_position &position)
+{
+  const Engine engine= class_of(table);
+  handler *file= table->file;
+  uchar *record= table->record[0];
+  const auto read= [&](ha_innobase *innodb)
+  { return innodb->ha_innobase::index_read(record, value.data, value.length, HA_READ_KEY_EXACT); };
+  int error= file->index_init(key, false);
+  if (!error)
+    error= in_partition(engine, file, partition, read);
+  const row_prebuilt_t *state= innodb_of(file)->m_prebuilt;
+  position= !error && state->clust_index_was_generated
+                ? position_of(partition, mi_uint6korr(state->row_id))
+                : NO_PLACE;
+  file->index_end();
   return error;
 }
 

@@ -32,6 +32,8 @@ Engine engine_of(TABLE *table);
 
 // The class of its handler, whether or not its rows have places.
 Engine class_of(const TABLE *table);
+// OTHER also if the handler is not laid out as our headers say.
+Engine recognized_class_of(TABLE *table);
 
 // It needs no lock.
 uint64_t store_of(Engine engine, handler *file, uint partition);
@@ -105,5 +107,9 @@ int read_next(Engine engine, handler *file, uchar *record, uint partition);
 // For InnoDB, and a read that takes no locks. It passes the rows that are taken, and counts them.
 int read_past(Engine engine, handler *file, uchar *record, uint partition, pkg_row_taker taker,
               uint64_t &taken);
+
+// For InnoDB, with no scan open. It reads the first row with this value in a key, and gives its
+// position, or NO_PLACE.
+int read_by_key(TABLE *table, uint partition, uint key, pkg_bytes value, pkg_position &position);
 
 } // namespace pkg

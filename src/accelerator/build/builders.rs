@@ -75,6 +75,13 @@ impl Builders {
         self.find_thread(queue);
     }
 
+    /// As [`Self::submit`], but those that are waiting go first.
+    pub fn submit_last(&self, job: Arc<dyn Job>) {
+        let mut queue = lock(&self.queue);
+        queue.jobs.push_back((job, None));
+        self.find_thread(queue);
+    }
+
     /// Gives a table's job the next turn.
     pub(super) fn hurry(&self, table: TableId) {
         let mut queue = lock(&self.queue);

@@ -151,8 +151,7 @@ impl Job for IndexBuild {
 }
 
 fn claim(locked: &mut Locked, threads: usize) -> Option<Claim> {
-    let (scanned_rows, table_rows) =
-        locked.index().map(|it| (it.scanned_rows(), it.table_rows()))?;
+    let (scanned_rows, table_rows) = locked.index().map(|it| (it.rows_read(), it.table_rows()))?;
     let rows = locked.state.plan.next_range_rows(scanned_rows, table_rows);
     let is_wanted = matches!(locked.state.plan.pace, Pace::Eager | Pace::Background);
     let leaves_rest = is_wanted && threads > 1;

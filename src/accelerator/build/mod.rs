@@ -11,4 +11,4 @@ mod session;
 pub use builders::{Builders, Job, NextTurn};
 pub use index_build::{build_in_background, request_build};
 pub use one_pass::{Collector, OnePass, PassState};
-pub use session::{Obstacle, Session, Visibility, read_range};
+pub use session::{Obstacle, Pages, Session, Visibility, read_range};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::accelerator::layout::Layout;
 use crate::accelerator::open_table::OpenTable;
-use crate::accelerator::row::{END, Entry, Position, Row};
+use crate::accelerator::row::{DefinitionId, END, Entry, Position, Row};
 use crate::accelerator::scan::{Range, ReadError, RowTaker, Scanner};
 use crate::accelerator::table::Description;
 use crate::faults;
@@ -52,8 +52,30 @@ pub trait Session {
         visitor: &mut dyn FnMut(&mut dyn OpenTable),
     ) -> Result<(), Obstacle>;
 
+    /// Opens a table that has this definition without waiting, and lends its pages.
+    fn fetch(
+        &mut self,
+        name: &TableName,
+        definition: DefinitionId,
+        reader: &mut dyn FnMut(&mut dyn Pages),
+    ) -> Result<(), Obstacle>;
+
     /// The names in a schema that may be those of InnoDB tables, or without one, the schemas.
     fn list(&mut self, schema: Option<&str>) -> Vec<String>;
+}
+
+/// Brings pages into the buffer pool, by way of one record. No row is locked.
+pub trait Pages {
+    /// Gives the record its default values.
+    fn clear(&mut self);
+    fn set(&mut self, column: usize, value: Option<&[u8]>);
+    /// Both tell whether the record now has a row. The second goes by the record's values in that key.
+    fn read_at(&mut self, position: Position) -> bool;
+    fn read_by(&mut self, key: u32) -> bool;
+    /// Notes where the record's entry in a key lies, or would lie.
+    fn note_entry(&mut self, key: u32);
+    /// It leaves anything in the record.
+    fn read_noted_entries(&mut self);
 }
 
 /// Appends the rows from the range's start on, and gives the position before which none is missing.

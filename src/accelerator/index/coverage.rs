@@ -102,6 +102,11 @@ impl Coverage {
         self.first_stray.is_some_and(|first| first <= position)
     }
 
+    /// They matter again if a new partition has to be read.
+    pub fn adopt_strays(&mut self, other: &Self) {
+        self.first_stray = self.first_stray.into_iter().chain(other.first_stray).min();
+    }
+
     /// A row has changed in a part that has not been read.
     pub fn note_outdated(&mut self, entry: Entry) -> Result<(), NoRoom> {
         for scan in self.scans.iter_mut().filter(|scan| scan.claim.range.start <= entry.position) {

@@ -8,18 +8,20 @@
 mod coverage;
 mod entries;
 mod journal;
+mod passes;
 mod saved_reads;
 mod store;
 
 use foldhash::HashSet;
 
 pub use coverage::Claim;
-use coverage::Coverage;
 use journal::{Choice, Journal};
+use passes::{Pass, Passes};
 use saved_reads::SavedReads;
 use store::Store;
 
 use super::budget::MayDisplace;
+use super::hash_filter::HashFilter;
 use super::renumbering::Renumbering;
 use super::row::{Change, Entry, Position, RowHash};
 use super::transaction::{Ending, Transaction, TransactionId};
@@ -51,10 +53,12 @@ impl From<NoRoom> for Loss {
 #[derive(Default)]
 pub struct Index {
     pub entries: Store,
-    coverage: Coverage,
+    passes: Passes,
     /// How many rows the build is expected to meet, and has met.
     expected_rows: usize,
     scanned_rows: usize,
+    /// By a first pass, which does not count in the above.
+    rows_passed: usize,
     /// Few transactions write to one table at a time.
     journals: Vec<Journal>,
     /// At most this many entries are left from rollbacks.
@@ -70,6 +74,16 @@ impl Index {
     pub fn new(expected_rows: u64, reads_per_walk: Option<u64>) -> Self {
         let saved = SavedReads::new(reads_per_walk);
         Self { expected_rows: expected_rows as usize, saved, ..Self::default() }
+    }
+
+    /// Before anything else: the rows with these hashes are to be found first.
+    pub fn begin_with(&mut self, hashes: HashFilter) {
+        self.passes = Passes::with_first_for(hashes);
+    }
+
+    /// By all passes.
+    pub fn rows_read(&self) -> usize {
+        self.scanned_rows + self.rows_passed
     }
 
     #[inline]
@@ -92,7 +106,11 @@ impl Index {
     pub fn bytes(&self) -> usize {
         let written = self.written_since_cascade.as_ref().map_or(0, HashSet::capacity);
         let written = written * (size_of::<RowHash>() + 2);
-        size_of::<Self>() + self.entries.bytes() + self.journal_bytes() + written
+        size_of::<Self>()
+            + self.entries.bytes()
+            + self.journal_bytes()
+            + written
+            + self.passes.bytes()
     }
 
     #[inline]
@@ -102,11 +120,11 @@ impl Index {
 
     #[inline]
     pub fn is_complete(&self) -> bool {
-        self.coverage.is_complete()
+        self.passes.is_complete()
     }
 
     pub fn is_being_read(&self) -> bool {
-        self.coverage.is_being_read()
+        self.passes.is_being_read()
     }
 
     /// The share of the table that has been read.
@@ -137,17 +155,30 @@ impl Index {
                 first = first.into_iter().chain(journal.first_removed(hash, from)?).min();
             }
         }
-        Ok(match first {
-            Some(position) if position < self.coverage.frontier() => Found::At(position),
-            _ if self.is_complete() => Found::NoSuchRow,
+        Ok(self.conclude(hash, first))
+    }
+
+    #[inline]
+    fn conclude(&self, hash: RowHash, first: Option<Position>) -> Found {
+        let coverage = self.passes.of(hash);
+        match first {
+            Some(position) if position < coverage.frontier() => Found::At(position),
+            _ if coverage.is_complete() => Found::NoSuchRow,
             _ => Found::NotReadYet,
-        })
+        }
     }
 
     /// Whether an applier that waits for this row has to go on waiting.
     pub fn must_read_on_for(&mut self, hash: RowHash, from: Position) -> Result<bool, NoRoom> {
-        let frontier = self.coverage.frontier();
-        Ok(!self.is_complete() && self.entries.first(hash, from)?.is_none_or(|it| it >= frontier))
+        if self.passes.of(hash).is_complete() {
+            return Ok(false);
+        }
+        let first = self.entries.first(hash, from)?;
+        let must_wait = self.conclude(hash, first) == Found::NotReadYet;
+        if must_wait {
+            self.passes.await_hash(hash);
+        }
+        Ok(must_wait)
     }
 
     #[inline]
@@ -211,11 +242,13 @@ impl Index {
 /// Taking in the rows of scans.
 impl Index {
     pub fn claim_next(&mut self, most_rows: usize, leaves_rest: bool) -> Option<Claim> {
-        self.coverage.claim_next(most_rows, leaves_rest)
+        self.passes.claim_next(most_rows, leaves_rest)
     }
 
-    pub fn claim_frontier(&mut self, most_rows: usize) -> Claim {
-        self.coverage.claim_frontier(most_rows)
+    /// For an applier that reads on by itself, to find a row with this hash.
+    pub fn claim_frontier(&mut self, hash: RowHash, most_rows: usize) -> Claim {
+        self.passes.await_hash(hash);
+        self.passes.claim_frontier(most_rows)
     }
 
     /// Every claim ends here, with all the rows from its start to `reached`. `afford` is as for
@@ -227,18 +260,19 @@ impl Index {
         reached: Position,
         mut afford: impl FnMut(usize, MayDisplace) -> bool,
     ) -> Result<(), NoRoom> {
-        if !self.coverage.close(claim, rows, reached) {
-            return Ok(());
-        }
-        if let (Some(first), Some(last)) = (rows.first(), rows.last()) {
+        let Some(pass) = self.passes.close(claim, rows, reached) else { return Ok(()) };
+        if pass == Pass::First {
+            self.rows_passed += rows.len();
+        } else if let (Some(first), Some(last)) = (rows.first(), rows.last()) {
             let before = self.scanned_rows as u64;
             self.saved.note_milestone(first.position, before);
             self.saved.note_milestone(last.position, before + rows.len() as u64);
+            self.scanned_rows += rows.len();
         }
-        self.scanned_rows += rows.len();
+        let has_strays = self.passes.select(pass, rows);
         let mut to_come = rows.len();
         for batch in rows.chunks(512) {
-            match self.coverage.has_strays_up_to(batch[batch.len() - 1].position) {
+            match has_strays {
                 true => self.entries.insert(batch)?,
                 false => self.entries.insert_new(batch)?,
             }
@@ -251,7 +285,7 @@ impl Index {
 
     /// Follows DDL on the table's partitions.
     pub fn renumber(&mut self, change: &Renumbering) -> Result<(), NoRoom> {
-        self.coverage.renumber(change);
+        self.passes.renumber(change);
         if !change.keeps_positions() {
             self.journals.iter_mut().for_each(|journal| journal.renumber(change));
             self.entries.renumber(change)?;
@@ -316,17 +350,19 @@ impl Index {
         let mut was_known = true;
         if let Some(old) = change.old {
             let was_there = self.entries.remove(old, needs_it)?;
-            if self.coverage.has_read(old.position) {
+            let coverage = self.passes.of_mut(old.hash);
+            if coverage.has_read(old.position) {
                 was_known = was_there;
             } else {
-                self.coverage.note_outdated(old)?;
+                coverage.note_outdated(old)?;
             }
         }
         // Otherwise a later scan will meet the row.
         if let Some(new) = change.new
-            && (self.coverage.has_read(new.position) || self.coverage.is_being_read())
+            && let coverage = self.passes.of_mut(new.hash)
+            && (coverage.has_read(new.position) || coverage.is_being_read())
         {
-            self.coverage.note_entry(new.position);
+            coverage.note_entry(new.position);
             self.entries.append(new)?;
         }
         Ok(was_known)
@@ -360,7 +396,7 @@ impl Index {
             return Err(Loss::Outdated);
         }
         // Also where no scan has been: one may pass before the engine has undone the changes.
-        journal.removed.iter().for_each(|entry| self.coverage.note_entry(entry.position));
+        journal.removed.iter().for_each(|it| self.passes.of_mut(it.hash).note_entry(it.position));
         self.entries.insert(&journal.removed)?;
         if how == Ending::PartialRollback {
             self.journals.push(journal);
@@ -391,9 +427,9 @@ impl Index {
         rows_in_hand: usize,
         mut afford: impl FnMut(usize, MayDisplace) -> bool,
     ) -> Result<(), NoRoom> {
-        let Self { entries, coverage, journals, expected_rows, scanned_rows, .. } = self;
+        let Self { entries, passes, journals, expected_rows, scanned_rows, .. } = self;
         let more_rows = || match expected_rows.saturating_sub(*scanned_rows) {
-            _ if coverage.is_complete() => (rows_in_hand > 0).then_some(rows_in_hand),
+            _ if passes.is_complete() => (rows_in_hand > 0).then_some(rows_in_hand),
             // The estimate was too low, and may be so by as much again.
             0 => Some(rows_in_hand + *scanned_rows - *expected_rows),
             unread => Some(rows_in_hand + unread),

@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use super::build_thread::BuildThread;
 use super::definition::{Definition, STORE};
 use super::engine::{APPLIER, Engine, Value};
+use crate::accelerator::hash_filter::HashFilter;
+use crate::accelerator::layout::Layout;
 use crate::accelerator::open_table::{OpenTable, Writers};
 use crate::accelerator::row::{Position, Row};
 use crate::accelerator::scan::{ReadError, Scanner};
@@ -90,6 +92,14 @@ impl Source for Applier<'_, '_> {
 
     fn rest_of_event(&self) -> (&[u8], bool) {
         (&[], false)
+    }
+
+    /// Any set is right: here the event's later rows, and by chance some part of all the others.
+    fn waiting_rows(&mut self, layout: &Layout, _: u64, _: usize) -> Option<HashFilter> {
+        let (rng, mut hashes) = (&mut self.engine.borrow_mut().rng, HashFilter::within(8).ok()?);
+        self.images.iter().skip(rng.usize(..2)).for_each(|image| hashes.add(layout.hash(image)));
+        (0..rng.u8(..40)).for_each(|_| hashes.add(rng.u32(..)));
+        rng.u8(..4).ne(&0).then_some(hashes)
     }
 
     fn wanted(&self) -> impl Row {

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use super::engine::{Engine, Slot, Value};
-use crate::accelerator::build::{Obstacle, Session, Visibility, read_range};
+use crate::accelerator::build::{Obstacle, Pages, Session, Visibility, read_range};
 use crate::accelerator::open_table::OpenTable;
-use crate::accelerator::row::{Entry, Position, Row};
+use crate::accelerator::row::{DefinitionId, Entry, Position, Row};
 use crate::accelerator::scan::{Range, ReadError, Scanner};
 use crate::accelerator::table::Description;
 use crate::table_name::TableName;
@@ -55,6 +55,15 @@ impl Session for BuildThread<'_, '_> {
         _: &mut dyn FnMut(&mut dyn OpenTable),
     ) -> Result<(), Obstacle> {
         unreachable!("the model has no warmer")
+    }
+
+    fn fetch(
+        &mut self,
+        _: &TableName,
+        _: DefinitionId,
+        _: &mut dyn FnMut(&mut dyn Pages),
+    ) -> Result<(), Obstacle> {
+        unreachable!("the model has no pages")
     }
 
     fn list(&mut self, _: Option<&str>) -> Vec<String> {

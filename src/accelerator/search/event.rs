@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::candidates::Halt;
 use super::event_index::EventScan;
 use super::facts::{Answer, EventFacts, Route, RowFacts, StockSearch};
+use super::guesses::Guesses;
 use super::lasting_index::LastingIndex;
-use super::lookahead::Lookahead;
 use super::lookup::Lookup;
 use super::source::Source;
 use super::strategy::{self, Chooser, ROWS_PER_WASTED_READ_TO_BUILD, Strategy};
@@ -28,9 +28,9 @@ pub struct Event<'a> {
     chooser: Chooser,
     strategy: Strategy,
     lookup: Lookup,
-    lookahead: Lookahead,
+    guesses: Guesses,
     /// How many more rows have been looked up on disk already.
-    rows_read_ahead: usize,
+    rows_looked_up: usize,
     is_searching: bool,
     /// Why the current row went to the server after all.
     fallback: Option<Fallback>,
@@ -49,8 +49,8 @@ impl<'a> Event<'a> {
             chooser: Chooser::default(),
             strategy: Strategy::Stock,
             lookup: Lookup::default(),
-            lookahead: Lookahead::default(),
-            rows_read_ahead: 0,
+            guesses: Guesses::default(),
+            rows_looked_up: 0,
             is_searching: false,
             fallback: None,
             has_missed: false,
@@ -79,10 +79,10 @@ impl<'a> Event<'a> {
             Strategy::StockForRest => Route::StockForRest,
             Strategy::LastingIndex => {
                 if let Some(table) = self.table.as_ref().filter(|it| it.disk_bytes() > 0) {
-                    if self.rows_read_ahead == 0 {
-                        self.rows_read_ahead = batch::read_ahead(table, source);
+                    if self.rows_looked_up == 0 {
+                        self.rows_looked_up = batch::look_up_event(table, source);
                     }
-                    self.rows_read_ahead -= 1;
+                    self.rows_looked_up -= 1;
                 }
                 Route::Candidates
             }
@@ -127,7 +127,7 @@ impl<'a> Event<'a> {
             }
             status::LOOKUPS.increment();
             let hash = table.layout.hash(&source.wanted());
-            next_hashes = self.lookahead.next_hashes(hash, source, &table.layout);
+            next_hashes = self.guesses.next_hashes(hash, source, &table.layout);
             self.lookup.start(hash);
             self.is_searching = true;
         }

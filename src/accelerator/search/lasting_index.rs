@@ -42,7 +42,7 @@ impl Candidates for LastingIndex<'_> {
             match self.find(&mut locked, source, hash, from)? {
                 Some(candidate) => return Ok(candidate),
                 None if self.table.locking == Locking::WholeTable => {
-                    self.scan_to_end(locked, source, cursor)?;
+                    self.scan_to_end(locked, source, cursor, hash)?;
                 }
                 None if self.builders.limit() > 0 && !locked.state.plan.is_blocked() => {
                     self.await_build(locked, source, cursor, (hash, from))?;
@@ -176,7 +176,7 @@ impl LastingIndex<'_> {
             if !waits(&mut locked) {
                 break Ok(());
             }
-            if progress.has_stalled_at(locked.index().map_or(0, |it| it.scanned_rows() as u64)) {
+            if progress.has_stalled_at(locked.index().map_or(0, |it| it.rows_read() as u64)) {
                 locked.state.plan.block_for(5 * PATIENCE);
             }
         };
@@ -202,7 +202,7 @@ impl LastingIndex<'_> {
             // This scan will not see the rows that its own transaction changed before the index began.
             index.note_unseen_writes(by.id);
         }
-        let claim = index.claim_frontier(BATCH);
+        let claim = index.claim_frontier(hash, BATCH);
         drop(locked);
         let stops = |row: Entry| row.hash == hash;
         let (reached, read) = cursor.scan(source, &self.table.layout, claim.range.start, stops);
@@ -226,10 +226,11 @@ impl LastingIndex<'_> {
         mut locked: Locked<'a>,
         source: &mut impl Source,
         cursor: &mut Cursor,
+        hash: RowHash,
     ) -> Result<(), Halt> {
         cursor.lose_place();
         while let Some(index) = locked.index().filter(|index| !index.is_complete()) {
-            let claim = index.claim_frontier(BATCH);
+            let claim = index.claim_frontier(hash, BATCH);
             drop(locked);
             let (reached, read) =
                 cursor.scan(source, &self.table.layout, claim.range.start, |_| false);

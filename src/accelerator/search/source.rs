@@ -1,5 +1,7 @@
 //! What a search needs from the server.
 
+use crate::accelerator::hash_filter::HashFilter;
+use crate::accelerator::layout::Layout;
 use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::row::{Position, Row};
 use crate::accelerator::scan::{ReadError, Scanner};
@@ -26,6 +28,14 @@ pub trait Source: Scanner {
     fn next_before_image(&mut self) -> bool;
     /// The bytes after the current before-image, and whether they start with its after-image.
     fn rest_of_event(&self) -> (&[u8], bool);
+    /// The hashes of the rows that this event and those behind it name, in so many bytes at most.
+    /// `None` unless they are many, and yet a small part of the table.
+    fn waiting_rows(
+        &mut self,
+        layout: &Layout,
+        table_rows: u64,
+        bytes: usize,
+    ) -> Option<HashFilter>;
     /// The row that the server is looking for.
     fn wanted(&self) -> impl Row;
 

@@ -82,8 +82,15 @@ impl Chooser {
             let estimate = source.table().estimate_rows();
             let mut locked = table.lock();
             locked.state.room_request.estimated_rows = estimate;
+            let mut waiting_rows = None;
+            if let Some(bytes) = locked.room_for_waiting_rows().filter(|_| !table.wastes_builds()) {
+                drop(locked);
+                waiting_rows = source.waiting_rows(&table.layout, estimate, bytes as usize);
+                locked = table.lock();
+            }
             if locked.index().is_some()
-                || locked.admit(&facts.transaction, walks, || source.table().writers())
+                || locked
+                    .admit(&facts.transaction, walks, waiting_rows, || source.table().writers())
             {
                 self.refused_at = None;
                 return Strategy::LastingIndex;

@@ -10,6 +10,7 @@ use super::room_finder::RoomFinder;
 use super::room_request::RoomRequest;
 use super::wasted_reads::WastedReads;
 use crate::accelerator::budget::{GiveWay, MayDisplace};
+use crate::accelerator::hash_filter::HashFilter;
 use crate::accelerator::index::{Claim, Index, Loss};
 use crate::accelerator::open_table::Writers;
 use crate::accelerator::renumbering::Renumbering;
@@ -78,11 +79,29 @@ pub struct Locked<'a> {
 
 /// Starting an index.
 impl Locked<'_> {
+    /// An index on disk takes several times as long to build as the table takes to read, so the rows
+    /// of waiting events are worth a pass of their own. Gives the bytes that their hashes may take.
+    pub fn room_for_waiting_rows(&self) -> Option<u64> {
+        let (budget, room_request) = (&self.context.shared.budget, &self.state.room_request);
+        let pays = self.state.description.locking == Locking::Rows
+            && self.would_start_on_disk()
+            && !room_request.is_waiting()
+            && budget.has_disk_for(room_request.rows(), 0);
+        pays.then(|| budget.free() / 8)
+    }
+
+    fn would_start_on_disk(&self) -> bool {
+        let budget = &self.context.shared.budget;
+        let room = if self.state.plan.is_unused { budget.free() } else { budget.limit() };
+        self.state.room_request.least_bytes() > room || faults::strikes("tiny_runs")
+    }
+
     /// Starts an index if there is room for one. `writers` is asked once writes reach the index.
     pub fn admit(
         &mut self,
         by: &Transaction,
         server_walks: bool,
+        waiting_rows: Option<HashFilter>,
         writers: impl FnOnce() -> Writers,
     ) -> bool {
         if self.context.is_retired.load(Relaxed) {
@@ -95,6 +114,10 @@ impl Locked<'_> {
             let Guarded { description, state } = &mut *self.state;
             state.room_request.refuse(&description.name, budget);
             return false;
+        }
+        if let (Some(hashes), Some(index)) = (waiting_rows, self.index()) {
+            index.begin_with(hashes);
+            status::WAITING_ROW_SCANS.increment();
         }
         if self.state.description.locking == Locking::Rows {
             self.plan_build(by, writers());
@@ -121,8 +144,7 @@ impl Locked<'_> {
     fn start_index(&mut self, reads_per_walk: Option<u64>) -> bool {
         let (budget, room_request) = (&self.context.shared.budget, &self.state.room_request);
         let mut index = Index::new(room_request.rows(), reads_per_walk);
-        let room = if self.state.plan.is_unused { budget.free() } else { budget.limit() };
-        let outcome = match room_request.least_bytes() > room || faults::strikes("tiny_runs") {
+        let outcome = match self.would_start_on_disk() {
             true => index.entries.move_to_disk(budget),
             false => Ok(()),
         };

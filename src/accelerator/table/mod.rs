@@ -31,7 +31,7 @@ use super::index::Loss;
 use super::layout::Cascades;
 use super::open_table::Writers;
 use super::renumbering::Renumbering;
-use super::row::{Change, Entry, Position, Row};
+use super::row::{Change, Entry, Position, Row, RowHash};
 use super::transaction::{Ending, Transaction, TransactionId, UnixTime};
 use crate::faults;
 use crate::sync::lock;
@@ -185,6 +185,24 @@ impl Table {
         // Nobody waits for the outcome: the next row event finds the index there or not.
         let _ = table.settle(outcome);
         contested
+    }
+
+    /// For an index on disk: reads what it has for these hashes, in the file's order and under no lock.
+    pub fn look_up_together(&self, mut hashes: Vec<RowHash>) {
+        hashes.sort_unstable();
+        hashes.dedup();
+        let plan = self.lock().index().and_then(|index| {
+            hashes.truncate(index.entries.most_in_batch()?);
+            hashes.retain(|&hash| index.entries.would_read_for(hash));
+            index.entries.plan_batch()
+        });
+        if let Some(mut plan) = plan.filter(|_| !hashes.is_empty()) {
+            let outcome = plan.read(&hashes);
+            let mut locked = self.lock();
+            let outcome =
+                outcome.and_then(|()| locked.index().map_or(Ok(()), |it| it.entries.take_in(plan)));
+            let _ = locked.settle(outcome.map_err(Loss::from));
+        }
     }
 
     pub fn end_transaction(&self, id: TransactionId, how: Ending) {

@@ -1,16 +1,17 @@
-//! A build thread, and the shim's builder as its [`Session`].
+//! The threads that build indexes and read pages ahead, and the shim's builder as its [`Session`].
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::thread;
 
 use super::open_table::ServerTable;
+use super::pages::FetchedTable;
 use super::pausing::contain;
 use super::reader::Reader;
-use crate::accelerator::build::{Obstacle, Session, Visibility, read_range};
+use crate::accelerator::build::{Builders, Obstacle, Pages, Session, Visibility, read_range};
 use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::registry::{Phase, REGISTRY};
-use crate::accelerator::row::{Entry, Position};
+use crate::accelerator::row::{DefinitionId, Entry, Position};
 use crate::accelerator::scan::Range;
 use crate::accelerator::table::Description;
 use crate::boundary::{panic, sys};
@@ -18,17 +19,26 @@ use crate::table_name::TableName;
 
 /// Nobody joins it: the library is never unmapped, and a shutdown waits for its session.
 pub fn start() -> bool {
-    thread::Builder::new().name("pk_guard_build".into()).spawn(run).is_ok()
+    spawn("pk_guard_build", || run(sys::PKG_BUILDS, &REGISTRY.builders))
+}
+
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> bool {
+    thread::Builder::new().name(name.into()).spawn(body).is_ok()
 }
 
 /// After a panic: the accelerator pauses, which wakes the appliers that wait for this thread.
-fn run() {
+pub fn run(duty: sys::pkg_duty, pool: &Builders) {
+    let has_worked = in_session(duty, |builder| contain("build", || pool.work(builder)));
+    panic::contain("end_build_thread", || pool.thread_ended(has_worked.is_some()));
+}
+
+/// For the body of one of our threads.
+pub fn in_session<T>(
+    duty: sys::pkg_duty,
+    body: impl FnOnce(&mut dyn Session) -> Option<T>,
+) -> Option<T> {
     // SAFETY: this thread has no session yet.
-    let mut builder = NonNull::new(unsafe { sys::pkg_builder_start() }).map(Builder);
-    let has_worked =
-        builder.as_mut().and_then(|builder| contain("build", || REGISTRY.builders.work(builder)));
-    drop(builder);
-    panic::contain("end_build_thread", || REGISTRY.builders.thread_ended(has_worked.is_some()));
+    body(&mut Builder(NonNull::new(unsafe { sys::pkg_builder_start(duty) })?))
 }
 
 struct Builder(NonNull<sys::pkg_builder>);
@@ -54,13 +64,12 @@ impl Builder {
     fn open(
         &mut self,
         name: &TableName,
-        visibility: Visibility,
+        purpose: sys::pkg_purpose,
     ) -> Result<(sys::pkg_opened_table, Closing<'_>), Obstacle> {
         let (schema, table) = (name.schema.as_str().into(), name.table.as_str().into());
-        let (name, committed_only) =
-            (sys::pkg_table_name { schema, table }, visibility == Visibility::Committed);
+        let name = sys::pkg_table_name { schema, table };
         // SAFETY: the builder is live and has no table open, and the name outlives the call.
-        let opened = unsafe { sys::pkg_builder_open(self.0.as_ptr(), name, committed_only) };
+        let opened = unsafe { sys::pkg_builder_open(self.0.as_ptr(), name, purpose) };
         let closing = Closing(self);
         match opened.outcome {
             sys::PKG_OPEN_DONE => Ok((opened, closing)),
@@ -84,7 +93,11 @@ impl Session for Builder {
         range: Range,
         rows: &mut Vec<Entry>,
     ) -> Result<Position, Obstacle> {
-        let (opened, _closing) = self.open(&table.name, visibility)?;
+        let purpose = match visibility {
+            Visibility::Latest => sys::PKG_TO_SCAN_LATEST,
+            Visibility::Committed => sys::PKG_TO_SCAN_COMMITTED,
+        };
+        let (opened, _closing) = self.open(&table.name, purpose)?;
         if opened.table.definition != table.definition {
             return Err(Obstacle::Redefined);
         }
@@ -100,9 +113,25 @@ impl Session for Builder {
         name: &TableName,
         visitor: &mut dyn FnMut(&mut dyn OpenTable),
     ) -> Result<(), Obstacle> {
-        let (opened, _closing) = self.open(name, Visibility::Latest)?;
+        let (opened, _closing) = self.open(name, sys::PKG_TO_SCAN_LATEST)?;
         // SAFETY: the table stays open until this returns.
         visitor(&mut unsafe { ServerTable::new(opened.table) });
+        Ok(())
+    }
+
+    fn fetch(
+        &mut self,
+        name: &TableName,
+        definition: DefinitionId,
+        reader: &mut dyn FnMut(&mut dyn Pages),
+    ) -> Result<(), Obstacle> {
+        let builder = self.0.as_ptr();
+        let (opened, _closing) = self.open(name, sys::PKG_TO_FETCH)?;
+        if opened.table.definition != definition {
+            return Err(Obstacle::Redefined);
+        }
+        // SAFETY: the table stays open until this returns.
+        reader(&mut unsafe { FetchedTable::new(builder) });
         Ok(())
     }
 

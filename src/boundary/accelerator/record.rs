@@ -46,9 +46,19 @@ impl Row for Record<'_> {
         }
     }
 
-    #[cfg(vendor = "mysql")]
     fn digest(&self, document: &[u8]) -> u64 {
-        // SAFETY: the shim only reads the bytes, and checks their format as it goes.
-        unsafe { sys::pkg_document_digest(document.as_ptr(), document.len()) }
+        digest(document)
     }
+}
+
+#[cfg(vendor = "mysql")]
+pub fn digest(document: &[u8]) -> u64 {
+    // SAFETY: the shim only reads the bytes, and checks their format as it goes.
+    unsafe { sys::pkg_document_digest(document.as_ptr(), document.len()) }
+}
+
+/// It has no such columns.
+#[cfg(not(vendor = "mysql"))]
+pub fn digest(_: &[u8]) -> u64 {
+    0
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 
 use super::pausing::{self, contain};
-use super::{build_thread, ddl, directory, events, writes};
+use super::{ahead, build_thread, ddl, directory, events, writes};
 use crate::accelerator::housekeeping::{self, Housekeeper};
 use crate::accelerator::registry::REGISTRY;
 use crate::accelerator::warming::Role;
@@ -43,6 +43,7 @@ pub fn start() -> Result<(), String> {
     *lock(&HOUSEKEEPER) = Some((running, thread));
     REGISTRY.builders.start_threads_with(build_thread::start);
     pausing::begin_run();
+    ahead::follow_setting();
     // SAFETY: the callbacks are static, and the library is never unmapped.
     let is_installed = unsafe { sys::pkg_accelerator_install(&CALLBACKS) };
     is_installed.then_some(()).ok_or_else(|| "cannot hook the server's row events".into())
@@ -58,6 +59,7 @@ pub fn stop() {
     }
     // No index may outlive the hooks that keep it current. This ends the builds too.
     pausing::end_run();
+    ahead::remove();
     // SAFETY: it removes only hooks that are installed.
     unsafe { sys::pkg_accelerator_remove() };
 }

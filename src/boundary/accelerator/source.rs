@@ -1,8 +1,13 @@
 //! The shim's search as a [`Source`].
 
+use super::ahead::AHEAD;
+use super::applied_event::Applied;
 use super::open_table::ServerTable;
 use super::reader::{Reader, outcome_of};
 use super::record::Record;
+use crate::accelerator::ahead;
+use crate::accelerator::hash_filter::HashFilter;
+use crate::accelerator::layout::Layout;
 use crate::accelerator::open_table::OpenTable;
 use crate::accelerator::row::{Position, Row};
 use crate::accelerator::scan::{ReadError, Scanner};
@@ -67,6 +72,17 @@ impl Source for Search {
         }
         // SAFETY: the bytes are the event's, which outlives the search and does not change.
         (unsafe { std::slice::from_raw_parts(rest, rest_length) }, rest_starts_with_after_image)
+    }
+
+    fn waiting_rows(
+        &mut self,
+        layout: &Layout,
+        table_rows: u64,
+        bytes: usize,
+    ) -> Option<HashFilter> {
+        // SAFETY: the search is live, and so is its event.
+        let event = unsafe { Applied::new(sys::pkg_search_event(self.raw)) };
+        ahead::waiting_rows(&AHEAD, &event, layout, table_rows, bytes)
     }
 
     #[inline]

@@ -313,7 +313,9 @@ impl Author<'_> {
         let bytes = pick(self.sql.rng, &[0, 1 << 10, 1 << 12, 1 << 13, 1 << 14, 1 << 16, 1 << 20]);
         self.history.push(
             Plugin,
-            [match self.sql.rng.u8(..6) {
+            [match self.sql.rng.u8(..8) {
+                6 => format!("SET GLOBAL pk_guard_read_ahead = {}", self.sql.rng.u8(..3)),
+                7 => format!("SET GLOBAL pk_guard_read_ahead_threads = {}", self.sql.rng.u8(..4)),
                 0 => "SET GLOBAL pk_guard_accelerate = NOT @@pk_guard_accelerate".into(),
                 1 => format!("SET GLOBAL pk_guard_build_threads = {}", self.sql.rng.u8(..4)),
                 _ => format!("SET GLOBAL pk_guard_index_memory = {bytes}"),

@@ -8,6 +8,7 @@ use super::workload::Workload;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::time::Instant;
+use testkit::Server;
 
 /// Stock and MySQL are run only once when they take longer than this.
 const SLOW_SECONDS: f64 = 3.0;
@@ -106,13 +107,16 @@ impl Bench {
         Ok(comparison)
     }
 
+    /// With `--perf`, it records until the result is dropped.
+    pub fn profile(&self, server: &Server, label: &str) -> Result<Option<Profiler>> {
+        let Some(directory) = &self.args.perf else { return Ok(None) };
+        std::fs::create_dir_all(directory)?;
+        Profiler::attach(server.pid(), &directory.join(format!("{label}.perf"))).map(Some)
+    }
+
     /// The server ends with its sample, so that its purge does not run into the next.
     fn sample(&self, mut replay: Replay, label: &str) -> Result<Sample> {
-        let profile = self.args.perf.as_ref().map(|directory| {
-            std::fs::create_dir_all(directory)?;
-            Profiler::attach(replay.server.pid(), &directory.join(format!("{label}.perf")))
-        });
-        let profiler = profile.transpose()?;
+        let profiler = self.profile(&replay.server, label)?;
         let sample = replay.time(self.args.time_limit as f64, |_, _| ())?;
         drop(profiler);
         if sample.stopped_at.is_none() {

@@ -115,7 +115,7 @@ pub fn large(bench: &Bench) -> Result<()> {
 fn load(bench: &Bench, session: &mut Connection, rows: u64, keyed: bool, selection: &str) {
     let blog = bench.workload("blog").expect("it is built in");
     let workload = Workload { rows: rows / COPIES, ..blog };
-    recording::run_all(session, &workload.numbers());
+    recording::run_all(session, &super::workload::numbers(workload.rows));
     session.run("SET sql_log_bin = 0").run(&workload.setup_sql(keyed)[0]);
     let firsts: Vec<_> = (0..COPIES).map(|copy| format!("({})", copy * workload.rows)).collect();
     // Without the checks, MariaDB loads an empty table in bulk. Without a join buffer, ids ascend.

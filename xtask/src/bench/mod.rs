@@ -13,6 +13,7 @@ mod large;
 mod overhead;
 mod peer;
 pub mod ratio;
+mod read_ahead;
 pub mod recording;
 pub mod replay;
 pub mod report;
@@ -40,6 +41,9 @@ pub struct Args {
     /// Run only these of the workloads
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     workload: Vec<String>,
+    /// Measure reading ahead only on tables of these shapes
+    #[arg(long, value_delimiter = ',', value_name = "NAME")]
+    shape: Vec<String>,
     /// Take the workloads from a file like xtask/workloads.toml
     #[arg(long, value_name = "FILE")]
     workloads_from: Option<PathBuf>,
@@ -87,6 +91,8 @@ enum Measure {
     Memory,
     /// A table four times the buffer pool
     Pool,
+    /// Tables of ten times the buffer pool, also on a simulated slow disk. Name a real disk in --directory
+    ReadAhead,
     /// One change to a cold table, against stock's single scan
     OneChange,
     /// Four optimistic workers
@@ -113,12 +119,13 @@ enum Measure {
 
 type Section = fn(&Bench) -> Result<()>;
 
-const SECTIONS: [(Measure, Section); 15] = [
+const SECTIONS: [(Measure, Section); 16] = [
     (Measure::Workloads, speed::workloads),
     (Measure::Scale, speed::scale),
     (Measure::Extremes, extremes::extremes),
     (Measure::Memory, index::memory),
     (Measure::Pool, speed::pool),
+    (Measure::ReadAhead, read_ahead::read_ahead),
     (Measure::OneChange, speed::one_change),
     (Measure::Parallel, speed::parallel),
     (Measure::Budget, speed::budget),

@@ -59,7 +59,7 @@ impl Recording {
         let mut replica = server(install).start();
         let mut link = replica.replicate_from(&primary);
         let mut session = primary.connect();
-        run_all(&mut session, &workload.numbers());
+        run_all(&mut session, &super::workload::numbers(workload.rows));
         run_all(&mut session, &workload.setup_sql(keyed));
         link.sync().stop_sql();
         let table_bytes = session.run("ANALYZE LOCAL TABLE t").number(

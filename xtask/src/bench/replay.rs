@@ -57,6 +57,7 @@ pub struct Sample {
     /// The share of the changes applied, if the time limit ended the run.
     pub stopped_at: Option<f64>,
     pub rows_read: u64,
+    pub pages_read: u64,
     /// Index builds and fall-back scans.
     pub scans: u64,
     /// Before the work, which on a warm replica is the whole table's index.
@@ -136,6 +137,7 @@ impl<'a> Replay<'a> {
             scans,
             index_bytes,
             pool_bytes,
+            ..Sample::default()
         })
     }
 

@@ -45,17 +45,6 @@ impl Workload {
         self
     }
 
-    /// Fills `n` by doubling. Only the primary needs it.
-    pub fn numbers(&self) -> Vec<String> {
-        let sizes = (0..).map(|power| 1 << power).take_while(|size: &u64| *size < self.rows);
-        let doublings = sizes.map(|size| {
-            format!("INSERT INTO n SELECT id + {size} FROM n WHERE id <= {}", self.rows - size)
-        });
-        let create = "CREATE TABLE n (id INT PRIMARY KEY); INSERT INTO n VALUES (1)";
-        let before = ["SET sql_log_bin = 0".into(), create.into()];
-        before.into_iter().chain(doublings).chain(["SET sql_log_bin = 1".into()]).collect()
-    }
-
     pub fn setup_sql(&self, keyed: bool) -> Vec<String> {
         let key = if keyed { ", PRIMARY KEY (id)" } else { "" };
         let expand = |sql: &String| sql.replace("{key}", key);
@@ -83,6 +72,16 @@ impl Workload {
     fn with_rows(&self, sql: &str) -> String {
         sql.replace("{rows}", &self.rows.to_string())
     }
+}
+
+/// Fills `n` from 1 by doubling, outside the binary log.
+pub fn numbers(rows: u64) -> Vec<String> {
+    let sizes = (0..).map(|power| 1 << power).take_while(|size: &u64| *size < rows);
+    let doublings = sizes
+        .map(|size| format!("INSERT INTO n SELECT id + {size} FROM n WHERE id <= {}", rows - size));
+    let create = "CREATE TABLE n (id INT PRIMARY KEY); INSERT INTO n VALUES (1)";
+    let before = ["SET sql_log_bin = 0".into(), create.into()];
+    before.into_iter().chain(doublings).chain(["SET sql_log_bin = 1".into()]).collect()
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! Where the entries of an index are kept: in memory, or with the older ones on disk.
 
+mod batch_lookup;
 mod levels;
 mod merged;
 mod on_disk;
-mod read_ahead;
 
+use batch_lookup::BatchLookup;
 use on_disk::OnDisk;
-use read_ahead::ReadAhead;
 
 use super::entries::Entries;
 use crate::accelerator::budget::{Budget, MayDisplace};
@@ -203,15 +203,26 @@ impl Store {
         self.on_disk.as_mut().map_or(Ok(false), |it| it.tidy())
     }
 
-    pub fn plan_read_ahead(&self) -> Option<ReadAhead> {
-        self.on_disk.as_ref().map(|it| it.plan_read_ahead())
+    /// As [`Self::first`], for a hint: it changes nothing, and reads no disk.
+    pub fn peek(&self, hash: RowHash, from: Position) -> Option<Position> {
+        let known = self.on_disk.as_ref().and_then(|it| it.known_first(hash));
+        self.memory.first(hash, from).into_iter().chain(known.filter(|&it| it >= from)).min()
+    }
+
+    /// `None` in memory, where a batch saves nothing.
+    pub fn most_in_batch(&self) -> Option<usize> {
+        self.on_disk.as_ref().map(|it| it.most_known())
+    }
+
+    pub fn plan_batch(&self) -> Option<BatchLookup> {
+        self.on_disk.as_ref().map(|it| it.plan_batch())
     }
 
     pub fn would_read_for(&self, hash: RowHash) -> bool {
         self.on_disk.as_ref().is_some_and(|it| !it.knows(hash))
     }
 
-    pub fn take_in(&mut self, read: ReadAhead) -> Result<(), NoRoom> {
+    pub fn take_in(&mut self, read: BatchLookup) -> Result<(), NoRoom> {
         self.on_disk.as_mut().map_or(Ok(()), |it| it.take_in(read))
     }
 }

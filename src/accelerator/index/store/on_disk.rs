@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use foldhash::HashMap;
 use itertools::{EitherOrBoth, Itertools};
 
+use super::batch_lookup::BatchLookup;
 use super::levels::Levels;
 use super::merged::{Known, Merged};
-use super::read_ahead::ReadAhead;
 use crate::accelerator::budget::Budget;
 use crate::accelerator::disk::{Record, Run};
 use crate::accelerator::index::entries::Entries;
@@ -68,7 +68,7 @@ impl OnDisk {
         self.share(6)
     }
 
-    fn most_known(&self) -> usize {
+    pub fn most_known(&self) -> usize {
         // What a table of a power of two holds, since any other size would be rounded up.
         ((self.share(8) / BYTES_PER_KNOWN + 1).next_power_of_two() / 16 * 7).clamp(1, MOST_KNOWN)
     }
@@ -111,16 +111,20 @@ impl OnDisk {
         allocate(|| self.known.try_reserve(more))
     }
 
-    pub fn plan_read_ahead(&self) -> ReadAhead {
-        let (levels, most_rows) = (self.levels.all.clone(), self.most_known());
-        ReadAhead { levels, version: self.version, most_rows, found: Vec::new(), extra_reads: 0 }
+    pub fn plan_batch(&self) -> BatchLookup {
+        let levels = self.levels.all.clone();
+        BatchLookup { levels, version: self.version, found: Vec::new(), extra_reads: 0 }
+    }
+
+    pub fn known_first(&self, hash: RowHash) -> Option<Position> {
+        self.known.get(&hash)?.first
     }
 
     pub fn knows(&self, hash: RowHash) -> bool {
         self.known.contains_key(&hash)
     }
 
-    pub fn take_in(&mut self, read: ReadAhead) -> Result<(), NoRoom> {
+    pub fn take_in(&mut self, read: BatchLookup) -> Result<(), NoRoom> {
         self.levels.note_extra_reads(read.extra_reads);
         if read.version == self.version {
             self.make_room_to_know(read.found.len())?;

@@ -40,7 +40,7 @@ fn agrees_with_an_ordered_set_wherever_the_entries_lie() {
                     model = model.into_iter().filter_map(|it| change.entry(it)).collect();
                 }
                 26..100 => {
-                    if let Some(mut ahead) = store.plan_read_ahead() {
+                    if let Some(mut ahead) = store.plan_batch() {
                         ahead.read(&[near.hash]).unwrap();
                         store.take_in(ahead).unwrap();
                     }

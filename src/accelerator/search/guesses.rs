@@ -9,7 +9,7 @@ use crate::accelerator::row::RowHash;
 const IMAGES: usize = 16;
 
 #[derive(Default)]
-pub struct Lookahead {
+pub struct Guesses {
     hashes: [RowHash; IMAGES],
     /// Of the first row that was guessed.
     expected: Option<RowHash>,
@@ -17,7 +17,7 @@ pub struct Lookahead {
     has_failed: bool,
 }
 
-impl Lookahead {
+impl Guesses {
     /// Comes for each row, and mostly gives nothing. After a wrong guess there are no more.
     #[inline]
     pub fn next_hashes(

@@ -9,16 +9,15 @@ use crate::memory::{NoRoom, reserve};
 /// A search that takes longer has waited for the disk.
 const CACHED: Duration = Duration::from_micros(60);
 
-pub struct ReadAhead {
+pub struct BatchLookup {
     pub(super) levels: Vec<Level>,
     /// The results hold as long as the index has this version.
     pub(super) version: u64,
-    pub most_rows: usize,
     pub(super) found: Vec<(RowHash, Known)>,
     pub(super) extra_reads: usize,
 }
 
-impl ReadAhead {
+impl BatchLookup {
     /// The hashes ascend.
     pub fn read(&mut self, hashes: &[RowHash]) -> Result<(), NoRoom> {
         reserve(&mut self.found, hashes.len())?;
