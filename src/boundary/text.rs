@@ -44,11 +44,10 @@ impl pkg_bytes {
     /// # Safety
     /// The shim lends the bytes for as long as the result lives.
     pub unsafe fn read(&self) -> &[u8] {
-        // SAFETY: the caller's promise.
         if self.length == 0 {
-            &[]
-        } else {
-            unsafe { slice::from_raw_parts(self.data, self.length) }
+            return &[];
         }
+        // SAFETY: the caller's promise.
+        unsafe { slice::from_raw_parts(self.data, self.length) }
     }
 }

@@ -1,6 +1,8 @@
 //! Which rows of a table the events in the relay log name. The applier reads that itself, before it
 //! starts a build that would take far longer.
 
+use std::time::Duration;
+
 use super::channel::Lookahead;
 use super::event::Logged;
 use super::follower::AppliedEvent;
@@ -19,6 +21,12 @@ const LOG_BYTES_PER_TABLE_ROW: u64 = 4;
 const MOST_LOG_BYTES: u64 = 512 << 20;
 /// Reading an event costs as much as so many more bytes.
 const BYTES_PER_EVENT: u64 = 64;
+/// Waiting so long for the receiver costs as much again.
+const WAIT_NANOS_PER_TABLE_ROW: u64 = 10;
+const MOST_WAIT: Duration = Duration::from_secs(1);
+/// A receiver that has written nothing for so long may be waiting for room.
+const MOST_SILENCE: Duration = Duration::from_millis(100);
+const WAIT_STEP: Duration = Duration::from_millis(2);
 
 /// As [`Source::waiting_rows`](crate::accelerator::search::Source::waiting_rows).
 pub fn waiting_rows(
@@ -37,7 +45,10 @@ pub fn waiting_rows(
         HashFilter::within(bytes.min(most_rows.saturating_mul(2)).min(32 << 20)).ok()?;
     let (mut hasher, mut table_id) = (ImageHasher::new(ahead.host), event.table_id());
     let mut budget = (table_rows * LOG_BYTES_PER_TABLE_ROW).clamp(1 << 20, MOST_LOG_BYTES);
-    while let Some((_, logged)) = log.next().filter(|_| budget > 0 && !hashes.is_full()) {
+    let mut arrival = Arrival::within(Duration::from_nanos(table_rows * WAIT_NANOS_PER_TABLE_ROW));
+    while budget > 0 && !hashes.is_full() {
+        let Some((_, logged)) = log.next() else { if arrival.wait() { continue } else { break } };
+        arrival.note(&logged);
         budget = budget.saturating_sub(BYTES_PER_EVENT);
         match logged {
             // A table of that name in another schema only adds a few hashes.
@@ -59,4 +70,42 @@ pub fn waiting_rows(
     }
     hashes.shrink();
     (hashes.added() >= FEWEST_ROWS || is_forced).then_some(hashes)
+}
+
+/// On a replica that is not behind, the applier meets a large transaction while most of it is on its way.
+struct Arrival {
+    is_within_transaction: bool,
+    time_left: Duration,
+    silence: Duration,
+}
+
+impl Arrival {
+    fn within(time: Duration) -> Self {
+        Self {
+            is_within_transaction: false,
+            time_left: time.min(MOST_WAIT),
+            silence: Duration::ZERO,
+        }
+    }
+
+    fn note(&mut self, event: &Logged) {
+        self.silence = Duration::ZERO;
+        match event {
+            Logged::Rows(_) => self.is_within_transaction = true,
+            Logged::Commit => self.is_within_transaction = false,
+            _ => {}
+        }
+    }
+
+    /// Tells whether it did, and so whether to look again.
+    fn wait(&mut self) -> bool {
+        let waits = self.is_within_transaction
+            && self.time_left >= WAIT_STEP
+            && self.silence < MOST_SILENCE;
+        if waits {
+            std::thread::sleep(WAIT_STEP);
+            (self.time_left, self.silence) = (self.time_left - WAIT_STEP, self.silence + WAIT_STEP);
+        }
+        waits
+    }
 }

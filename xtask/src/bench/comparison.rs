@@ -33,11 +33,7 @@ impl Comparison {
     }
 
     pub fn processor_ratio(&self, variant: Variant, base: Variant) -> Option<Ratio> {
-        let [samples, bases] = [variant, base].map(|variant| {
-            let by_processor = |it: &Sample| Sample { seconds: it.processor_seconds, ..it.clone() };
-            self.samples(variant).iter().map(by_processor).collect::<Vec<_>>()
-        });
-        Ratio::of(&samples, &bases)
+        Ratio::by(|it| it.processor_seconds, self.samples(variant), self.samples(base))
     }
 
     /// Whether each variant that is still being run has a settled ratio to each of its bases.

@@ -71,7 +71,7 @@ pub struct Args {
     /// Where the servers keep their files while they run
     #[arg(long, default_value = "/dev/shm", value_name = "DIR")]
     directory: PathBuf,
-    /// Write the workloads' chart to this SVG file
+    /// Write the chart of the workloads, or of reading ahead, to this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
     /// Run `perf record` over each timed part, into DIR/<workload>-<variant>.perf

@@ -96,6 +96,6 @@ fn compare(
         |plugin| instructions::count(server.clone().plugin(plugin), &selection, &run);
     let (stock, loaded) = (instructions(Plugin::Absent)?, instructions(Plugin::Loaded)?);
     let percent = (loaded as f64 / stock as f64 - 1.0) * 100.0;
-    let cost = format!("{percent:+.2}% (≤ 1%: {})", verdict(percent <= 1.0));
+    let cost = format!("{percent:+.2}% (≤ 0.5%: {})", verdict(percent <= 0.5));
     Ok(vec![work.into(), count(stock), count(loaded), cost])
 }

@@ -40,6 +40,14 @@ impl Ratio {
         })
     }
 
+    /// Of another measure than the time.
+    pub fn by(measure: fn(&Sample) -> f64, samples: &[Sample], bases: &[Sample]) -> Option<Self> {
+        let measured = |it: &Sample| Sample { seconds: measure(it), ..it.clone() };
+        let [samples, bases] =
+            [samples, bases].map(|it| it.iter().map(measured).collect::<Vec<_>>());
+        Self::of(&samples, &bases)
+    }
+
     /// More rounds cannot narrow a bound.
     pub fn is_settled(self) -> bool {
         let is_close = |end: f64| (end / self.value - 1.0).abs() <= SETTLED;

@@ -3,6 +3,7 @@
 //! As in `large`, each replica loads its own table, and a primary holds only the rows that will change.
 
 use super::Bench;
+use super::chart::{self, Chart};
 use super::ratio::Ratio;
 use super::recording;
 use super::replay::{Sample, processor_seconds};
@@ -71,8 +72,26 @@ const SHAPES: [Shape; 7] = [
     Shape { name: "many-tables", tables: 100, works: &[Work::SingleRows], ..PLAIN },
 ];
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Variant {
+    /// On a stock server.
+    Keyed,
+    Keyless,
+    /// With a key, and `pk_guard_read_ahead = ALL`.
+    All,
+}
+
+struct Outcome {
+    shape: &'static str,
+    times_pool: f64,
+    work: Work,
+    latency: Duration,
+    /// For each variant.
+    samples: [Vec<Sample>; 3],
+}
+
 struct Replica {
-    name: &'static str,
+    variant: Variant,
     link: Link,
     session: Connection,
     server: Server,
@@ -80,14 +99,14 @@ struct Replica {
 }
 
 pub fn read_ahead(bench: &Bench) -> Result<()> {
-    let (mut rows, chosen) = (Vec::new(), &bench.args.shape);
+    let (mut results, chosen) = (Vec::new(), &bench.args.shape);
     let names = SHAPES.map(|shape| shape.name);
     let unknown = chosen.iter().find(|it| !names.iter().any(|name| name.eq_ignore_ascii_case(it)));
     ensure!(unknown.is_none(), "no shape {unknown:?} among: {}", names.join(", "));
     ensure!(bench.args.runs as u64 * 2 < SLICES, "--runs must be below {}", SLICES / 2);
     let is_chosen = |shape: &Shape| chosen.iter().any(|it| it.eq_ignore_ascii_case(shape.name));
     for shape in SHAPES.into_iter().filter(|shape| chosen.is_empty() || is_chosen(shape)) {
-        rows.extend(measure(bench, Shape { rows: shape.rows / bench.args.shrink, ..shape })?);
+        results.extend(measure(bench, Shape { rows: shape.rows / bench.args.shrink, ..shape })?);
     }
     let header = [
         "Shape",
@@ -102,11 +121,57 @@ pub fn read_ahead(bench: &Bench) -> Result<()> {
         "Its processor time",
         "Its page reads",
     ];
-    report::table("Reading ahead", &header, &rows);
+    report::table("Reading ahead", &header, &results.iter().map(Outcome::row).collect::<Vec<_>>());
+    if let Some(path) = &bench.args.chart {
+        std::fs::write(path, chart::svg(chart_of(&bench.install.name, &results)))?;
+    }
     Ok(())
 }
 
-fn measure(bench: &Bench, shape: Shape) -> Result<Vec<Vec<String>>> {
+fn chart_of(server: &str, results: &[Outcome]) -> Chart<'static> {
+    let group = |it: &Outcome| {
+        let bars = [Variant::Keyed, Variant::Keyless, Variant::All]
+            .map(|of| it.ratio(of, |it| it.seconds));
+        (format!("{}, {}", it.shape, it.work.name()), bars.into())
+    };
+    Chart {
+        title: format!("Time to catch up on a table of ten times the buffer pool ({server})"),
+        series: &[
+            ("stock, with a key", "#999999"),
+            ("pk_guard, no key", "#56b4e9"),
+            ("pk_guard, with a key and ALL", "#0072b2"),
+        ],
+        groups: results.iter().filter(|it| !it.latency.is_zero()).map(group).collect(),
+        least: 0.05,
+        note: "Shorter is better. Logarithmic scale; each read is delayed by a simulated 0.5 ms.",
+    }
+}
+
+impl Outcome {
+    fn ratio(&self, variant: Variant, measure: fn(&Sample) -> f64) -> Option<Ratio> {
+        Ratio::by(measure, &self.samples[variant as usize], &self.samples[Variant::Keyed as usize])
+    }
+
+    fn row(&self) -> Vec<String> {
+        let mut times: Vec<_> =
+            self.samples[Variant::Keyed as usize].iter().map(|it| it.seconds).collect();
+        times.sort_by(f64::total_cmp);
+        let start = [
+            self.shape.into(),
+            format!("{:.1}", self.times_pool),
+            self.work.name().into(),
+            duration(self.latency.as_secs_f64()),
+            cell(times.get(times.len() / 2), |&seconds| duration(seconds)),
+        ];
+        let measures: [fn(&Sample) -> f64; 3] =
+            [|it| it.seconds, |it| it.processor_seconds, |it| it.pages_read as f64];
+        let ratios =
+            |variant| measures.map(|it| cell(self.ratio(variant, it), |it| it.to_string()));
+        [&start[..], &ratios(Variant::Keyless), &ratios(Variant::All)].concat()
+    }
+}
+
+fn measure(bench: &Bench, shape: Shape) -> Result<Vec<Outcome>> {
     announce(format!("Loading {} rows of the shape {}", shape.rows, shape.name));
     let primaries = [false, true].map(|keyed| {
         let options = ["--server-id=1", "--innodb-buffer-pool-size=512M"];
@@ -119,12 +184,10 @@ fn measure(bench: &Bench, shape: Shape) -> Result<Vec<Vec<String>>> {
         session.run(shape.settings[usize::from(!bench.install.is_mariadb())]);
         session
     });
-    let variants =
-        [("keyed", true, None), ("warm", false, Some("KEYLESS")), ("all", true, Some("ALL"))];
     let mut replicas = std::thread::scope(|scope| {
-        let threads = variants.map(|(name, keyed, setting)| {
-            let primary = &primaries[usize::from(keyed)];
-            scope.spawn(move || Replica::start(bench, primary, shape, name, keyed, setting))
+        let threads = [Variant::Keyed, Variant::Keyless, Variant::All].map(|variant| {
+            let primary = &primaries[usize::from(variant != Variant::Keyless)];
+            scope.spawn(move || Replica::start(bench, primary, shape, variant))
         });
         threads.map(|thread| thread.join().expect("a replica loads"))
     });
@@ -141,7 +204,7 @@ fn measure(bench: &Bench, shape: Shape) -> Result<Vec<Vec<String>>> {
     let times_pool =
         bytes as f64 / replicas[0].session.number("SELECT @@innodb_buffer_pool_size") as f64;
 
-    let mut lines = Vec::new();
+    let mut outcomes = Vec::new();
     for (&work, latency) in shape.works.iter().flat_map(|work| LATENCIES.map(|it| (work, it))) {
         let mut samples: [Vec<_>; 3] = Default::default();
         for round in 0..bench.args.runs {
@@ -154,26 +217,7 @@ fn measure(bench: &Bench, shape: Shape) -> Result<Vec<Vec<String>>> {
                 samples[at].push(replicas[at].catch_up(bench, latency, &label)?);
             }
         }
-        let [keyed, ours, all] = &samples;
-        let ratios = |samples: &[Sample]| {
-            let measures: [fn(&Sample) -> f64; 3] =
-                [|it| it.seconds, |it| it.processor_seconds, |it| it.pages_read as f64];
-            measures.map(|measure| {
-                let by = |it: &Sample| Sample { seconds: measure(it), ..Sample::default() };
-                let [ours, base] = [samples, keyed].map(|it| it.iter().map(by).collect::<Vec<_>>());
-                cell(Ratio::of(&ours, &base), |ratio| ratio.to_string())
-            })
-        };
-        let mut times: Vec<_> = keyed.iter().map(|it| it.seconds).collect();
-        times.sort_by(f64::total_cmp);
-        let start = [
-            shape.name.into(),
-            format!("{times_pool:.1}"),
-            work.name().into(),
-            duration(latency.as_secs_f64()),
-            cell(times.get(times.len() / 2), |&seconds| duration(seconds)),
-        ];
-        lines.push([&start[..], &ratios(ours), &ratios(all)].concat());
+        outcomes.push(Outcome { shape: shape.name, times_pool, work, latency, samples });
     }
     let contents = replicas.each_mut().map(|it| {
         let sum = |table| it.session.rows(format!("SELECT COUNT(*), SUM(value) FROM t{table}"));
@@ -181,7 +225,7 @@ fn measure(bench: &Bench, shape: Shape) -> Result<Vec<Vec<String>>> {
     });
     ensure!(contents.iter().all(|it| *it == contents[0]), "the replicas differ: {contents:?}");
     ensure!(replicas[1].session.status("Pk_guard_fallback_scans") == 0, "the index did not serve");
-    Ok(lines)
+    Ok(outcomes)
 }
 
 impl Work {
@@ -243,37 +287,33 @@ impl Shape {
 
 impl Replica {
     /// It starts anew after the load, with its small pool.
-    fn start(
-        bench: &Bench,
-        primary: &Server,
-        shape: Shape,
-        name: &'static str,
-        keyed: bool,
-        setting: Option<&str>,
-    ) -> Self {
+    fn start(bench: &Bench, primary: &Server, shape: Shape, variant: Variant) -> Self {
         let disk = SlowDisk::default();
         let options = [
-            format!("--server-id={}", 2 + name.len()),
-            format!("--loose-pk-guard-read-ahead={}", setting.unwrap_or("OFF")),
+            format!("--server-id={}", 2 + variant as u8),
+            format!(
+                "--loose-pk-guard-read-ahead={}",
+                if variant == Variant::All { "ALL" } else { "KEYLESS" }
+            ),
             "--loose-pk-guard-mode=OFF".into(),
             "--innodb-buffer-pool-size=512M".into(),
             "--loose-innodb-flush-method=O_DIRECT".into(),
         ];
-        let plugin = if setting.is_some() { Plugin::Loaded } else { Plugin::Absent };
+        let plugin = if variant != Variant::Keyed { Plugin::Loaded } else { Plugin::Absent };
         let server = recording::server(&bench.install).plugin(plugin).options(options);
         let mut server = disk.under(server).start();
-        shape.load(&mut server.connect(), keyed, 1);
+        shape.load(&mut server.connect(), variant != Variant::Keyless, 1);
         server.reconfigure(|it| it.option(format!("--innodb-buffer-pool-size={POOL_MIB}M")));
         server.restart();
         let mut link = server.link(primary, "");
         link.configure("").start_io();
-        Self { name, link, session: server.connect(), server, disk }
+        Self { variant, link, session: server.connect(), server, disk }
     }
 
     /// The pages read include those of purge, which has ended on return.
     fn catch_up(&mut self, bench: &Bench, latency: Duration, label: &str) -> Result<Sample> {
         let end = self.link.wait_for_relay_log().source_position();
-        let label = format!("{label}-{}", self.name);
+        let label = format!("{label}-{:?}", self.variant).to_lowercase();
         let pages = self.session.status("Innodb_pages_read");
         let profiler = bench.profile(&self.server, &label)?;
         self.disk.set_latency(latency);

@@ -1,5 +1,6 @@
 //! The measures that compare times to catch up.
 
+use super::chart::Chart;
 use super::comparison::Comparison;
 use super::ratio::Ratio;
 use super::recording::{self, Recording};
@@ -9,7 +10,7 @@ use super::workload::Workload;
 use super::{Bench, chart, instructions};
 use anyhow::Result;
 
-const WARM_TARGET: f64 = 1.05;
+const WARM_TARGET: f64 = 1.0;
 
 pub fn workloads(bench: &Bench) -> Result<()> {
     let mut results = Vec::new();
@@ -64,7 +65,7 @@ pub fn workloads(bench: &Bench) -> Result<()> {
     let header = ["Workload", "Variant", "Runs", "Range", "Rows read", "Builds and scans"];
     report::table("Spread and work done", &header, &details);
     if let Some(path) = &bench.args.chart {
-        std::fs::write(path, chart::svg(&bench.install.name, &results))?;
+        std::fs::write(path, chart::svg(chart_of(&bench.install.name, &results)))?;
     }
     if bench.args.against.is_some() {
         against_the_other_build(&results);
@@ -73,6 +74,27 @@ pub fn workloads(bench: &Bench) -> Result<()> {
         unsettled_in_instructions(bench, &results)?;
     }
     Ok(())
+}
+
+fn chart_of(server: &str, results: &[(Workload, Comparison)]) -> Chart<'static> {
+    let bars = |it: &Comparison| [Stock, Peer, Cold, Warm].map(|variant| it.ratio(variant, Keyed));
+    Chart {
+        title: format!(
+            "Time to catch up with no key, as a multiple of the time with one ({server})"
+        ),
+        series: &[
+            ("stock", "#999999"),
+            ("MySQL 8.4", "#e69f00"),
+            ("pk_guard, cold", "#0072b2"),
+            ("pk_guard, warm", "#56b4e9"),
+        ],
+        groups: results
+            .iter()
+            .map(|(workload, it)| (workload.name.clone(), bars(it).into()))
+            .collect(),
+        least: 0.5,
+        note: "Shorter is better. Logarithmic scale; > marks a run stopped at the time limit.",
+    }
 }
 
 fn against_the_other_build(results: &[(Workload, Comparison)]) {

@@ -178,3 +178,6 @@ impl Row for Unpacked<'_> {
         self.host.digest(document)
     }
 }
+
+#[cfg(test)]
+mod tests;
