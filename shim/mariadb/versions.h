@@ -39,6 +39,11 @@
 #define OPTION_BINLOG_THIS_TRX OPTION_KEEP_LOG
 #endif
 
+#ifndef HA_FULLTEXT_legacy
+#define HA_FULLTEXT_legacy HA_FULLTEXT
+#define HA_SPATIAL_legacy HA_SPATIAL
+#endif
+
 // No statement has these flags before 10.7.
 #ifndef ALTER_PARTITION_CONVERT_IN
 #define ALTER_PARTITION_CONVERT_IN 0

@@ -26,11 +26,18 @@ pkg_log_place pkg::place_of_event(const Rows_log_event *event)
 
 uint32_t pkg::logged_columns_of(const Rows_log_event *event)
 {
-  TABLE *table= event->m_table, *conversion;
+  const TABLE *table= event->m_table;
   const rpl_group_info *group= table->in_use->rgi_slave;
-  table_def *logged;
-  const bool is_alike= group && group->get_table_data(table, &logged, &conversion) && !conversion;
-  return is_alike && logged->size() <= table->s->fields ? uint32_t(logged->size()) : 0;
+  // The tables that triggers and foreign keys need come after the mapped ones.
+  const TABLE_LIST *use= group ? group->tables_to_lock : nullptr;
+  for (uint number= 0; use && number < group->tables_to_lock_count; number++, use= use->next_global)
+    if (use->table == table)
+    {
+      const auto *mapped= static_cast<const RPL_TABLE_LIST *>(use);
+      const ulong columns= mapped->m_tabledef.size();
+      return !mapped->m_conv_table && columns <= table->s->fields ? uint32_t(columns) : 0;
+    }
+  return 0;
 }
 
 uint32_t pkg::search_key_of(const Rows_log_event *event)
@@ -44,8 +51,8 @@ bool pkg::is_stored(const Field *field) { return field->stored_in_db(); }
 
 bool pkg::is_btree(const KEY &key)
 {
-  return key.algorithm == HA_KEY_ALG_UNDEF || key.algorithm == HA_KEY_ALG_BTREE ||
-         key.algorithm == HA_KEY_ALG_HASH;
+  return !(key.flags & (HA_FULLTEXT_legacy | HA_SPATIAL_legacy)) &&
+         (key.algorithm == HA_KEY_ALG_UNDEF || key.algorithm == HA_KEY_ALG_BTREE);
 }
 
 namespace

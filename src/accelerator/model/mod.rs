@@ -44,6 +44,7 @@ fn the_applier_takes_the_row_that_a_stock_one_would() {
         2 * tally.served > tally.left_to_server && tally.missed * tally.steps_on_disk > 0,
         "{tally:?}"
     );
+    assert!(crate::status::WAITING_ROW_SCANS.get() > 0, "no index had a first pass");
 }
 
 fn play(seed: u64, tally: &mut Tally) {
