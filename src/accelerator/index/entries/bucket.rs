@@ -3,6 +3,9 @@
 use crate::accelerator::row::{Entry, Position, RowHash};
 
 pub const SLOTS: usize = 6;
+/// Most entries that are further away lie in a neighbour, and the spill takes many cache misses to search.
+const HAS_SPILLED: u8 = 1 << 7;
+const MOST_AWAY: u8 = HAS_SPILLED - 1;
 
 /// A position in 48 bits: a place of 47 bits, or a flag, one of 1024 partitions and a place of 37.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +50,7 @@ pub struct Bucket {
     low: [u32; SLOTS],
     high: [u16; SLOTS],
     len: u8,
-    /// How many of its entries are elsewhere. It sticks at its maximum.
+    /// How many of its entries are elsewhere, which sticks at its maximum, and the flag `HAS_SPILLED`.
     away: u8,
     /// For each kind of [`Away`], one bit for each eighth of the hashes that may be there.
     filters: [u8; 2],
@@ -96,16 +99,24 @@ impl Bucket {
     }
 
     pub fn note_away(&mut self, hash: RowHash, place: Away) {
-        self.away = self.away.saturating_add(1);
+        self.away += u8::from(self.away & MOST_AWAY < MOST_AWAY);
         self.filters[place as usize] |= filter_bit(hash);
     }
 
+    pub fn note_spilled(&mut self, hash: RowHash) {
+        self.note_away(hash, Away::Further);
+        self.away |= HAS_SPILLED;
+    }
+
+    #[inline]
+    pub fn may_have_spilled(&self, hash: RowHash) -> bool {
+        self.away & HAS_SPILLED != 0 && self.may_have(hash, Away::Further)
+    }
+
     pub fn note_removed_away(&mut self) {
-        if self.away != u8::MAX {
-            self.away -= 1;
-        }
-        if self.away == 0 {
-            self.filters = [0; 2];
+        self.away -= u8::from(self.away & MOST_AWAY < MOST_AWAY);
+        if self.away & MOST_AWAY == 0 {
+            (self.away, self.filters) = (0, [0; 2]);
         }
     }
 

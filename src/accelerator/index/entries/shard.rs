@@ -62,7 +62,7 @@ impl Shard {
                 neighbour.positions_of(hash).for_each(&mut consider);
             }
         }
-        if bucket.may_have(hash, Away::Further)
+        if bucket.may_have_spilled(hash)
             && let Some(entry) = self.spill.first_from(Entry { hash, position: from })
             && entry.hash == hash
         {
@@ -97,7 +97,7 @@ impl Shard {
         }
         let before = self.spill.bytes();
         self.spill.insert(entry)?;
-        self.buckets[home].note_away(entry.hash, Away::Further);
+        self.buckets[home].note_spilled(entry.hash);
         tally.in_spills += 1;
         tally.spill_bytes = tally.spill_bytes + self.spill.bytes() - before;
         Ok(())
