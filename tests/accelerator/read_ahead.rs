@@ -143,14 +143,13 @@ fn the_pages_of_coming_rows_are_read_ahead_however_they_are_logged() {
 }
 
 /// Only a row's id or primary key tells where its entry lies among those with the same values.
-const WEAK_KEY: &str =
-    ", same VARCHAR(900) CHARSET latin1 DEFAULT (REPEAT('.', 900)), KEY (same, value)";
+const WEAK_KEYS: &str = ", same VARCHAR(900) CHARSET latin1 DEFAULT (REPEAT('.', 900)), KEY (same, value), KEY (value, same)";
 
 #[test]
 fn so_are_those_of_their_entries_in_other_keys_also_on_partitions_and_under_workers() {
     let options = ["--loose-innodb-change-buffering=none", "--slave-parallel-threads=3"];
     let mut rig = Rig::start(|replica| replica.options(options));
-    rig.fill(WEAK_KEY, "PARTITION BY HASH (id) PARTITIONS 3");
+    rig.fill(WEAK_KEYS, "PARTITION BY HASH (id) PARTITIONS 3");
     rig.assert_read_ahead(3, |rig| rig.scattered("value = (value + 1) % 10"));
     rig.assert_read_ahead(2, Rig::delete);
     rig.assert_same();
@@ -159,7 +158,7 @@ fn so_are_those_of_their_entries_in_other_keys_also_on_partitions_and_under_work
 #[test]
 fn a_table_with_a_key_is_read_ahead_only_on_request_and_none_once_it_is_off() {
     let mut rig = Rig::start(|replica| replica.option("--loose-innodb-change-buffering=none"));
-    rig.fill(&format!("{WEAK_KEY}, PRIMARY KEY (id)"), "");
+    rig.fill(&format!("{WEAK_KEYS}, PRIMARY KEY (id)"), "");
     let update = rig.scattered("price = price + 1");
     assert_eq!(rig.reads_for(&update).ahead, 0);
     rig.pair.on_replica.run("SET GLOBAL pk_guard_read_ahead = 'all'");
@@ -192,8 +191,9 @@ fn the_threads_give_way_to_everything_and_end_when_there_is_nothing_to_read() {
     let begin = |rig: &mut Rig| {
         let id = |at: u64| (at * 7919 + rig.slice) % ROWS;
         let update = |at| format!("UPDATE t SET value = value + 1 WHERE id = {};", id(at));
-        rig.begin(&(0..300).map(update).collect::<String>(), Duration::from_millis(20));
-        rig.slice += 1;
+        rig.begin(&(0..300).map(update).collect::<String>(), Duration::from_millis(40));
+        // Past the pages that the last round has left in the pool.
+        rig.slice += 15;
         wait_until("pages are read ahead", || rig.pair.threads(FETCHERS).len() == 3);
     };
     let finish = |rig: &mut Rig| {
