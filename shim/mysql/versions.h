@@ -25,6 +25,8 @@
 #define PKG_HAS_SINGLE_APPLIER (MYSQL_VERSION_ID < 90700)
 // replica_parallel_type = DATABASE. Its class went at some release of 9.
 #define PKG_HAS_SCHEDULER_BY_SCHEMA (MYSQL_VERSION_ID < 90000)
+// UNTIL SQL_AFTER_GTIDS works with workers, and takes each GTID that it is asked about as applied.
+#define PKG_NOTES_DISPATCHED_GTIDS (MYSQL_VERSION_ID >= 80400)
 // The applier copes with a generated invisible key that only the source or the replica has.
 #if __has_include(<sql/changestreams/misc/replicated_columns_view.h>)
 #include <sql/changestreams/misc/replicated_columns_view.h>

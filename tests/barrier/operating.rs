@@ -139,3 +139,22 @@ fn until_stops_before_a_barrier_and_an_encrypted_relay_log_is_read_ahead() {
     }
     assert_eq!(fleet.assert_merged("t").root().status("Pk_guard_barriers_passed"), 32);
 }
+
+#[test]
+#[ignore = "for MySQL"]
+fn until_the_gtid_of_a_barrier_passes_that_one_and_no_other_on_mysql() {
+    let fleet = TWO.start();
+    fleet.everywhere(TABLE).sync();
+    let mut link = fleet.link(0);
+    link.stop_sql();
+    let last = fleet.on(0, CHANGE).shards[0].session().scalar("SELECT @@gtid_executed");
+    fleet.on(0, "TRUNCATE t");
+    let mut root = fleet.root();
+    root.run(format!("START REPLICA SQL_THREAD UNTIL SQL_AFTER_GTIDS = '{last}' FOR CHANNEL 's0'"));
+    fleet.await_arrivals(&["s0"]).on(1, CHANGE);
+    assert_eq!(link.wait_for_stop().status()["Last_SQL_Error"], "");
+    assert_eq!(root.number(format!("SELECT GTID_SUBSET('{last}', @@gtid_executed)")), 1);
+    fleet.await_arrivals(&[]);
+    link.start_sql();
+    fleet.on(1, "TRUNCATE t").assert_merged("t");
+}

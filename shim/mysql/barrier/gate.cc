@@ -4,6 +4,7 @@
 
 #include <sql/mysqld.h>
 #include <sql/rpl_mta_submode.h>
+#include <sql/rpl_replica_until_options.h>
 
 namespace pkg::barrier
 {
@@ -20,12 +21,29 @@ std::string id_of(const Gtid_log_event &event)
   return std::string(id, event.spec.to_string(event.get_tsid(), id));
 }
 
+// Whether START REPLICA UNTIL is about to stop the channel. Without workers, it has had its say.
+bool stops_before(Relay_log_info *rli, const Gtid_log_event &event)
+{
+  if (!rli->is_parallel_exec())
+    return false;
+#if PKG_NOTES_DISPATCHED_GTIDS
+  // Asked twice, the server would wait for this very group.
+  if (rli->until_condition == Relay_log_info::UNTIL_SQL_AFTER_GTIDS && rli->until_option)
+  {
+    auto *until= static_cast<Until_after_gtids *>(rli->until_option);
+    const Checkable_rwlock::Guard lock(*global_tsid_lock, Checkable_rwlock::WRITE_LOCK);
+    until->m_gtids_known_to_channel->add_gtid_set(gtid_state->get_executed_gtids());
+    return until->m_gtids.is_subset(until->m_gtids_known_to_channel.get());
+  }
+#endif
+  return rli->is_until_satisfied_before_dispatching_event(&event);
+}
+
 bool will_be_applied(Relay_log_info *rli, const Gtid_log_event &event, pkg_text id)
 {
   return !rli->slave_skip_counter &&
          (event.server_id != ::server_id || rli->replicate_same_server_id) &&
-         !pkg_barrier_has_committed(id) &&
-         !rli->is_until_satisfied_before_dispatching_event(&event);
+         !pkg_barrier_has_committed(id) && !stops_before(rli, event);
 }
 
 // False if the channel is to stop.
