@@ -45,6 +45,9 @@ pub enum Feature {
     OldWords,
     /// The applier copes with MySQL's generated key on one side of a channel only.
     MappedGeneratedKeys,
+    /// The rows that a foreign key's cascade changes are in the binary log.
+    LoggedCascades,
+    DualityViews,
 }
 
 impl Feature {

@@ -16,6 +16,7 @@ pub struct Halt {
     pub error: Option<SqlError>,
     pub position: Option<String>,
     /// On MySQL, whose position moves only at checkpoints: the file and the end of the event.
+    /// An applier without workers may name none, and then this is the start of the transaction.
     pub failed_event: Option<(String, u64)>,
 }
 
@@ -25,7 +26,11 @@ impl Halt {
             (status["Last_SQL_Errno"].parse().unwrap(), &status["Last_SQL_Error"]);
         let error = (code != 0).then(|| SqlError { code, message: message.clone() });
         let event = || {
-            let (file, end) = message.split_once("source log ")?.1.split_once(", end_log_pos ")?;
+            let Some((before, end)) = message.split_once(", end_log_pos ") else {
+                let start = status["Exec_Master_Log_Pos"].parse().ok()?;
+                return Some((status["Relay_Master_Log_File"].clone(), start));
+            };
+            let file = before.rsplit_once(" log ")?.1;
             // A worker knows no name until the file changes.
             let file = if file.is_empty() { &status["Relay_Master_Log_File"] } else { file };
             Some((file.into(), end.split('.').next()?.parse().ok()?))
@@ -56,7 +61,9 @@ impl Halt {
         // MySQL's counter would start at the last checkpoint.
         let (file, failed) = self.failed_event.as_ref().expect("the applier has failed");
         let events = source.session.rows(format!("SHOW BINLOG EVENTS IN '{file}' FROM {failed}"));
-        let next = events.iter().find(|event| ["Anonymous_Gtid", "Rotate"].contains(&&*event[2]));
+        let names_event = self.error.as_ref().is_some_and(|it| it.message.contains("end_log_pos"));
+        let mut starts = events.iter().filter(|it| ["Anonymous_Gtid", "Rotate"].contains(&&*it[2]));
+        let next = starts.nth(usize::from(!names_event));
         let end = events.last().map_or(failed.to_string(), |event| event[4].clone());
         let next = next.map_or(end, |event| event[1].clone());
         for replica in replicas {

@@ -130,6 +130,8 @@ impl Rig {
             replica.session = empty(&replica.server, schema);
             let (threads, mode) = match history.delivery {
                 Delivery::Parallel(mode) if has_workers => (history.workers, mode),
+                // A worker reports an error in its own way, and ours are to be compared with it.
+                Delivery::Parallel(_) => (1, "optimistic"),
                 _ => (testkit::dialect::fewest_workers(), "optimistic"),
             };
             let exec_mode = if history.idempotent { "IDEMPOTENT" } else { "STRICT" };

@@ -179,7 +179,7 @@ fn only_our_own_unused_key_is_ever_dropped() {
         ),
         ("ALTER TABLE t ADD KEY wide (a, my_row_id)", "the index `wide`"),
         (
-            "CREATE TABLE child (id BIGINT UNSIGNED PRIMARY KEY REFERENCES t (my_row_id))",
+            "CREATE TABLE child (id BIGINT UNSIGNED PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (my_row_id))",
             "foreign key",
         ),
     ] {

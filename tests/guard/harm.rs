@@ -3,13 +3,16 @@
 use std::{fs, thread};
 
 use testkit::dialect::either;
-use testkit::wait_until;
+use testkit::{Feature, wait_until};
 
 use testkit::guard::*;
 
 #[test]
 #[ignore = "for MySQL"]
 fn writes_go_through_a_duality_view_on_mysql() {
+    if Feature::DualityViews.is_absent_and_noted() {
+        return;
+    }
     let server = server_in("GENERATE").start();
     let mut session = server.session();
     session.run(

@@ -95,7 +95,9 @@ fn every_kind_of_replica_ends_as_the_source() {
     let log = output_of(
         source.client(program("mariadb-binlog")).arg(source.datadir().join("binlog.000001")),
     );
-    let replayed = server_in("GENERATE").options(gtids.clone()).start();
+    let replayed = server_in("GENERATE").options(gtids.clone());
+    // Without a binary log, a stock MySQL 8.0.30 fails to replay a CREATE … SELECT that has a GTID.
+    let replayed = either(replayed.clone(), replayed.binlog()).start();
     replayed.run_script(&log);
     assert_same(&source, &replayed);
     assert!(!String::from_utf8_lossy(&log).contains("pk_guard_"));

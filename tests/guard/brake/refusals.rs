@@ -1,7 +1,7 @@
 //! A refused statement changes and logs nothing, however it came to its rows.
 
-use testkit::dialect::{either, is_mariadb, supports};
-use testkit::start_cluster;
+use testkit::dialect::{either, supports};
+use testkit::{Feature, start_cluster};
 
 use super::*;
 use testkit::guard::*;
@@ -128,9 +128,10 @@ fn a_cascade_is_judged_where_it_is_logged() {
             format!("UPDATE {ignore} parent SET id = id + 10"),
             format!("DELETE {ignore} FROM parent"),
         ] {
-            // MariaDB logs the parent's rows alone.
-            assert_eq!(outcome(&mut session, &statement), either(0, TOO_BIG), "{statement}");
-            assert!(is_mariadb() || State::of(&source, &mut session) == before, "{statement}");
+            let is_logged = Feature::LoggedCascades.is_present();
+            let expected = if is_logged { TOO_BIG } else { 0 };
+            assert_eq!(outcome(&mut session, &statement), expected, "{statement}");
+            assert!(!is_logged || State::of(&source, &mut session) == before, "{statement}");
         }
     }
     link.sync();

@@ -1,7 +1,7 @@
 //! A replica must not be alone with a generated key.
 
-use testkit::dialect::{either, is_mariadb, program, reset_binlog};
-use testkit::output_of;
+use testkit::dialect::{either, program, reset_binlog};
+use testkit::{Feature, output_of};
 
 use testkit::guard::*;
 
@@ -51,7 +51,7 @@ fn a_replica_that_alone_has_the_key_copes_or_stops_before_any_row_and_names_the_
         let rows = format!("SELECT * FROM {table} ORDER BY a, b");
         let before = follower.rows(&rows);
         session.run(format!("DELETE FROM {table} WHERE a = 3; INSERT INTO {table} VALUES (5, 6)"));
-        if is_mariadb() || table == "isam" {
+        if !Feature::MappedGeneratedKeys.is_present() || table == "isam" {
             assert_eq!(link.try_sync().unwrap_err().code, 1610);
             assert_eq!(follower.rows(&rows), before);
             let line = replica.log_lines_with("On this replica, run ").pop().unwrap();
