@@ -49,10 +49,11 @@ bool pkg_barrier_is_stopping(pkg_session *session)
 }
 
 // A worker that fails kills the coordinator. Before a crash, a group may have been left unfinished.
+// Without workers, nothing is left to commit, and `gaq` is not even initialised.
 bool pkg_barrier_commit_earlier_work(pkg_session *session)
 {
   Relay_log_info *rli= thd_of(session)->rli_slave;
-  while (!pkg_barrier_is_stopping(session) && rli->gaq &&
+  while (!pkg_barrier_is_stopping(session) && rli->is_parallel_exec() &&
          rli->gaq->get_length() > rli->is_mts_in_group())
   {
     if (mta_checkpoint_routine(rli, !rli->is_mts_in_group()))
