@@ -27,6 +27,16 @@
 #define PKG_HAS_SCHEDULER_BY_SCHEMA (MYSQL_VERSION_ID < 90000)
 // UNTIL SQL_AFTER_GTIDS works with workers, and takes each GTID that it is asked about as applied.
 #define PKG_NOTES_DISPATCHED_GTIDS (MYSQL_VERSION_ID >= 80400)
+// open_table_from_share crashes if an engine gives it no handler. 8.4.8 no longer does.
+#define PKG_DESTROYS_NULL_HANDLER (MYSQL_VERSION_ID >= 80400 && MYSQL_VERSION_ID < 90700)
+// The events of a compressed transaction can be read without a session's help.
+#if __has_include(<sql/binlog/decompressing_event_object_istream.h>)
+#define PKG_HAS_PAYLOAD_READER 1
+#else
+#define PKG_HAS_PAYLOAD_READER 0
+#endif
+// InnoDB runs every cascade of a foreign key, and no event has the rows that it changes.
+#define PKG_CASCADES_IN_ENGINE (MYSQL_VERSION_ID < 90000)
 // The applier copes with a generated invisible key that only the source or the replica has.
 #if __has_include(<sql/changestreams/misc/replicated_columns_view.h>)
 #include <sql/changestreams/misc/replicated_columns_view.h>
@@ -85,6 +95,45 @@ template <typename Event> const TABLE *table_behind(const Event *event)
 #else
   return event->m_fields.m_table;
 #endif
+}
+
+// Whether the source and the replica agree on having a generated invisible key.
+template <typename Logged>
+bool agree_on_key([[maybe_unused]] const Logged *source, [[maybe_unused]] bool replica_has_it)
+{
+#if PKG_MAPS_GENERATED_KEYS
+  return source->is_gipk_present_on_source_table() == replica_has_it;
+#else
+  return true;
+#endif
+}
+
+// The relay log that a worker's job was read from. Early releases of 8.0 keep only its number.
+template <typename Channel, typename Job>
+auto file_of(Channel *, const Job &job, int) -> decltype(+job.event_relay_log_name)
+{
+  return job.event_relay_log_name;
+}
+
+template <typename Channel, typename Job>
+const char *file_of(Channel *channel, const Job &job, long)
+{
+  thread_local char name[FN_REFLEN + 1];
+  channel->relay_log_number_to_name(job.relay_number, name);
+  return name;
+}
+
+// The one that the coordinator is reading, spelt as `file_of` spells it.
+template <typename Job, typename Channel>
+auto file_being_read(Channel *channel, int)
+    -> decltype(+std::declval<const Job &>().event_relay_log_name)
+{
+  return channel->get_event_relay_log_name();
+}
+
+template <typename Job, typename Channel> const char *file_being_read(Channel *channel, long)
+{
+  return file_of(channel, Job{nullptr, channel->get_event_relay_log_number(), 0}, NEWEST);
 }
 
 template <typename Load> bool is_bulk([[maybe_unused]] const Load *load)

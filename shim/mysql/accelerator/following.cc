@@ -24,7 +24,7 @@ pkg_log_place pkg::place_of_event(const Rows_log_event *event)
     return {text(channel->get_event_relay_log_name()), channel->get_event_start_pos()};
   const auto &jobs= get_thd_worker(thd)->jobs;
   const Slave_job_item &job= jobs.m_Q[jobs.entry];
-  return {text(job.event_relay_log_name), job.relay_pos};
+  return {text(compat::file_of(channel, job, compat::NEWEST)), job.relay_pos};
 }
 
 uint32_t pkg::logged_columns_of(const Rows_log_event *event)
@@ -34,7 +34,7 @@ uint32_t pkg::logged_columns_of(const Rows_log_event *event)
   table_def *logged;
   const bool is_alike=
       channel && channel->get_table_data(table, &logged, &conversion) && !conversion &&
-      logged->is_gipk_present_on_source_table() == table_has_generated_invisible_primary_key(table);
+      compat::agree_on_key(logged, table_has_generated_invisible_primary_key(table));
   return is_alike && logged->size() <= table->s->fields ? uint32_t(logged->size()) : 0;
 }
 
@@ -65,7 +65,8 @@ bool schedule(Mts_submode *scheduler, const Relay_log_info &channel, Log_event &
     auto &gtid= static_cast<Gtid_log_event &>(event);
     Relay_log_info *rli= channel.info_thd->rli_slave;
     const pkg_scheduled_transaction transaction{
-        {text(rli->get_event_relay_log_name()), rli->get_future_event_relay_log_pos()},
+        {text(compat::file_being_read<Slave_job_item>(rli, compat::NEWEST)),
+         rli->get_future_event_relay_log_pos()},
         uint64_t(gtid.sequence_number),
         uint64_t(gtid.last_committed),
         gtid.may_have_sbr_stmts,

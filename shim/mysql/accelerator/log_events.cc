@@ -4,7 +4,9 @@
 
 #include <optional>
 
+#if PKG_HAS_PAYLOAD_READER
 #include <sql/binlog/decompressing_event_object_istream.h>
+#endif
 
 struct pkg_log_file
 {
@@ -13,6 +15,7 @@ struct pkg_log_file
 
   pkg::Relay_log_file reader{LARGEST_EVENT};
   std::shared_ptr<Log_event> event;
+#if PKG_HAS_PAYLOAD_READER
   // The rest of a compressed transaction.
   std::optional<binlog::Decompressing_event_object_istream> payload;
 
@@ -30,6 +33,10 @@ struct pkg_log_file
     std::shared_ptr<Log_event> first;
     return (*payload >> first ? event= first : event).get();
   }
+#else
+  // A compressed transaction is shown as it is.
+  Log_event *next() { return (event= reader.next()).get(); }
+#endif
 };
 
 #include "common/accelerator/log_events.h"

@@ -45,6 +45,20 @@ bool notice_lock(THD *thd, const MDL_key *key, ha_notification_type moment, bool
 
 bool ignore_lock(THD *, const MDL_key *, ha_notification_type, bool *) { return false; }
 
+bool fail_to_share(handler *, Handler_share **) { return true; }
+
+// The server gives it up at its first call, as it would if it had got none. MEMORY is built in.
+handler *failing_handler(TABLE_SHARE *share, MEM_ROOT *memory)
+{
+  handler *file= hooks::create_handler.of(heap_hton).pass(GUARD, heap_hton, share, false, memory);
+  void **const failing=
+      file ? vtable_with(vtable_of(file), {{&handler::set_ha_share_ref, fail_to_share}}) : nullptr;
+  if (!failing)
+    return nullptr;
+  vtable_of(file)= failing;
+  return file;
+}
+
 handler *create_handler(handlerton *engine, TABLE_SHARE *share, bool partitioned, MEM_ROOT *memory)
 {
   // A new definition gets one handler on its own memory while it is read, and one when complete.
@@ -55,7 +69,7 @@ handler *create_handler(handlerton *engine, TABLE_SHARE *share, bool partitioned
   {
     // With any other cause, the server would write the failure to its error log.
     set_my_errno(ENOENT);
-    return nullptr;
+    return PKG_DESTROYS_NULL_HANDLER && share ? failing_handler(share, memory) : nullptr;
   }
   return hooks::create_handler.of(engine).pass(GUARD, engine, share, partitioned, memory);
 }

@@ -297,6 +297,18 @@ pkg_writers writers_of(Engine engine, handler *file)
   return writers;
 }
 
+// InnoDB reads this set under the same locks as it changes a row. DDL on a child locks the parent.
+void for_each_cascaded(handler *file, void (*visit)(uint64_t store))
+{
+  constexpr auto CHANGES_CHILD= DICT_FOREIGN_ON_DELETE_CASCADE | DICT_FOREIGN_ON_DELETE_SET_NULL |
+                                DICT_FOREIGN_ON_UPDATE_CASCADE | DICT_FOREIGN_ON_UPDATE_SET_NULL;
+  if (!is_transaction_recognized(file, file->table->in_use))
+    return;
+  for (const dict_foreign_t *key : innodb_of(file)->m_prebuilt->table->referenced_set)
+    if ((key->type & CHANGES_CHILD) && key->foreign_table)
+      visit(key->foreign_table->id);
+}
+
 uint64_t writing_since(THD *thd, const handlerton *innodb)
 {
   const auto *session=

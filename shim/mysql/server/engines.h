@@ -71,6 +71,9 @@ private:
 // Which transactions hold a lock on an InnoDB table or one of its partitions.
 pkg_writers writers_of(Engine engine, handler *file);
 
+// Gives the stores that a change to this locked InnoDB table can cascade into directly.
+void for_each_cascaded(handler *file, void (*visit)(uint64_t store));
+
 // When the session's InnoDB transaction began, or 0 if it has changed no row.
 uint64_t writing_since(THD *thd, const handlerton *innodb);
 

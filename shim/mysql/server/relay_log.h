@@ -48,7 +48,8 @@ public:
   const auto &format() const { return m_reader.m_fde; }
 
 private:
-  Relaylog_file_reader m_reader;
+  // Early releases of 8.0 declare none of its methods const.
+  mutable Relaylog_file_reader m_reader;
   my_off_t m_event_offset= 0;
 };
 
