@@ -48,6 +48,8 @@ pub enum Feature {
     /// The rows that a foreign key's cascade changes are in the binary log.
     LoggedCascades,
     DualityViews,
+    /// In early releases, the plugin cannot read ahead in a compressed transaction.
+    SealedPayloads,
 }
 
 impl Feature {

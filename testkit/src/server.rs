@@ -221,6 +221,8 @@ impl Server {
     pub fn shell(&self) -> Command {
         let mut client = self.client(if self.install().is_mariadb() { "mariadb" } else { "mysql" });
         client.args(["--binary-mode", "--default-character-set=utf8mb4"]);
+        // A stock MySQL 8.4.2 rejects the comments that mysqlbinlog puts within a CREATE … SELECT.
+        client.args((!self.install().is_mariadb()).then_some("--skip-comments"));
         client
     }
 

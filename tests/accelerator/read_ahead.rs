@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use testkit::dialect::either;
-use testkit::{Builder, Connection, DiskReads, SlowDisk, wait_until};
+use testkit::{Builder, Connection, DiskReads, Feature, SlowDisk, wait_until};
 
 use crate::pair::Pair;
 
@@ -128,6 +128,9 @@ fn the_pages_of_coming_rows_are_read_ahead_however_they_are_logged() {
     });
     rig.assert_read_ahead(1, Rig::delete);
     for setting in ["binlog_row_image = MINIMAL", "GLOBAL log_bin_compress = ON"] {
+        if setting.contains("compress") && Feature::SealedPayloads.is_present() {
+            continue;
+        }
         let partial = either("", ", binlog_row_value_options = PARTIAL_JSON");
         rig.pair.on_source.run(format!("SET {setting}{partial}"));
         rig.assert_read_ahead(1, |rig| rig.scattered("extra = JSON_SET(extra, '$[0]', 1)"));

@@ -45,8 +45,13 @@ fn prepared_statements_and_routines_run_again_under_any_mode() {
         .run("CREATE TABLE src (a INT CHECK (a > 0), CHECK (a < 9)); INSERT INTO src VALUES (1)");
     let (with_key, missing) =
         ("CREATE OR REPLACE TABLE t (id INT PRIMARY KEY, a INT)", "DROP TABLE IF EXISTS t");
+    // A stock MySQL frees the name that it gives a CHECK, and uses it again at the next execution.
+    let checked = either(
+        "CREATE TABLE IF NOT EXISTS t (a INT, e ENUM('x') DEFAULT 'x', CHECK (a > 0))",
+        "CREATE TABLE IF NOT EXISTS t (a INT, e ENUM('x') DEFAULT 'x', CONSTRAINT c CHECK (a > 0))",
+    );
     let everywhere = [
-        (missing, "CREATE TABLE IF NOT EXISTS t (a INT, e ENUM('x') DEFAULT 'x', CHECK (a > 0))"),
+        (missing, checked),
         (missing, "CREATE TABLE t SELECT * FROM src"),
         (with_key, "ALTER TABLE t DROP PRIMARY KEY"),
         (with_key, "DROP INDEX `PRIMARY` ON t"),
