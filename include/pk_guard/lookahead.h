@@ -142,6 +142,9 @@ typedef struct pkg_buffer_pool
   uint64_t pages;
   /* How often a page was not there. */
   uint64_t reads;
+  /* InnoDB notes such changes to a secondary index in its change buffer, and does not read the
+   * page. */
+  bool buffers_inserts, buffers_deletes;
 } pkg_buffer_pool;
 
 /* It needs a session that holds no lock. */

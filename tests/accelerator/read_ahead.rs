@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use testkit::dialect::either;
+use testkit::dialect::{either, is_mariadb};
 use testkit::{Builder, Connection, DiskReads, Feature, SlowDisk, wait_until};
 
 use crate::pair::Pair;
@@ -155,6 +155,13 @@ fn so_are_those_of_their_entries_in_other_keys_also_on_partitions_and_under_work
     rig.fill(WEAK_KEYS, "PARTITION BY HASH (id) PARTITIONS 3");
     rig.assert_read_ahead(3, |rig| rig.scattered("value = (value + 1) % 10"));
     rig.assert_read_ahead(2, Rig::delete);
+    // With a change buffer, the applier itself would not read those pages.
+    if !is_mariadb() {
+        rig.pair.on_replica.run("SET GLOBAL innodb_change_buffering = 'all'");
+        let delete = rig.delete();
+        let reads = rig.reads_for(&delete);
+        assert!((CHANGES / 4..CHANGES * 5 / 4).contains(&reads.ahead), "{reads:?}");
+    }
     rig.assert_same();
 }
 

@@ -2,6 +2,8 @@
 // vendor's fetching.cc includes it.
 #pragma once
 
+#include <string_view>
+
 #include <myisampack.h>
 
 #include "common/accelerator/build_session.h"
@@ -16,6 +18,7 @@ uint extended_parts(const KEY &key);
 bool has_row_ids(TABLE *table);
 // Whether the partitioning expression needs nothing but the record.
 bool can_tell_partition(const partition_info *partitions);
+const st_plugin_int *innodb_plugin();
 const SHOW_VAR *innodb_status();
 
 inline bool describe_entry(pkg_builder *builder, uint number, bool is_whole,
@@ -56,6 +59,23 @@ inline bool fetch(pkg_builder *builder, const pkg_builder::Entry &entry)
   builder->cursor.close();
   return !read_by_key(builder->reader.table, entry.partition, entry.key,
                       {entry.value, entry.length}, builder->fetched);
+}
+
+// The name of innodb_change_buffering's value. Newer releases of MariaDB have no change buffer.
+inline std::string_view change_buffering()
+{
+  struct Choice
+  {
+    MYSQL_PLUGIN_VAR_HEADER;
+    const volatile ulong *value;
+    ulong default_value;
+    const TYPELIB *names;
+  };
+  for (auto **it= innodb_plugin()->plugin->system_vars; it && *it; it++)
+    if (const auto *choice= reinterpret_cast<const Choice *>(*it);
+        !strcmp(choice->name, "change_buffering"))
+      return choice->names->type_names[*choice->value];
+  return "none";
 }
 
 } // namespace pkg
@@ -154,5 +174,8 @@ pkg_buffer_pool pkg_innodb_buffer_pool()
     else if (!strcmp(it->name, "buffer_pool_reads"))
       pool.reads= value();
   }
+  const std::string_view buffered= pkg::change_buffering();
+  pool.buffers_inserts= buffered == "inserts" || buffered == "changes" || buffered == "all";
+  pool.buffers_deletes= buffered != "none" && buffered != "inserts";
   return pool;
 }

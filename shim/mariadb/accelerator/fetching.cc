@@ -22,11 +22,16 @@ bool pkg::can_tell_partition(const partition_info *partitions)
   return partitions->part_type != VERSIONING_PARTITION;
 }
 
+// It is built in, or no event would have been followed.
+const st_plugin_int *pkg::innodb_plugin()
+{
+  return hton2plugin[ha_resolve_by_legacy_type(current_thd, DB_TYPE_INNODB)->slot];
+}
+
 // InnoDB declares one variable, a function that brings all its numbers up to date and lists them.
 const SHOW_VAR *pkg::innodb_status()
 {
-  const handlerton *innodb= ha_resolve_by_legacy_type(current_thd, DB_TYPE_INNODB);
-  const SHOW_VAR *declared= innodb ? hton2plugin[innodb->slot]->plugin->status_vars : nullptr;
+  const SHOW_VAR *declared= innodb_plugin()->plugin->status_vars;
   if (!declared || declared->type != SHOW_FUNC)
     return nullptr;
   SHOW_VAR list{};

@@ -22,10 +22,12 @@ bool pkg::has_row_ids(TABLE *table)
 
 bool pkg::can_tell_partition(const partition_info *) { return true; }
 
+const st_plugin_int *pkg::innodb_plugin() { return hton2plugin(innodb_hton->slot); }
+
 // InnoDB declares one variable, a function that brings all its numbers up to date and lists them.
 const SHOW_VAR *pkg::innodb_status()
 {
-  const SHOW_VAR *declared= hton2plugin(innodb_hton->slot)->plugin->status_vars;
+  const SHOW_VAR *declared= innodb_plugin()->plugin->status_vars;
   if (!declared || declared->type != SHOW_FUNC)
     return nullptr;
   SHOW_VAR list{};

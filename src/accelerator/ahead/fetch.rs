@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::event::{Change, Rows};
-use super::host::{Host, Waits};
+use super::host::{Buffered, Host, Waits};
 use super::image::{Image, Images, RowReader, pad};
 use super::shape::{Key, Shape};
 use super::window::Window;
@@ -75,6 +75,7 @@ impl ComingRow {
 pub struct Fetch {
     pub host: &'static dyn Host,
     pub window: Arc<Window>,
+    pub buffered: Buffered,
     pub rows: Mutex<VecDeque<ComingRow>>,
 }
 
@@ -93,7 +94,7 @@ impl Job for Fetch {
             let (began, before) = (Instant::now(), self.host.waits());
             let (mut fetched, mut reads, mut late) = (0, 0, 0);
             while let Some(row) = self.next_due(rows).filter(|row| is_ours(row)) {
-                reads += fetch_row(row, pages).unwrap_or(0);
+                reads += fetch_row(row, self.buffered, pages).unwrap_or(0);
                 (fetched, late) = (fetched + 1, late + u64::from(row.number <= window.start()));
                 rows.pop_front();
                 if began.elapsed() > MOST_TURN_TIME {
@@ -134,7 +135,7 @@ fn pages_read(before: Waits, after: Waits, reads: u64) -> u64 {
 }
 
 /// Gives the number of its searches.
-fn fetch_row(row: &ComingRow, pages: &mut dyn Pages) -> Option<u64> {
+fn fetch_row(row: &ComingRow, buffered: Buffered, pages: &mut dyn Pages) -> Option<u64> {
     let (shape, Images { before, after }) = (&*row.event.shape, row.images()?);
     let mut reads = 0;
     pages.clear();
@@ -161,13 +162,15 @@ fn fetch_row(row: &ComingRow, pages: &mut dyn Pages) -> Option<u64> {
     // Each entry ends with the primary key.
     let all_move = shape.key(shape.primary_key).is_some_and(moves);
     let moving = || shape.keys.iter().filter(|key| all_move || moves(key));
-    for key in moving().filter(|key| before.is_some() && Some(key.number) != shape.primary_key) {
+    let old = moving().filter(|key| Some(key.number) != shape.primary_key);
+    for key in old.filter(|_| before.is_some() && !buffered.deletes) {
         pages.note_entry(key.number);
         reads += 1;
     }
-    if let Some(after) = after.filter(|_| moving().next().is_some()) {
+    let mut new = moving().filter(|key| key.is_unique || !buffered.inserts).peekable();
+    if let Some(after) = after.filter(|_| new.peek().is_some()) {
         write(shape, after, pages);
-        reads += moving().map(|key| pages.note_entry(key.number)).count() as u64;
+        reads += new.map(|key| pages.note_entry(key.number)).count() as u64;
     }
     pages.read_noted_entries();
     Some(reads)

@@ -7,6 +7,15 @@ pub struct BufferPool {
     pub pages: u64,
     /// How often a page was not there, for any session.
     pub reads: u64,
+    pub buffered: Buffered,
+}
+
+/// The changes to a secondary index that InnoDB notes in its change buffer, without reading the page.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Buffered {
+    /// Unless the index is unique.
+    pub inserts: bool,
+    pub deletes: bool,
 }
 
 /// What the system has counted for one thread.

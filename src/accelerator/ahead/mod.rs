@@ -32,7 +32,7 @@ mod waiting;
 pub use channel::{Channel, Lookahead};
 pub use event::{Change, Logged, Rows};
 pub use follower::{AppliedEvent, Follower};
-pub use host::{BufferPool, Host, LogFile, Waits};
+pub use host::{BufferPool, Buffered, Host, LogFile, Waits};
 pub use scheduler::{Scheduled, Scheduler};
 pub use scout::scout;
 pub use shape::{Key, LoggedColumn, Shape};

@@ -27,6 +27,7 @@ pub struct LoggedColumn {
 /// A B-tree of stored columns.
 pub struct Key {
     pub number: u32,
+    pub is_unique: bool,
     pub columns: Vec<usize>,
 }
 

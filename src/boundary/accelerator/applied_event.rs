@@ -29,7 +29,7 @@ impl Applied {
             let has =
                 |&column: &u32| unsafe { sys::pkg_table_key_has_column(table, number, column) };
             let columns = (0..columns).filter(has).map(|it| it as usize).collect();
-            (is_plain.then_some(Key { number, columns }), is_unique)
+            (is_plain.then_some(Key { number, is_unique, columns }), is_unique)
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-use crate::accelerator::ahead::{BufferPool, Change, Host, LogFile, Logged, Rows, Waits};
+use crate::accelerator::ahead::{BufferPool, Buffered, Change, Host, LogFile, Logged, Rows, Waits};
 use crate::boundary::sys;
 
 /// Only appliers and our own sessions ask it.
@@ -19,8 +19,9 @@ impl Host for Server {
 
     fn buffer_pool(&self) -> BufferPool {
         // SAFETY: only a scout asks, whose session holds no lock.
-        let sys::pkg_buffer_pool { pages, reads } = unsafe { sys::pkg_innodb_buffer_pool() };
-        BufferPool { pages, reads }
+        let pool = unsafe { sys::pkg_innodb_buffer_pool() };
+        let buffered = Buffered { inserts: pool.buffers_inserts, deletes: pool.buffers_deletes };
+        BufferPool { pages: pool.pages, reads: pool.reads, buffered }
     }
 
     fn digest(&self, document: &[u8]) -> u64 {
