@@ -25,9 +25,11 @@ struct Rig {
 impl Rig {
     fn start(configure: impl FnOnce(Builder) -> Builder) -> Self {
         let disk = SlowDisk::default();
-        // By default, the pages of the undo logs would be read again and again in so short a run.
         let options = [
             "--innodb-buffer-pool-size=16M",
+            // Some seconds after a load, InnoDB would read hundreds of pages for its statistics.
+            "--innodb-stats-auto-recalc=0",
+            // The pages of the undo logs would be read again and again in so short a run.
             "--loose-innodb-rollback-segments=1",
             "--innodb-old-blocks-time=0",
             "--max-relay-log-size=100K",
