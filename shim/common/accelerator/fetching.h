@@ -71,9 +71,11 @@ inline std::string_view change_buffering()
     ulong default_value;
     const TYPELIB *names;
   };
+  // MySQL puts the plugin's name before that of each variable.
   for (auto **it= innodb_plugin()->plugin->system_vars; it && *it; it++)
     if (const auto *choice= reinterpret_cast<const Choice *>(*it);
-        !strcmp(choice->name, "change_buffering"))
+        !strcmp(choice->name, "change_buffering") ||
+        !strcmp(choice->name, "innodb_change_buffering"))
       return choice->names->type_names[*choice->value];
   return "none";
 }
