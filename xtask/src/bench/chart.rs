@@ -29,7 +29,8 @@ pub fn svg(Chart { title, series, groups, least, note }: Chart) -> String {
 
     let mut parts = vec![bar(0.0, 0.0, WIDTH, bottom + 44.0, "white")];
     parts.push(text(WIDTH / 2.0, 22.0, "middle", &title));
-    for (index, (name, colour)) in series.iter().enumerate() {
+    let has_bars = |index: usize| groups.iter().any(|group| group.1[index].is_some());
+    for (index, (name, colour)) in series.iter().enumerate().filter(|it| has_bars(it.0)) {
         let left = LEFT + PLOT_WIDTH * index as f64 / series.len() as f64;
         parts.extend([bar(left, 35.0, 12.0, 12.0, colour), text(left + 17.0, 45.0, "start", name)]);
     }
