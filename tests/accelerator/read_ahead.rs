@@ -27,6 +27,8 @@ impl Rig {
         let disk = SlowDisk::default();
         let options = [
             "--innodb-buffer-pool-size=16M",
+            // By default, the page cleaner would try to keep more pages free than this pool has.
+            "--innodb-lru-scan-depth=100",
             // Some seconds after a load, InnoDB would read hundreds of pages for its statistics.
             "--innodb-stats-auto-recalc=0",
             // The pages of the undo logs would be read again and again in so short a run.
