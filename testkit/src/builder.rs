@@ -102,6 +102,13 @@ impl Builder {
         self.option(OPTION)
     }
 
+    /// For MariaDB: its binary and relay logs, with the key in `testkit/keys.txt`.
+    pub fn encrypted_logs(self) -> Self {
+        let keys = crate::project_dir().join("testkit/keys.txt");
+        self.options(["--plugin-load-add=file_key_management", "--encrypt-binlog"])
+            .option(format!("--file-key-management-filename={}", keys.display()))
+    }
+
     /// Starts from a copy of `snapshot` rather than from a fresh installation.
     pub fn data_from(mut self, snapshot: &Snapshot) -> Self {
         self.data = Some(snapshot.path().to_owned());

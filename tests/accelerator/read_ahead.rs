@@ -121,7 +121,7 @@ impl Rig {
 
 #[test]
 fn the_pages_of_coming_rows_are_read_ahead_however_they_are_logged() {
-    let mut rig = Rig::start(|replica| replica);
+    let mut rig = Rig::start(|it| if is_mariadb() { it.encrypted_logs() } else { it });
     rig.fill("", "");
     rig.assert_read_ahead(1, |rig| rig.scattered("value = value + 1"));
     rig.pair.on_source.run("SET sql_log_bin = 0; ALTER TABLE t ADD KEY (id); SET sql_log_bin = 1");
@@ -149,16 +149,20 @@ fn the_pages_of_coming_rows_are_read_ahead_however_they_are_logged() {
     rig.assert_same();
 }
 
+/// The pool must not hold much of the indexes either.
+const FOR_KEYS: [&str; 2] =
+    ["--innodb-buffer-pool-size=8M", "--loose-innodb-change-buffering=none"];
 /// Only a row's id or primary key tells where its entry lies among those with the same values.
 const WEAK_KEYS: &str = ", same VARCHAR(900) CHARSET latin1 DEFAULT (REPEAT('.', 900)), KEY (same, value), KEY (value, same)";
 
 #[test]
 fn so_are_those_of_their_entries_in_other_keys_also_on_partitions_and_under_workers() {
-    let options = ["--loose-innodb-change-buffering=none", "--slave-parallel-threads=3"];
-    let mut rig = Rig::start(|replica| replica.options(options));
+    let mut rig =
+        Rig::start(|replica| replica.options(FOR_KEYS).option("--slave-parallel-threads=3"));
     rig.fill(WEAK_KEYS, "PARTITION BY HASH (id) PARTITIONS 3");
-    rig.assert_read_ahead(3, |rig| rig.scattered("value = (value + 1) % 10"));
-    rig.assert_read_ahead(2, Rig::delete);
+    // These new entries lie on few pages, so it is the DELETE that needs more than the rows.
+    rig.assert_read_ahead(2, |rig| rig.scattered("value = (value + 1) % 10"));
+    rig.assert_read_ahead(3, Rig::delete);
     // With a change buffer, the applier itself would not read those pages.
     if !is_mariadb() {
         rig.pair.on_replica.run("SET GLOBAL innodb_change_buffering = 'all'");
@@ -171,7 +175,7 @@ fn so_are_those_of_their_entries_in_other_keys_also_on_partitions_and_under_work
 
 #[test]
 fn a_table_with_a_key_is_read_ahead_only_on_request_and_none_once_it_is_off() {
-    let mut rig = Rig::start(|replica| replica.option("--loose-innodb-change-buffering=none"));
+    let mut rig = Rig::start(|replica| replica.options(FOR_KEYS));
     rig.fill(&format!("{WEAK_KEYS}, PRIMARY KEY (id)"), "");
     let update = rig.scattered("price = price + 1");
     assert_eq!(rig.reads_for(&update).ahead, 0);

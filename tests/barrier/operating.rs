@@ -113,15 +113,9 @@ fn a_list_that_cannot_be_read_lets_no_ddl_through() {
 
 #[test]
 fn until_stops_before_a_barrier_and_an_encrypted_relay_log_is_read_ahead() {
-    let keys = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&keys, format!("1;{}", "a7".repeat(32))).unwrap();
-    let encrypted = [
-        "--plugin-load-add=file_key_management".into(),
-        format!("--file-key-management-filename={}", keys.path().display()),
-        "--encrypt-binlog".into(),
-    ];
     let fleet = Setup { has_gtids: false, ..TWO }.start_with(|merger| {
-        merger.options(either(&encrypted[..], &[])).option("--max-relay-log-size=4096")
+        let merger = if testkit::dialect::is_mariadb() { merger.encrypted_logs() } else { merger };
+        merger.option("--max-relay-log-size=4096")
     });
     fleet.align("test.t");
     fleet.everywhere(TABLE).sync();

@@ -30,7 +30,15 @@ bool Relay_log_file::open(const char *name, my_off_t offset, Format_description_
     if (!follow_format(event) && event->get_type_code() != ROTATE_EVENT)
       break;
   }
-  return !reinit_io_cache(&m_cache, READ_CACHE, offset, false, true);
+  return seek(offset);
+}
+
+// The cache would take the file's present size for its last, and the receiver may still be writing.
+bool Relay_log_file::seek(my_off_t offset)
+{
+  const bool has_failed= reinit_io_cache(&m_cache, READ_CACHE, offset, false, true);
+  m_cache.end_of_file= ~my_off_t(0);
+  return !has_failed;
 }
 
 void Relay_log_file::close()
@@ -57,7 +65,7 @@ Relay_log_file::Event Relay_log_file::read()
       compat::read_event<Log_event>(&m_cache, &m_error, m_format, opt_slave_sql_verify_checksum));
   is_reading= false;
   if (!event)
-    reinit_io_cache(&m_cache, READ_CACHE, m_event_offset, false, true);
+    seek(m_event_offset);
   return event;
 }
 

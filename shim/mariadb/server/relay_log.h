@@ -34,6 +34,7 @@ public:
 
 private:
   void close();
+  bool seek(my_off_t offset);
   Event read();
   bool follow_format(Event &event);
 
