@@ -33,9 +33,12 @@ void expect(const string &found, const string &wanted)
 
 void **write_slot() { return vtable_of_class(engine) + slot_of(&Engine::write); }
 
+const std::map<Part, string> names= {
+    {GUARD, "guard "}, {BRAKE, "brake "}, {ACCELERATOR, "accelerator "}, {BARRIER, "barrier "}};
+
 template <Part part> bool subscribe()
 {
-  const auto link= [](Engine *self) { return std::to_string(part) + writing.pass(part, self); };
+  const auto link= [](Engine *self) { return names.at(part) + writing.pass(part, self); };
   return writing.subscribe(part, link, write_slot());
 }
 
@@ -54,10 +57,10 @@ void order()
   open_and_subscribe<GUARD>();
   open_and_subscribe<BRAKE>();
   open_and_subscribe<GUARD>();
-  expect(engine->write(), "024write");
+  expect(engine->write(), "guard brake barrier write");
   Chain::close(BRAKE);
   expect(subscribe<BRAKE>() ? "subscribed" : "closed", "closed");
-  expect(engine->write(), "04write");
+  expect(engine->write(), "guard barrier write");
   Chain::close(GUARD);
   Chain::close(BARRIER);
   expect(*write_slot() == original ? "the server's" : "ours", "the server's");
@@ -85,11 +88,11 @@ void later_hook()
   }
   open_and_subscribe<ACCELERATOR>();
   const Using_vtable again(engine, {{&Engine::read, read_candidates}});
-  expect(engine->write(), "3write");
+  expect(engine->write(), "accelerator write");
   open_and_subscribe<GUARD>();
-  expect(engine->write(), "03write");
+  expect(engine->write(), "guard accelerator write");
   Chain::close(ACCELERATOR);
-  expect(engine->read() + engine->write(), "candidates0write");
+  expect(engine->read() + engine->write(), "candidatesguard write");
 }
 
 void twice()
