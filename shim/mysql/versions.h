@@ -35,8 +35,6 @@
 #else
 #define PKG_HAS_PAYLOAD_READER 0
 #endif
-// InnoDB runs every cascade of a foreign key, and no event has the rows that it changes.
-#define PKG_CASCADES_IN_ENGINE (MYSQL_VERSION_ID < 90000)
 // The applier copes with a generated invisible key that only the source or the replica has.
 #if __has_include(<sql/changestreams/misc/replicated_columns_view.h>)
 #include <sql/changestreams/misc/replicated_columns_view.h>
@@ -84,6 +82,16 @@ template <typename Id> bool parse(Id &gtid, const char *text)
   return gtid.parse(global_tsid_map, text) == mysql::utils::Return_status::ok;
 #else
   return gtid.parse(global_sid_map, text) == RETURN_STATUS_OK;
+#endif
+}
+
+// Whether InnoDB runs a foreign key's cascade by itself, with no call of the child's handler.
+inline bool cascades_in_engine([[maybe_unused]] THD *thd)
+{
+#ifdef OPTION_USE_SQL_FOREIGN_KEY_HANDLING
+  return !is_sql_fk_checks_enabled(thd);
+#else
+  return true;
 #endif
 }
 

@@ -41,6 +41,31 @@ const CASES: &[(&str, u64, &str)] = &[
          DELETE FROM t WHERE p = 9 LIMIT 300",
     ),
     (
+        "the same cascade comes from two tables up",
+        0,
+        "CREATE TABLE top (id INT PRIMARY KEY) SELECT seq AS id FROM seq_0_to_3
+         CREATE TABLE parent (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES top (id) ON UPDATE CASCADE)
+         INSERT INTO parent SELECT id FROM top
+         CREATE TABLE t (p INT, v INT, FOREIGN KEY (p) REFERENCES parent (id) ON UPDATE CASCADE)
+         INSERT INTO t SELECT CRC32(seq) % 4, IF(seq <= 400, seq % 20, seq % 200) FROM seq_1_to_3000
+         UPDATE t FORCE INDEX (p) SET v = v + 1000 WHERE p = 3 LIMIT 100
+         UPDATE top SET id = 9 WHERE id = 1
+         DELETE FROM t WHERE p = 9 LIMIT 300",
+    ),
+    (
+        "the same cascade comes from a client of the replica",
+        0,
+        "CREATE TABLE parent (id INT PRIMARY KEY) SELECT seq AS id FROM seq_0_to_3
+         CREATE TABLE t (p INT, v INT, FOREIGN KEY (p) REFERENCES parent (id) ON UPDATE CASCADE)
+         INSERT INTO t SELECT CRC32(seq) % 4, IF(seq <= 400, seq % 20, seq % 200) FROM seq_1_to_3000
+         UPDATE t FORCE INDEX (p) SET v = v + 1000 WHERE p = 3 LIMIT 100
+         replica: UPDATE parent SET id = 9 WHERE id = 1
+         SET sql_log_bin = 0
+         UPDATE parent SET id = 9 WHERE id = 1
+         SET sql_log_bin = 1
+         DELETE FROM t WHERE p = 9 LIMIT 300",
+    ),
+    (
         "REPLACE hits one value twice",
         0,
         "CREATE TABLE t (k INT, v INT, UNIQUE (k), UNIQUE (v)) ENGINE={engine}

@@ -326,18 +326,9 @@ bool lacks_unique_key(const Rows_log_event *event)
          !(table->file->ha_table_flags() & HA_READ_OUT_OF_SYNC);
 }
 
-void expect_cascade(uint64_t store)
-{
-  if (accelerator->watches(store))
-    accelerator->cascade_expected(store);
-}
-
 template <typename Event> int begin_event(Rows_log_event *event, const Relay_log_info *rli)
 {
   const int error= hooks::begin_rows<Event>.pass(ACCELERATOR, event, rli);
-  if (const TABLE *table= event->m_table;
-      PKG_CASCADES_IN_ENGINE && table->s->foreign_key_parents && class_of(table) == Engine::INNODB)
-    for_each_cascaded(table->file, expect_cascade);
   if (!error && lacks_unique_key(event))
     take_over(event);
   return error;

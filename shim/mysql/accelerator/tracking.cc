@@ -54,9 +54,34 @@ template <Engine engine> void report(handler *file, Side old_row, Side new_row)
   accelerator->row_changed(&change);
 }
 
+void expect_cascade(uint64_t store)
+{
+  if (accelerator->watches(store))
+    accelerator->cascade_expected(store);
+}
+
+[[gnu::noinline]] void report_cascades(handler *file)
+{
+  TABLE *table= file->table;
+  if (compat::cascades_in_engine(table->in_use) && recognized_class_of(table) == Engine::INNODB)
+    for_each_cascaded(file, expect_cascade);
+}
+
 // The hooks in one handler class.
 template <Engine engine> struct Writes
 {
+  // An update or a delete. A build may begin while it cascades, so that is told of afterwards too.
+  template <typename Slot, typename... Records>
+  static int change(Slot &slot, handler *file, Records... records)
+  {
+    if (engine != Engine::INNODB || !file->table_share->foreign_key_parents)
+      return slot.pass(ACCELERATOR, file, records...);
+    report_cascades(file);
+    const int error= slot.pass(ACCELERATOR, file, records...);
+    report_cascades(file);
+    return error;
+  }
+
   // A write to a table that is not ours. An InnoDB table may become ours while it runs.
   static int unwatched(handler *file, int error)
   {
@@ -89,7 +114,7 @@ template <Engine engine> struct Writes
   static int update_unwatched(handler *file, const uchar *old_record, uchar *new_record)
   {
     const uint partition= last_partition(engine, file);
-    const int error= hooks::update_row.pass(ACCELERATOR, file, old_record, new_record);
+    const int error= change(hooks::update_row, file, old_record, new_record);
     if (last_partition(engine, file) == partition)
       return unwatched(file, error);
     if (!error && is_watched<engine>(file))
@@ -103,7 +128,7 @@ template <Engine engine> struct Writes
     if (!is_watched<engine>(file))
       return update_unwatched(file, old_record, new_record);
     const Location old= current_location(engine, file, old_record);
-    const int error= hooks::update_row.pass(ACCELERATOR, file, old_record, new_record);
+    const int error= change(hooks::update_row, file, old_record, new_record);
     if (needs_report(file, error))
       report<engine>(file, {old_record, old},
                      {new_record, updated_location(engine, file, old, old_record, new_record)});
@@ -113,9 +138,9 @@ template <Engine engine> struct Writes
   static int delete_row(handler *file, const uchar *record)
   {
     if (!is_watched<engine>(file))
-      return unwatched(file, hooks::delete_row.pass(ACCELERATOR, file, record));
+      return unwatched(file, change(hooks::delete_row, file, record));
     const Location old= current_location(engine, file, record);
-    const int error= hooks::delete_row.pass(ACCELERATOR, file, record);
+    const int error= change(hooks::delete_row, file, record);
     if (needs_report(file, error))
       report<engine>(file, {record, old}, {});
     return error;

@@ -297,16 +297,26 @@ pkg_writers writers_of(Engine engine, handler *file)
   return writers;
 }
 
-// InnoDB reads this set under the same locks as it changes a row. DDL on a child locks the parent.
+// InnoDB reads the parent's set of keys under the same locks as it changes a row, and DDL on a
+// child locks the parent. Nothing guards a child's own set, so that is not followed.
 void for_each_cascaded(handler *file, void (*visit)(uint64_t store))
 {
   constexpr auto CHANGES_CHILD= DICT_FOREIGN_ON_DELETE_CASCADE | DICT_FOREIGN_ON_DELETE_SET_NULL |
                                 DICT_FOREIGN_ON_UPDATE_CASCADE | DICT_FOREIGN_ON_UPDATE_SET_NULL;
   if (!is_transaction_recognized(file, file->table->in_use))
     return;
-  for (const dict_foreign_t *key : innodb_of(file)->m_prebuilt->table->referenced_set)
+  const row_prebuilt_t *state= innodb_of(file)->m_prebuilt;
+  bool cascades= false;
+  for (const dict_foreign_t *key : state->table->referenced_set)
     if ((key->type & CHANGES_CHILD) && key->foreign_table)
+    {
+      cascades= true;
       visit(key->foreign_table->id);
+    }
+  if (cascades)
+    for (const dict_table_t *changed : state->trx->mod_tables)
+      if (changed != state->table)
+        visit(changed->id);
 }
 
 uint64_t writing_since(THD *thd, const handlerton *innodb)
