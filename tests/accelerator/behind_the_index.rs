@@ -197,7 +197,11 @@ fn maintenance_and_ddl_cost_one_scan() {
             "CREATE TABLE u LIKE t; INSERT u SELECT * FROM t ORDER BY id DESC; DROP TABLE t; RENAME TABLE u TO t".into(),
         ] {
             pair.fill("t", ROWS, options);
-            pair.replicate(format!("DELETE FROM t WHERE value = 0; {change}"));
+            pair.replicate("DELETE FROM t WHERE value = 0");
+            // A background build that began beside the open refill would read each row twice.
+            pair.on_replica.run("SET GLOBAL pk_guard_build_threads = 0");
+            pair.replicate(&change);
+            pair.on_replica.run("SET GLOBAL pk_guard_build_threads = DEFAULT");
             let cost = pair.replicate("DELETE FROM t WHERE value = 3 ORDER BY id % 97");
             cost.assert_scans(1, &format!("{options}: {change}"));
             assert_eq!(cost.fallbacks, 0, "{options}: {change}");

@@ -80,34 +80,31 @@ impl Rig {
     }
 
     fn reads_for(&mut self, sql: &str) -> DiskReads {
-        self.reads_at(Duration::from_millis(2), sql)
-    }
-
-    fn reads_at(&mut self, latency: Duration, sql: &str) -> DiskReads {
         let mut last = u64::MAX;
         wait_until("the disk is idle", || {
             self.pair.on_replica.run("DO SLEEP(0.03)");
             std::mem::replace(&mut last, self.disk.reads().all) == last
         });
         let before = self.disk.reads();
-        self.begin(sql, latency);
+        self.begin(sql, Duration::from_millis(2));
         self.pair.link.sync();
         self.disk.set_latency(Duration::ZERO);
         let after = self.disk.reads();
         DiskReads { all: after.all - before.all, ahead: after.ahead - before.ahead }
     }
 
-    /// Does the work twice, on other rows. `pages` is the least that a row needs.
+    /// Does the work twice, on other rows. `pages` is the least that a row needs. The disk is slow
+    /// both times, since InnoDB reads a fifth fewer pages for the same work on a fast one.
     #[track_caller]
     fn assert_read_ahead(&mut self, pages: u64, mut work: impl FnMut(&mut Self) -> String) {
         let sql = work(self);
         self.pair.on_replica.run("SET @threads = @@pk_guard_read_ahead_threads; SET GLOBAL pk_guard_read_ahead_threads = 0");
-        let without = self.reads_at(Duration::ZERO, &sql).all;
+        let without = self.reads_for(&sql).all;
         self.pair.on_replica.run("SET GLOBAL pk_guard_read_ahead_threads = @threads");
         let sql = work(self);
         let reads = self.reads_for(&sql);
         // The others read undo logs too, and a third of the rows' pages are in the pool.
-        let saved = without.saturating_sub(reads.all - reads.ahead);
+        let saved = without.saturating_sub(reads.all - reads.ahead).min(reads.ahead);
         let is_mostly_ahead = saved > CHANGES * pages * 2 / 5 && reads.all < without * 3 / 2;
         assert!(is_mostly_ahead, "{reads:?} in the place of {without}, for {sql:.80}");
     }
