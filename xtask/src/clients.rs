@@ -117,10 +117,9 @@ pub fn run(args: &Args) -> Result<()> {
         .run()
 }
 
-/// Does nothing unless these arguments of `cargo test` select the barrier's tests.
-pub fn provide_for(selection: &[&str]) -> Result<()> {
-    let is_selected = selection.iter().any(|it| it.trim_start_matches("--test=") == "barrier");
-    if is_selected { install_percona_toolkit() } else { Ok(()) }
+/// Does nothing unless the barrier's tests are among these parts.
+pub fn provide_for(parts: &[&str]) -> Result<()> {
+    if parts.contains(&"barrier") { install_percona_toolkit() } else { Ok(()) }
 }
 
 pub fn install_percona_toolkit() -> Result<()> {

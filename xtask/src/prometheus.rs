@@ -7,9 +7,9 @@ use std::fs::{self, File};
 const SUITE: &str = "bookworm";
 const PACKAGES: &[&str] = &["prometheus", "prometheus-mysqld-exporter"];
 
-/// Does nothing unless these arguments of `cargo test` select those tests.
-pub fn provide_for(selection: &[&str]) -> Result<()> {
-    if !selection.iter().any(|it| it.trim_start_matches("--test=") == "monitoring") {
+/// Does nothing unless those tests are among these parts.
+pub fn provide_for(parts: &[&str]) -> Result<()> {
+    if !parts.contains(&"monitoring") {
         return Ok(());
     }
     // The tests of two servers may run side by side.
