@@ -98,7 +98,16 @@ impl Server {
                 // Since 11.4, TLS costs each start a second or so, to make up a key.
                 &["--skip-ssl"][..]
             } else {
-                &["--loose-mysqlx=OFF", "--skip-log-bin", "--secure-file-priv=NULL"]
+                &[
+                    "--loose-mysqlx=OFF",
+                    "--skip-log-bin",
+                    "--secure-file-priv=NULL",
+                    // Clearing the memory for these takes a third of each start.
+                    "--performance-schema-digests-size=100",
+                    "--performance-schema-error-size=0",
+                    "--performance-schema-events-statements-history-long-size=10",
+                    "--performance-schema-events-transactions-history-long-size=10",
+                ]
             })
             .args(
                 (self.settings.plugin == Plugin::Loaded).then_some("--plugin-load-add=pk_guard.so"),
