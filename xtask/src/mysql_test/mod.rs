@@ -54,12 +54,18 @@ impl Harness {
         host::install(&["perl"])?;
         let base = tempfile::Builder::new().prefix("pk_guard-mtr-").tempdir()?;
         link_entries(&install.basedir().join("bin"), &base.path().join("bin"))?;
-        for directory in ["sbin", "share"] {
-            symlink(install.basedir().join(directory), base.path().join(directory))?;
+        symlink(install.basedir().join("sbin"), base.path().join("sbin"))?;
+        link_entries(&install.basedir().join("share"), &base.path().join("share"))?;
+        // A build directory of MySQL leaves these in the source tree.
+        let charsets = base.path().join("share/charsets");
+        if server.is_own() && !charsets.exists() {
+            symlink(install.root.join("source/share/charsets"), charsets)?;
         }
         let plugins = base.path().join("lib/mysql/plugin");
         link_entries(&install.stock_plugin_dir(), &plugins)?;
         symlink(&install.plugin, plugins.join("pk_guard.so"))?;
+        // MySQL's own builds look there for their tables of Unicode.
+        symlink(install.basedir().join("lib/private"), base.path().join("lib/private"))?;
 
         let tests = base.path().join("mysql-test");
         // MariaDB patches some results before it compares them, and `patch` refuses a link.
