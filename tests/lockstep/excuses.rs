@@ -4,6 +4,7 @@ use once_cell::sync::Lazy;
 
 use regex::Regex;
 use rules::plain_key;
+use testkit::dialect::is_mariadb;
 
 use crate::answer::{Answer, Step};
 
@@ -19,11 +20,13 @@ pub struct Answers<'a> {
     pub ours: &'a Answer,
     /// That of a stock server with the same key.
     pub twin: &'a Answer,
+    /// Some table's generated key has taken in partitioning columns.
+    pub has_partitioned_key: bool,
 }
 
 impl Answers<'_> {
     pub fn excuse(&self, step: &Step) -> Option<String> {
-        let Self { stock, ours, twin } = *self;
+        let Self { stock, ours, twin, .. } = *self;
         let is_silent = ours.error.is_none() && stock.error.is_none();
         // The twin hides nothing.
         let twins_lines =
@@ -33,6 +36,9 @@ impl Answers<'_> {
         let alters = step.begins_with(&["ALTER"])
             || (step.begins_with(&["CREATE", "DROP"]) && step.mentions(" index "));
         Some(match &ours.error {
+            None if is_listing(step) && self.shows_partitioned_key() => {
+                "a partitioned table's key in a listing, as on a stock server".into()
+            }
             _ if self.is_beyond_excuse(step, is_silent) => return None,
             Some(error) if is_listed_error(ours) => {
                 let words: String = error.message.split('`').step_by(2).collect();
@@ -60,6 +66,14 @@ impl Answers<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// On MySQL such a key is not hidden, as docs/mysql.md tells. The twin's counter began at 1.
+    fn shows_partitioned_key(&self) -> bool {
+        static COUNTER: Lazy<Regex> = Lazy::new(|| Regex::new(r" AUTO_INCREMENT=\d+").unwrap());
+        let [ours, twin] = [self.ours, self.twin]
+            .map(|it| COUNTER.replace_all(&it.lines.join("\n"), "").into_owned());
+        !is_mariadb() && self.has_partitioned_key && ours == twin
     }
 
     /// MariaDB's HANDLER sends invisible columns too. The twin's key has other values.

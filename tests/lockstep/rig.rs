@@ -160,7 +160,10 @@ impl Rig {
         });
         suspects.retain(|&at| {
             let Some((step, twin)) = scene.get(at).zip(twin.get(at)) else { return true };
-            let excuse = Answers { stock: &stock[at], ours: &ours[at], twin }.excuse(step);
+            let latest_keys = keys.iter().take(at + 1).flatten().last();
+            let has_partitioned_key = latest_keys.is_some_and(twin::has_partitioned_key);
+            let answers = Answers { stock: &stock[at], ours: &ours[at], twin, has_partitioned_key };
+            let excuse = answers.excuse(step);
             excuse.map(|excuse| self.tally.count(excuse, 1)).is_none()
         });
     }

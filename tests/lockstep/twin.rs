@@ -20,6 +20,10 @@ pub struct Key {
 /// For each table, its generated key if it has one.
 pub type Keys = BTreeMap<String, Option<Key>>;
 
+pub fn has_partitioned_key(keys: &Keys) -> bool {
+    keys.values().flatten().any(|key| !key.rest.is_empty())
+}
+
 /// The keys after `step`, if that can have changed them.
 pub fn keys_after(step: &Step, sessions: &mut Sessions) -> Option<Keys> {
     let is_ddl =
