@@ -81,6 +81,8 @@ typedef struct pkg_scheduled_transaction
   bool has_statements;
   /* Workers commit in the log's order, and try again after a deadlock. */
   bool keeps_order;
+  /* How many sources the server has, or 0 if that cannot be told now. */
+  uint32_t sources;
 } pkg_scheduled_transaction;
 
 typedef struct pkg_lookahead_callbacks

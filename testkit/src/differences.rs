@@ -50,6 +50,8 @@ pub enum Feature {
     DualityViews,
     /// In early releases, the plugin cannot read ahead in a compressed transaction.
     SealedPayloads,
+    /// A channel that starts can deadlock with another's workers, and so stop that one with error 1756.
+    DeadlockAtChannelStart,
 }
 
 impl Feature {

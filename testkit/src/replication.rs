@@ -127,6 +127,12 @@ impl Link {
         self.control("RESET", "")
     }
 
+    /// The server no longer has this channel, which must be stopped.
+    #[track_caller]
+    pub fn remove(&mut self) -> &mut Self {
+        self.control("RESET", "ALL")
+    }
+
     #[track_caller]
     pub fn start_io(&mut self) -> &mut Self {
         self.control("START", "IO_THREAD")

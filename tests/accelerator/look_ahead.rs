@@ -98,6 +98,10 @@ fn they_wait_wherever_more_than_their_rows_could_matter_on_mysql() {
     );
     let same_row = |_| "UPDATE t SET value = value + 1 WHERE id = 1".to_owned();
     assert_eq!(independent(&mut pair, (1..40).map(same_row)), 0);
+    let second_source = format!(
+        "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = {} FOR CHANNEL 'idle'",
+        pair.source.port()
+    );
     for (change, undo) in [
         ("ALTER TABLE t ADD other INT", "ALTER TABLE t DROP other"),
         ("ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 1", "ALTER TABLE t REMOVE PARTITIONING"),
@@ -110,6 +114,7 @@ fn they_wait_wherever_more_than_their_rows_could_matter_on_mysql() {
             "SET GLOBAL replica_transaction_retries = DEFAULT",
         ),
         ("SET GLOBAL pk_guard_read_ahead = OFF", "SET GLOBAL pk_guard_read_ahead = DEFAULT"),
+        (&second_source, "RESET REPLICA ALL FOR CHANNEL 'idle'"),
     ] {
         pair.link.stop_sql();
         pair.on_replica.run(change);
@@ -119,6 +124,7 @@ fn they_wait_wherever_more_than_their_rows_could_matter_on_mysql() {
         pair.on_replica.run(undo);
         pair.link.start_sql();
     }
+    assert!(independent(&mut pair, updates()) > 20);
 }
 
 #[test]

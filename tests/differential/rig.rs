@@ -39,6 +39,8 @@ pub struct Node {
 pub struct Replica {
     /// One for each source.
     pub links: [Link; 2],
+    /// How many of those the server has now.
+    channels: usize,
     pub session: Connection,
     pub server: Server,
 }
@@ -108,7 +110,7 @@ impl Rig {
         let replicas = servers.into_iter().map(|server| {
             let mut links = [0, 1].map(|stream| server.link(&sources[stream], STREAMS[stream]));
             links.iter_mut().for_each(|link| _ = link.configure(""));
-            Replica { links, session: server.connect(), server }
+            Replica { channels: links.len(), links, session: server.connect(), server }
         });
         let replicas = replicas.collect();
         let sources = sources.map(|server| Node { session: server.connect(), server });
@@ -123,10 +125,13 @@ impl Rig {
     /// Afterwards the appliers are stopped, at the ends of the logs.
     pub fn reset(&mut self, history: &History) {
         let (schema, may_hash_scan) = (self.schema(), self.may_hash_scan());
+        let streams = 1 + usize::from(history.has_second_source());
+        let may_stall = streams > 1 && Feature::DeadlockAtChannelStart.is_present();
         for (at, replica) in self.replicas.iter_mut().enumerate() {
             // MySQL's own workers deadlock in their scans, and then sleep for seconds.
-            let has_workers = at == PLUGIN && !may_hash_scan || !Feature::HashScan.is_present();
-            replica.links.iter_mut().for_each(|link| _ = link.stop());
+            let has_workers =
+                at == PLUGIN && !may_hash_scan && !may_stall || !Feature::HashScan.is_present();
+            replica.keep_channels(streams);
             replica.session = empty(&replica.server, schema);
             let (threads, mode) = match history.delivery {
                 Delivery::Parallel(mode) if has_workers => (history.workers, mode),
@@ -140,7 +145,7 @@ impl Rig {
             ));
             if Feature::ParallelModes.is_present() {
                 replica.session.run("SET GLOBAL slave_run_triggers_for_rbr = NO");
-                (0..2).for_each(|stream| {
+                (0..streams).for_each(|stream| {
                     replica.set(stream, &format!("slave_parallel_mode = {mode}"))
                 });
             }
@@ -148,7 +153,7 @@ impl Rig {
         for source in &mut self.sources {
             source.session = empty(&source.server, "test");
         }
-        for stream in 0..1 + usize::from(history.has_second_source()) {
+        for stream in 0..streams {
             self.start_receiving(stream, history);
         }
         let stock = self.replicas.len() - 1;
@@ -195,6 +200,19 @@ impl Rig {
 }
 
 impl Replica {
+    /// Stops them all. On MySQL, even an idle second one would keep the plugin from scheduling.
+    fn keep_channels(&mut self, wanted: usize) {
+        for (at, link) in self.links.iter_mut().enumerate() {
+            match (at < self.channels, at < wanted) {
+                (true, true) => _ = link.stop(),
+                (true, false) => _ = link.stop().remove(),
+                (false, true) => _ = link.configure(""),
+                (false, false) => {}
+            }
+        }
+        self.channels = wanted;
+    }
+
     /// A variable that each connection of MariaDB has for itself.
     pub fn set(&mut self, stream: usize, assignment: &str) {
         if Feature::ParallelModes.is_present() {

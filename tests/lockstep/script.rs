@@ -20,6 +20,8 @@ static LEFT_OUT: Lazy<Regex> = Lazy::new(|| {
         r"\b(master|slave|slaves|replica|source|group_replication)\b",
         // What outlasts the schema, or leaves it.
         r"password|\b(alter|drop|create)\s+(or\s+replace\s+)?(user|role|database|schema)\b|\bxa\s",
+        // On MySQL, the plugin's own tables are listed there.
+        r"'information_schema'",
         // It counts the guard's warning, which is meant.
         r"@@(session\.)?warning_count",
         // MEMORY's B-trees order equal keys by address, so stock servers differ too, but too rarely for the replays.

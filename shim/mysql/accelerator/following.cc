@@ -6,6 +6,7 @@
 #include <sql/rpl_utility.h>
 #include <sql/sql_gipk.h>
 
+#include "mysql/accelerator/role.h"
 #include "mysql/server/hooks.h"
 
 #include "common/accelerator/following.h"
@@ -70,7 +71,8 @@ bool schedule(Mts_submode *scheduler, const Relay_log_info &channel, Log_event &
         uint64_t(gtid.sequence_number),
         uint64_t(gtid.last_committed),
         gtid.may_have_sbr_stmts,
-        rli->get_commit_order_manager() && slave_trans_retries};
+        rli->get_commit_order_manager() && slave_trans_retries,
+        count_sources().value_or(0)};
     gtid.last_committed= lookahead->schedule(&transaction);
   }
   return hooks::schedule_by_clock.pass(LOOKAHEAD, scheduler, channel, event);

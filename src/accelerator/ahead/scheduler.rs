@@ -38,6 +38,9 @@ pub struct Scheduled<'a> {
     pub has_statements: bool,
     /// Workers commit in the log's order, and try again after a deadlock.
     pub keeps_order: bool,
+    /// Another channel could wait for a worker that awaits its turn to commit, and hold up an earlier
+    /// one. The server sees no deadlock there, so all three would wait until a lock times out.
+    pub is_only_channel: bool,
 }
 
 /// What no two transactions may have at the same time.
@@ -86,7 +89,8 @@ impl Scheduler {
             // It may be DDL, which is still running when the next transaction comes here.
             *channel.shapes() = Default::default();
         }
-        if transaction.has_statements || !transaction.keeps_order || !ahead.is_on() {
+        let may_overlap = transaction.keeps_order && transaction.is_only_channel;
+        if transaction.has_statements || !may_overlap || !ahead.is_on() {
             return None;
         }
         if let Some(fewer) = self.to_pass.checked_sub(1) {

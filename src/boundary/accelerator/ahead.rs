@@ -72,6 +72,7 @@ unsafe extern "C" fn schedule(transaction: *const sys::pkg_scheduled_transaction
         awaits: facts.awaits,
         has_statements: facts.has_statements,
         keeps_order: facts.keeps_order,
+        is_only_channel: facts.sources == 1,
     };
     let ask = |it: &mut Scheduler| it.awaited_by(&AHEAD, &transaction);
     contain("schedule", || SCHEDULER.with_borrow_mut(ask)).unwrap_or(facts.awaits)
