@@ -33,7 +33,7 @@ static LEFT_OUT: Lazy<Regex> = Lazy::new(|| {
 });
 /// These lists have the plugin's own tables and variables, which a count or a join would take in.
 static CATALOGUE: Lazy<Regex> = Lazy::new(|| {
-    let lists = r"tables|columns|\w*plugins|\w+_variables|\w+_status";
+    let lists = r"tables|columns|\w*plugins|\w+_variables|variables_\w+|\w+_status";
     Regex::new(&format!(r"(?i)(information|performance)_schema`?\s*\.\s*`?({lists})\b")).unwrap()
 });
 static BY_NAME: Lazy<Regex> = Lazy::new(|| {
