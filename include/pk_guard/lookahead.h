@@ -144,13 +144,13 @@ typedef struct pkg_buffer_pool
   uint64_t pages;
   /* How often a page was not there. */
   uint64_t reads;
-  /* InnoDB notes such changes to a secondary index in its change buffer, and does not read the
-   * page. */
-  bool buffers_inserts, buffers_deletes;
 } pkg_buffer_pool;
 
 /* It needs a session that holds no lock. */
 pkg_buffer_pool pkg_innodb_buffer_pool(void);
+
+/* The name of innodb_change_buffering's value. It is "none" where there is no change buffer. */
+pkg_text pkg_innodb_change_buffering(void);
 
 /*
   These work on the record of a table that was opened with PKG_TO_FETCH. They lock no row, raise

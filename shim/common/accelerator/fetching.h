@@ -2,8 +2,6 @@
 // vendor's fetching.cc includes it.
 #pragma once
 
-#include <string_view>
-
 #include <myisampack.h>
 
 #include "common/accelerator/build_session.h"
@@ -59,25 +57,6 @@ inline bool fetch(pkg_builder *builder, const pkg_builder::Entry &entry)
   builder->cursor.close();
   return !read_by_key(builder->reader.table, entry.partition, entry.key,
                       {entry.value, entry.length}, builder->fetched);
-}
-
-// The name of innodb_change_buffering's value. Newer releases of MariaDB have no change buffer.
-inline std::string_view change_buffering()
-{
-  struct Choice
-  {
-    MYSQL_PLUGIN_VAR_HEADER;
-    const volatile ulong *value;
-    ulong default_value;
-    const TYPELIB *names;
-  };
-  // MySQL puts the plugin's name before that of each variable.
-  for (auto **it= innodb_plugin()->plugin->system_vars; it && *it; it++)
-    if (const auto *choice= reinterpret_cast<const Choice *>(*it);
-        !strcmp(choice->name, "change_buffering") ||
-        !strcmp(choice->name, "innodb_change_buffering"))
-      return choice->names->type_names[*choice->value];
-  return "none";
 }
 
 } // namespace pkg
@@ -176,8 +155,28 @@ pkg_buffer_pool pkg_innodb_buffer_pool()
     else if (!strcmp(it->name, "buffer_pool_reads"))
       pool.reads= value();
   }
-  const std::string_view buffered= pkg::change_buffering();
-  pool.buffers_inserts= buffered == "inserts" || buffered == "changes" || buffered == "all";
-  pool.buffers_deletes= buffered != "none" && buffered != "inserts";
   return pool;
+}
+
+pkg_text pkg_innodb_change_buffering()
+{
+  struct Choice
+  {
+    MYSQL_PLUGIN_VAR_HEADER;
+    const volatile ulong *value;
+    ulong default_value;
+    const TYPELIB *names;
+  };
+  // MySQL puts the plugin's name before that of each variable.
+  static const Choice *const setting= []() -> const Choice *
+  {
+    for (auto **it= pkg::innodb_plugin()->plugin->system_vars; it && *it; it++)
+      if (const auto *choice= reinterpret_cast<const Choice *>(*it);
+          !strcmp(choice->name, "change_buffering") ||
+          !strcmp(choice->name, "innodb_change_buffering"))
+        return choice;
+    return nullptr;
+  }();
+  const char *name= setting ? setting->names->type_names[*setting->value] : "none";
+  return {name, strlen(name)};
 }

@@ -75,7 +75,6 @@ impl ComingRow {
 pub struct Fetch {
     pub host: &'static dyn Host,
     pub window: Arc<Window>,
-    pub buffered: Buffered,
     pub rows: Mutex<VecDeque<ComingRow>>,
 }
 
@@ -93,8 +92,9 @@ impl Job for Fetch {
         let opened = session.fetch(&shape.name, shape.definition, &mut |pages| {
             let (began, before) = (Instant::now(), self.host.waits());
             let (mut fetched, mut reads, mut late) = (0, 0, 0);
+            let buffered = self.host.buffered();
             while let Some(row) = self.next_due(rows).filter(|row| is_ours(row)) {
-                reads += fetch_row(row, self.buffered, pages).unwrap_or(0);
+                reads += fetch_row(row, buffered, pages).unwrap_or(0);
                 (fetched, late) = (fetched + 1, late + u64::from(row.number <= window.start()));
                 rows.pop_front();
                 if began.elapsed() > MOST_TURN_TIME {

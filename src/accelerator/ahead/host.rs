@@ -7,15 +7,24 @@ pub struct BufferPool {
     pub pages: u64,
     /// How often a page was not there, for any session.
     pub reads: u64,
-    pub buffered: Buffered,
 }
 
 /// The changes to a secondary index that InnoDB notes in its change buffer, without reading the page.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Buffered {
     /// Unless the index is unique.
     pub inserts: bool,
     pub deletes: bool,
+}
+
+impl Buffered {
+    /// Under this value of `innodb_change_buffering`.
+    pub fn under(setting: &[u8]) -> Self {
+        Self {
+            inserts: matches!(setting, b"inserts" | b"changes" | b"all"),
+            deletes: !matches!(setting, b"none" | b"inserts"),
+        }
+    }
 }
 
 /// What the system has counted for one thread.
@@ -33,10 +42,11 @@ pub trait LogFile {
     fn event(&self) -> (u64, Logged<'_>);
 }
 
-/// All but `waits` need a session.
+/// All but `buffered` and `waits` need a session.
 pub trait Host: Sync {
     fn open_log(&self, path: &str, offset: u64) -> Option<Box<dyn LogFile>>;
     fn buffer_pool(&self) -> BufferPool;
+    fn buffered(&self) -> Buffered;
     /// As [`Row::digest`](crate::accelerator::row::Row::digest).
     fn digest(&self, document: &[u8]) -> u64;
     /// Of the calling thread.

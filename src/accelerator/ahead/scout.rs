@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use super::channel::{Channel, Lookahead};
 use super::fetch::{ComingRow, Fetch};
-use super::host::Buffered;
 use super::locator::Locator;
 use super::trail::{Trail, Whereabouts};
 use super::window::Window;
@@ -43,7 +42,7 @@ pub fn scout(ahead: &Lookahead, channel: &Channel, session: &dyn Session) -> boo
         let (began, row) = (Instant::now(), scout.window.start());
         while goes_on() && began.elapsed() < PERIOD {
             scout.follow_appliers();
-            scout.send_rows(pool.buffered);
+            scout.send_rows();
             sleep(INTERVAL);
         }
         let before = std::mem::replace(&mut pool, ahead.host.buffer_pool());
@@ -105,7 +104,7 @@ impl<'a> Scout<'a> {
     }
 
     /// It waits for a batch to fill, unless the log has no more rows yet.
-    fn send_rows(&mut self, buffered: Buffered) {
+    fn send_rows(&mut self) {
         let (end, batch_rows) = (self.window.end(), self.window.batch_rows());
         self.trail.read_up_to(end);
         let mut count = self.trail.rows.partition_point(|row| row.number < end);
@@ -120,7 +119,7 @@ impl<'a> Scout<'a> {
         while rows.peek().is_some() {
             let rows = Mutex::new(rows.by_ref().take(batch_rows).collect());
             let (host, window) = (self.ahead.host, Arc::clone(&self.window));
-            self.ahead.fetchers.submit_last(Arc::new(Fetch { host, window, buffered, rows }));
+            self.ahead.fetchers.submit_last(Arc::new(Fetch { host, window, rows }));
         }
     }
 }

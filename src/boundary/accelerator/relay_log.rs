@@ -20,8 +20,12 @@ impl Host for Server {
     fn buffer_pool(&self) -> BufferPool {
         // SAFETY: only a scout asks, whose session holds no lock.
         let pool = unsafe { sys::pkg_innodb_buffer_pool() };
-        let buffered = Buffered { inserts: pool.buffers_inserts, deletes: pool.buffers_deletes };
-        BufferPool { pages: pool.pages, reads: pool.reads, buffered }
+        BufferPool { pages: pool.pages, reads: pool.reads }
+    }
+
+    fn buffered(&self) -> Buffered {
+        // SAFETY: it only reads a variable of InnoDB, and the name of its value is a constant.
+        unsafe { Buffered::under(sys::pkg_innodb_change_buffering().bytes()) }
     }
 
     fn digest(&self, document: &[u8]) -> u64 {

@@ -1,7 +1,7 @@
 use testkit::scale::{seed, setting};
 
 use super::*;
-use crate::accelerator::ahead::{BufferPool, LogFile, Waits};
+use crate::accelerator::ahead::{BufferPool, Buffered, LogFile, Waits};
 use crate::accelerator::layout::{Bits, Column};
 use crate::table_name::TableName;
 
@@ -14,6 +14,10 @@ impl Host for NoServer {
 
     fn buffer_pool(&self) -> BufferPool {
         unreachable!("images need no pool")
+    }
+
+    fn buffered(&self) -> Buffered {
+        unreachable!("images need no change buffer")
     }
 
     fn digest(&self, document: &[u8]) -> u64 {
