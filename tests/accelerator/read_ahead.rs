@@ -73,9 +73,11 @@ impl Rig {
     /// Leaves the applier at work on a slow disk, with all of it in the relay log.
     fn begin(&mut self, sql: &str, latency: Duration) {
         self.pair.link.stop_sql();
+        // The last work's scout may still be there. On an instant disk it would see no page being
+        // read, and so go far ahead as soon as the events arrive.
+        self.disk.set_latency(latency);
         self.pair.on_source.run(sql);
         self.pair.link.wait_for_relay_log();
-        self.disk.set_latency(latency);
         self.pair.link.start_sql();
     }
 
