@@ -20,7 +20,7 @@ pub struct Answers<'a> {
     pub ours: &'a Answer,
     /// That of a stock server with the same key.
     pub twin: &'a Answer,
-    /// Some table's generated key has taken in partitioning columns.
+    /// The step or its answer names a table whose generated key has taken in partitioning columns.
     pub has_partitioned_key: bool,
 }
 

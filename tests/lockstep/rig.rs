@@ -161,7 +161,11 @@ impl Rig {
         suspects.retain(|&at| {
             let Some((step, twin)) = scene.get(at).zip(twin.get(at)) else { return true };
             let latest_keys = keys.iter().take(at + 1).flatten().last();
-            let has_partitioned_key = latest_keys.is_some_and(twin::has_partitioned_key);
+            let has_partitioned_key =
+                latest_keys.into_iter().flat_map(twin::with_partitioned_key).any(|table| {
+                    step.mentions(&table.to_lowercase())
+                        || ours[at].lines.iter().any(|it| it.contains(table))
+                });
             let answers = Answers { stock: &stock[at], ours: &ours[at], twin, has_partitioned_key };
             let excuse = answers.excuse(step);
             excuse.map(|excuse| self.tally.count(excuse, 1)).is_none()

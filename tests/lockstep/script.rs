@@ -20,8 +20,6 @@ static LEFT_OUT: Lazy<Regex> = Lazy::new(|| {
         r"\b(master|slave|slaves|replica|source|group_replication)\b",
         // What outlasts the schema, or leaves it.
         r"password|\b(alter|drop|create)\s+(or\s+replace\s+)?(user|role|database|schema)\b|\bxa\s",
-        // On MySQL, the plugin's own tables are listed there.
-        r"'information_schema'",
         // It counts the guard's warning, which is meant.
         r"@@(session\.)?warning_count",
         // MEMORY's B-trees order equal keys by address, so stock servers differ too, but too rarely for the replays.
@@ -87,9 +85,12 @@ pub fn statements(mut text: &str) -> Vec<String> {
 
 fn is_wanted(sql: &str) -> bool {
     let verb = verb(sql);
+    // That schema has the plugin's own tables, whatever else the statement asks for by name.
+    let names_others =
+        BY_NAME.is_match(sql) && !sql.to_lowercase().contains("'information_schema'");
     VERBS.split(' ').any(|known| known == verb)
         && !LEFT_OUT.is_match(sql)
-        && (!CATALOGUE.is_match(sql) || BY_NAME.is_match(sql))
+        && (!CATALOGUE.is_match(sql) || names_others)
 }
 
 /// Files that others include are mostly told which engine to use.
@@ -165,4 +166,17 @@ fn nothing_is_kept_that_connects_anywhere_or_touches_a_file() {
         CREATE TABLE t (a INT) CONNECTION='mysql://host/t'; CHANGE MASTER TO MASTER_HOST = 'host';
         CREATE SERVER s FOREIGN DATA WRAPPER mysql OPTIONS (HOST 'host'); exec rm f;";
     assert_eq!(statements(file), [""; 0]);
+}
+
+#[test]
+fn a_list_of_the_catalogue_is_kept_unless_it_may_have_the_plugins_tables() {
+    let list = "SELECT * FROM information_schema.tables WHERE";
+    assert!(is_wanted(&format!("{list} table_name = 't1'")));
+    assert!(is_wanted(
+        "SELECT * FROM information_schema.schemata WHERE schema_name = 'information_schema'"
+    ));
+    assert!(!is_wanted(&format!("{list} engine = 'MEMORY'")));
+    assert!(!is_wanted(&format!(
+        "{list} table_schema = 'INFORMATION_SCHEMA' AND table_name LIKE 'p%'"
+    )));
 }

@@ -20,8 +20,10 @@ pub struct Key {
 /// For each table, its generated key if it has one.
 pub type Keys = BTreeMap<String, Option<Key>>;
 
-pub fn has_partitioned_key(keys: &Keys) -> bool {
-    keys.values().flatten().any(|key| !key.rest.is_empty())
+/// The tables whose generated key has taken in partitioning columns.
+pub fn with_partitioned_key(keys: &Keys) -> impl Iterator<Item = &String> {
+    let has_rest = |key: &Option<Key>| key.as_ref().is_some_and(|it| !it.rest.is_empty());
+    keys.iter().filter(move |it| has_rest(it.1)).map(|it| it.0)
 }
 
 /// The keys after `step`, if that can have changed them.
