@@ -3,6 +3,7 @@
 use crate::compile::recipe::Recipe;
 use crate::kit::Kit;
 use crate::process::Run;
+use crate::vendor::Vendor;
 use std::process::Command;
 
 pub const WITHOUT_PLUGIN: &str = "\
@@ -20,4 +21,17 @@ pub fn missing_builder(kit: &Kit) -> Option<String> {
             kit.vendor.builder_package()
         )
     })
+}
+
+/// It follows the statement that loads the plugin, which on MySQL brings no table.
+pub fn monitoring_tables(kit: &Kit) -> String {
+    if kit.vendor == Vendor::MariaDb {
+        return String::new();
+    }
+    let directory =
+        if Kit::runs_from_package() { "/usr/share/pk_guard".as_ref() } else { &*kit.directory };
+    format!(
+        "\nTo add the tables for monitoring too, see {}.",
+        directory.join("install.sql").display()
+    )
 }

@@ -54,9 +54,10 @@ pub fn run(args: Args) -> Result<()> {
     }
     if let Some(plugin_dir) = plugin_dir {
         announce(format!(
-            "Installed pk_guard for {}. To load it, run {}, or restart with plugin-load-add=pk_guard.so.",
+            "Installed pk_guard for {}. To load it, run {}, or restart with plugin-load-add=pk_guard.so.{}",
             plugin_dir.install(&library)?,
-            kit.vendor.install_statement()
+            kit.vendor.install_statement(),
+            advice::monitoring_tables(&kit)
         ));
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Running other programs, cargo above all.
 
-pub use builder::process::{Run, announce};
+pub use builder::process::{Run, announce, output_of};
 use std::process::Command;
 
 /// The cargo that started us, in the project's directory.

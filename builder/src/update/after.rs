@@ -18,8 +18,9 @@ pub fn run(ready_only: bool) -> Result<()> {
         _ if ready_only => {}
         Ok(None) => {}
         Ok(Some(version)) => eprintln!(
-            "pk_guard: installed for {version}. If the server runs without it, load it with no restart:\n  {};",
-            kit.vendor.install_statement()
+            "pk_guard: installed for {version}. If the server runs without it, load it with no restart:\n  {};{}",
+            kit.vendor.install_statement(),
+            advice::monitoring_tables(&kit)
         ),
         Err(error) => {
             let version = Server::installed(kit.vendor).and_then(|it| it.version().ok());

@@ -1,7 +1,7 @@
 //! The tarball's `pk-guard-build`, offline, for servers that are not installed.
 
 use super::{assert_contains, assert_guards, file_in, packages_of};
-use crate::process::{Run, announce};
+use crate::process::{Run, announce, output_of};
 use crate::provision;
 use crate::servers::{self, MARIADB_10_11, MARIADB_11_8, MYSQL_9_7, Server};
 use anyhow::Result;
@@ -111,7 +111,10 @@ pub fn prove_mariadb(project: &Path) -> Result<()> {
 pub fn prove_mysql(project: &Path) -> Result<()> {
     let (server, tarball) = (&MYSQL_9_7, Tarball::of(project, &MYSQL_9_7)?);
     announce("--source alone builds for MySQL, from a tree that has been configured");
-    tarball.command(server, "plugins")?.args(&sources(server, server)[..2]).run()?;
+    let built = output_of(tarball.command(server, "plugins")?.args(&sources(server, server)[..2]))?;
+    let said = String::from_utf8_lossy(&built.stderr);
+    assert!(built.status.success(), "{said}");
+    assert_contains(&said, &tarball.path("install.sql").to_string_lossy());
     assert_guards(&server.install(), &tarball.path("plugins/pk_guard.so"));
     assert_contains(&fs::read_to_string(tarball.path("install.sql"))?, "INSTALL PLUGIN pk_guard");
 
