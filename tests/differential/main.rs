@@ -93,6 +93,9 @@ fn main_run_on_replicas_with_unusual_settings() {
         named::check_virtual_columns_on_partitions(rig);
         named::check_that_a_restart_changes_a_stock_replicas_history(rig);
     }
+    if Feature::ParallelModes.is_present() {
+        named::check_that_a_stop_repeats_rows_on_a_parallel_stock_replica(rig);
+    }
     if Feature::VaryingDuplicateError.is_present() {
         named::check_that_a_flush_changes_a_stock_servers_error(rig);
     }

@@ -4,7 +4,7 @@ use crate::history::Place::{Replicas, Source};
 use crate::history::{Delivery, History};
 use crate::play::play;
 use crate::rig::Rig;
-use testkit::Feature;
+use testkit::{Connection, Feature, wait_until};
 
 /// A name, how many errors a stock applier stops on, and a statement a line. `replica:` marks those
 /// run on the replicas. `{filler}` selects rows that put the interesting ones deep in the table.
@@ -292,4 +292,33 @@ pub fn check_that_a_restart_changes_a_stock_replicas_history(rig: &mut Rig) {
             versions
         );
     }
+}
+
+/// Only the thread that reads the log is asked whether it has changed what cannot be rolled back
+/// (`sql_slave_killed`). So STOP ends a worker within such a group, and START applies all of it again.
+pub fn check_that_a_stop_repeats_rows_on_a_parallel_stock_replica(rig: &mut Rig) {
+    const ROWS: u64 = 5000;
+    rig.reset(&History::new(Delivery::Parallel("conservative")));
+    let (source, stock) = (&mut rig.sources[0].session, rig.replicas.last_mut().unwrap());
+    let (link, local) = (&mut stock.links[0], &mut stock.session);
+    let await_state = |local: &mut Connection, state: &str| {
+        let query = format!("SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE = '{state}'");
+        wait_until(state, || !local.rows(&query).is_empty());
+    };
+    // The lock can be gone before STOP has taken effect.
+    wait_until("rows are applied twice", || {
+        source.run("CREATE OR REPLACE TABLE t (a CHAR(200)) ENGINE=MyISAM");
+        link.start_sql().sync();
+        local.run("LOCK TABLES t WRITE");
+        source.run(format!("INSERT INTO t SELECT RPAD(seq, 200, '.') FROM seq_1_to_{ROWS}"));
+        await_state(local, "Waiting for room in worker thread event queue");
+        std::thread::scope(|scope| {
+            scope.spawn(|| _ = link.stop_sql());
+            await_state(local, "Killing slave");
+            local.run("UNLOCK TABLES");
+        });
+        assert_eq!(link.status()["Last_SQL_Errno"], "0");
+        link.start_sql().sync().stop_sql();
+        local.number("SELECT COUNT(*) FROM t") > ROWS
+    });
 }

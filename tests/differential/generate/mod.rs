@@ -98,16 +98,27 @@ impl Author<'_> {
     fn vary_the_applier(&mut self, drifts: bool) {
         // A local change that is rolled back must leave no trace, on the replica's engine too.
         let may_write = self.sql.schema.engine == "InnoDB" && !self.sql.schema.versioned && !drifts;
+        let may_stop = self.sql.schema.engine == "InnoDB" || !self.stop_splits_groups();
         self.history.disturbance = match self.sql.rng.u8(..12) {
-            0 => Disturbance::Stops,
+            0 if may_stop => Disturbance::Stops,
             1 => Disturbance::Readers,
             2 | 3 if may_write => Disturbance::Writers,
             _ => Disturbance::None,
         };
-        self.sql.keeps_engine = self.history.disturbance == Disturbance::Writers;
+        self.sql.keeps_engine =
+            self.history.disturbance == Disturbance::Writers || self.needs_transactions();
         self.history.traits.push(format!("disturbed by {:?}", self.history.disturbance));
         self.history.uses_gtids = Feature::ParallelModes.is_present() && self.has("GTIDs", 3);
         self.history.delay_seconds = self.has("delay", 40).into();
+    }
+
+    /// Stock MariaDB stops its workers anywhere, and later repeats what they could not roll back.
+    fn stop_splits_groups(&self) -> bool {
+        !self.history.is_serial() && Feature::ParallelModes.is_present()
+    }
+
+    fn needs_transactions(&self) -> bool {
+        self.history.disturbance == Disturbance::Stops && self.stop_splits_groups()
     }
 
     fn bystanders(&mut self) {
@@ -141,7 +152,9 @@ impl Author<'_> {
             let compress = "SET GLOBAL log_bin_compress = ON, GLOBAL log_bin_compress_min_len = 10";
             self.history.push(Source, [compress]);
         }
-        self.history.push(Source, ["CREATE TABLE plain (id SERIAL PRIMARY KEY) ENGINE=MyISAM"]);
+        let engine = if self.needs_transactions() { "InnoDB" } else { "MyISAM" };
+        self.history
+            .push(Source, [format!("CREATE TABLE plain (id SERIAL PRIMARY KEY) ENGINE={engine}")]);
         for table in ["t", "u"] {
             let create = format!("CREATE TABLE {table} {}", schema.definition);
             self.history.push(Source, [&create]);
