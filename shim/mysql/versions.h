@@ -29,6 +29,8 @@
 #define PKG_NOTES_DISPATCHED_GTIDS (MYSQL_VERSION_ID >= 80400)
 // open_table_from_share crashes if an engine gives it no handler. 8.4.8 no longer does.
 #define PKG_DESTROYS_NULL_HANDLER (MYSQL_VERSION_ID >= 80400 && MYSQL_VERSION_ID < 90700)
+// A source can mark the next transaction as independent of a CREATE TABLE ... SELECT with a key.
+#define PKG_OVERLAPS_CREATE_SELECT (MYSQL_VERSION_ID < 90700)
 // The events of a compressed transaction can be read without a session's help.
 #if __has_include(<sql/binlog/decompressing_event_object_istream.h>)
 #define PKG_HAS_PAYLOAD_READER 1

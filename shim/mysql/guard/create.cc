@@ -117,6 +117,13 @@ bool create_for_selection(Query_result_create *sink, THD *thd)
   table.column_count= columns.size();
   pkg_ddl ddl= *foreseen;
   ddl.after= &table;
+#if PKG_OVERLAPS_CREATE_SELECT
+  // A worker could then insert before the table exists. This mark only makes later ones wait
+  // (rpl_trx_tracking.cc), as they would for the table without our key.
+  const auto keep_order= create_scope_guard(
+      [thd]
+      { thd->get_transaction()->get_transaction_write_set_ctx()->set_has_related_foreign_keys(); });
+#endif
   return add_key(ddl, *sink->alter_info, *sink->create_info) ||
          hooks::create_for_select.pass(GUARD, sink, thd);
 }

@@ -7,6 +7,7 @@ mod footprint;
 mod hiding;
 mod replicas;
 mod schema_changes;
+mod selection_order;
 mod topologies;
 
 use testkit::Connection;
