@@ -170,7 +170,9 @@ typedef struct pkg_accelerator_callbacks
   void (*rows_moved)(uint64_t store);
   /* A write began before the table was watched, and so cannot be described. */
   void (*write_missed)(uint64_t store);
-  void (*cascade_expected)(uint64_t store);
+  /* Around a time in which a foreign key may change its rows. An end may come with no beginning. */
+  void (*cascade_begins)(uint64_t store, uint64_t session);
+  void (*cascade_ends)(uint64_t store, uint64_t session);
   /*
     Before the engine ends the transaction. In a partial rollback of one that has written, `began`
     is its start in seconds since 1970. Otherwise it is 0.

@@ -128,55 +128,6 @@ fn triggers_on_the_replica_keep_the_index_current() {
     pair.assert_same("t");
 }
 
-fn create_child(pair: &mut Pair, id: &str, actions: &str) {
-    pair.replicate(format!(
-        "DROP TABLE IF EXISTS t, parent; CREATE TABLE parent (id INT PRIMARY KEY);
-         INSERT INTO parent SELECT seq FROM seq_0_to_99;
-         CREATE TABLE t (id INT, value INT, parent INT, FOREIGN KEY (parent) REFERENCES parent (id) {actions});
-         INSERT INTO t SELECT {id}, 0, IF(seq % 2, 0, seq % 100) FROM seq_1_to_{ROWS}"
-    ));
-}
-
-#[test]
-fn cascades_cost_no_scan() {
-    let mut pair = Pair::start();
-    for actions in ["ON UPDATE CASCADE ON DELETE CASCADE", "ON UPDATE SET NULL ON DELETE SET NULL"]
-    {
-        create_child(&mut pair, "seq", actions);
-        let rounds = (1..=20).map(|round| {
-            format!(
-                "UPDATE t SET value = value + 1 WHERE id > {ROWS} - 50 ORDER BY id DESC;
-                 UPDATE parent SET id = id + 1000 WHERE id = 100 - {round} * 2;
-                 DELETE FROM parent WHERE id = 50 + {round} * 2;"
-            )
-        });
-        let cost = pair.replicate(rounds.collect::<String>());
-        cost.assert_scans(2, actions);
-        assert_eq!((cost.builds, cost.fallbacks), (1, 0), "{actions}");
-        pair.assert_same("t");
-    }
-}
-
-#[test]
-fn rows_that_differ_only_in_a_cascaded_column_are_still_told_apart() {
-    let mut pair = Pair::start();
-    pair.replicate(format!(
-        "CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent SELECT seq FROM seq_0_to_63;
-         CREATE TABLE t (a INT, b INT, FOREIGN KEY (a) REFERENCES parent (id) ON UPDATE CASCADE,
-                                       FOREIGN KEY (b) REFERENCES parent (id) ON UPDATE CASCADE);
-         INSERT INTO t SELECT seq % 63, seq DIV 63 FROM seq_1_to_{ROWS}"
-    ));
-    for cascade in ["DO 0", "UPDATE parent SET id = 100 WHERE id = 62"] {
-        let cost = pair.replicate(format!(
-            "{cascade}; DELETE FROM t WHERE a > 40 AND b > 40 ORDER BY b DESC, a DESC LIMIT 200"
-        ));
-        cost.assert_scans(3, cascade);
-        // Only the rows that the cascade has changed are left to the server.
-        assert!(cost.fallbacks <= 22, "{cascade}: {cost:?}");
-    }
-    pair.assert_agree("SELECT * FROM t ORDER BY a, b");
-}
-
 #[test]
 fn maintenance_and_ddl_cost_one_scan() {
     let mut pair = Pair::start();
@@ -226,6 +177,21 @@ fn writes_that_bypass_a_myisam_handler_are_noticed() {
         pair.on_replica.run(change);
         let cost = pair.replicate("DELETE FROM t WHERE id % 3 = 0");
         assert_eq!((cost.builds, cost.fallbacks), (1, 0), "{change}");
+        pair.assert_same("t");
+    }
+}
+
+#[test]
+fn unlock_tables_reads_nothing_of_the_statements_before_it() {
+    let mut pair = Pair::start();
+    for engine in ["InnoDB", "MyISAM"] {
+        pair.fill("t", ROWS, &format!("ENGINE={engine}"));
+        pair.warm("t");
+        // The C library unmaps so large a block as soon as its statement ends.
+        pair.on_replica.run("LOCK TABLES t WRITE; SET query_alloc_block_size = 64 * 1024 * 1024");
+        pair.on_replica.run(format!("SELECT {} FROM t LIMIT 1", ["id"; 2000].join(", ")));
+        pair.on_replica.run("SET query_alloc_block_size = DEFAULT").run("UNLOCK TABLES");
+        pair.replicate("DELETE FROM t WHERE id % 3 = 0").assert_scans(1, engine);
         pair.assert_same("t");
     }
 }

@@ -3,6 +3,7 @@
 mod behind_the_index;
 mod budget;
 mod builds;
+mod cascades;
 mod control;
 mod costs;
 mod coverage;

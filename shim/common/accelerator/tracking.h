@@ -19,6 +19,14 @@ inline bool may_be_watched(const handler *file)
   return file->table && (file->table_share->primary_key == MAX_KEY || tracks_keyed);
 }
 
+// The entry of the statement's table list for which a handler is locked or unlocked. There is none
+// under LOCK TABLES, where statements take no lock that we would see, and leave their freed entries
+// behind. UNLOCK TABLES clears the table's mark before it unlocks, and the session's list after.
+inline const auto *locking_use_of(const handler *file, THD *thd)
+{
+  return thd->locked_tables_list.locked_tables() ? nullptr : file->table->pos_in_table_list;
+}
+
 // Hooks the class of this handler, the first time. A server that applies no keyless row event is
 // never hooked. `close` is subscribed to last, so it tells that all are there.
 inline bool track_writes(Engine engine, handler *file)

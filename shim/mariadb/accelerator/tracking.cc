@@ -116,15 +116,13 @@ template <Engine engine> struct Writes
     const bool is_write= type == F_WRLCK || (type == F_UNLCK && file->m_lock_type == F_WRLCK);
     if (is_write && is_watched<engine>(file))
     {
-      const TABLE *table= file->table;
-      const TABLE_LIST *use= table->pos_in_table_list;
-      // Under LOCK TABLES, `use` may be gone, and statements take no lock that we would see.
-      const bool is_opaque= table->pos_in_locked_tables || !use;
-      if (engine == Engine::MYISAM && (is_opaque || use->parent_l))
+      const TABLE_LIST *use= locking_use_of(file, thd);
+      if (engine == Engine::MYISAM && (!use || use->parent_l))
         report_unknown_change<engine>(file);
       if (engine == Engine::INNODB &&
-          (is_opaque || use->prelocking_placeholder == TABLE_LIST::PRELOCK_FK))
-        accelerator->cascade_expected(store_of<engine>(file));
+          (!use || use->prelocking_placeholder == TABLE_LIST::PRELOCK_FK))
+        (type == F_WRLCK ? accelerator->cascade_begins
+                         : accelerator->cascade_ends)(store_of<engine>(file), uintptr_t(thd));
     }
     return hooks::external_lock.pass(ACCELERATOR, file, thd, type);
   }

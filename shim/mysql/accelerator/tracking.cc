@@ -54,31 +54,31 @@ template <Engine engine> void report(handler *file, Side old_row, Side new_row)
   accelerator->row_changed(&change);
 }
 
-void expect_cascade(uint64_t store)
+template <auto news> void report_cascade(THD *thd, uint64_t store)
 {
   if (accelerator->watches(store))
-    accelerator->cascade_expected(store);
+    (accelerator->*news)(store, uintptr_t(thd));
 }
 
-[[gnu::noinline]] void report_cascades(handler *file)
+template <auto news> [[gnu::noinline]] void report_cascades(handler *file)
 {
   TABLE *table= file->table;
   if (compat::cascades_in_engine(table->in_use) && recognized_class_of(table) == Engine::INNODB)
-    for_each_cascaded(file, expect_cascade);
+    for_each_cascaded(file, report_cascade<news>);
 }
 
 // The hooks in one handler class.
 template <Engine engine> struct Writes
 {
-  // An update or a delete. A build may begin while it cascades, so that is told of afterwards too.
+  // An update or a delete.
   template <typename Slot, typename... Records>
   static int change(Slot &slot, handler *file, Records... records)
   {
     if (engine != Engine::INNODB || !file->table_share->foreign_key_parents)
       return slot.pass(ACCELERATOR, file, records...);
-    report_cascades(file);
+    report_cascades<&pkg_accelerator_callbacks::cascade_begins>(file);
     const int error= slot.pass(ACCELERATOR, file, records...);
-    report_cascades(file);
+    report_cascades<&pkg_accelerator_callbacks::cascade_ends>(file);
     return error;
   }
 
@@ -152,9 +152,8 @@ template <Engine engine> struct Writes
     const bool is_write= type == F_WRLCK || (type == F_UNLCK && file->m_lock_type == F_WRLCK);
     if (is_write && is_watched<engine>(file))
     {
-      // Under LOCK TABLES, `use` may be gone, and statements take no lock that we would see.
-      const Table_ref *use= file->table->pos_in_table_list;
-      if (file->table->pos_in_locked_tables || !use || use->parent_l)
+      const Table_ref *use= locking_use_of(file, thd);
+      if (!use || use->parent_l)
         report_unknown_change<engine>(file);
     }
     return hooks::external_lock.pass(ACCELERATOR, file, thd, type);

@@ -299,11 +299,12 @@ pkg_writers writers_of(Engine engine, handler *file)
 
 // InnoDB reads the parent's set of keys under the same locks as it changes a row, and DDL on a
 // child locks the parent. Nothing guards a child's own set, so that is not followed.
-void for_each_cascaded(handler *file, void (*visit)(uint64_t store))
+void for_each_cascaded(handler *file, void (*visit)(THD *, uint64_t store))
 {
   constexpr auto CHANGES_CHILD= DICT_FOREIGN_ON_DELETE_CASCADE | DICT_FOREIGN_ON_DELETE_SET_NULL |
                                 DICT_FOREIGN_ON_UPDATE_CASCADE | DICT_FOREIGN_ON_UPDATE_SET_NULL;
-  if (!is_transaction_recognized(file, file->table->in_use))
+  THD *thd= file->table->in_use;
+  if (!is_transaction_recognized(file, thd))
     return;
   const row_prebuilt_t *state= innodb_of(file)->m_prebuilt;
   bool cascades= false;
@@ -311,12 +312,12 @@ void for_each_cascaded(handler *file, void (*visit)(uint64_t store))
     if ((key->type & CHANGES_CHILD) && key->foreign_table)
     {
       cascades= true;
-      visit(key->foreign_table->id);
+      visit(thd, key->foreign_table->id);
     }
   if (cascades)
     for (const dict_table_t *changed : state->trx->mod_tables)
       if (changed != state->table)
-        visit(changed->id);
+        visit(thd, changed->id);
 }
 
 uint64_t writing_since(THD *thd, const handlerton *innodb)

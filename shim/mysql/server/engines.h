@@ -73,7 +73,7 @@ pkg_writers writers_of(Engine engine, handler *file);
 
 // Gives the stores that a change to this locked InnoDB table can cascade into directly, and those
 // further down that its transaction has changed.
-void for_each_cascaded(handler *file, void (*visit)(uint64_t store));
+void for_each_cascaded(handler *file, void (*visit)(THD *, uint64_t store));
 
 // When the session's InnoDB transaction began, or 0 if it has changed no row.
 uint64_t writing_since(THD *thd, const handlerton *innodb);

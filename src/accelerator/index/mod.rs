@@ -5,6 +5,7 @@
 //! for rows that are gone. So the first entry that the server accepts is the row that a scan would
 //! take.
 
+mod cascaded;
 mod coverage;
 mod entries;
 mod journal;
@@ -12,8 +13,8 @@ mod passes;
 mod saved_reads;
 mod store;
 
-use foldhash::HashSet;
-
+use cascaded::Cascaded;
+pub use cascaded::SessionId;
 pub use coverage::Claim;
 use journal::{Choice, Journal};
 use passes::{Pass, Passes};
@@ -25,7 +26,7 @@ use super::hash_filter::HashFilter;
 use super::renumbering::Renumbering;
 use super::row::{Change, Entry, Position, RowHash};
 use super::transaction::{Ending, Transaction, TransactionId};
-use crate::memory::{NoRoom, allocate};
+use crate::memory::NoRoom;
 
 /// What the index knows of the next row with some hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,9 +64,7 @@ pub struct Index {
     journals: Vec<Journal>,
     /// At most this many entries are left from rollbacks.
     leftovers: usize,
-    /// Set once a foreign key may have changed rows unseen. It holds the hashes of the rows written
-    /// since, each of which may have an earlier twin that the index lacks.
-    written_since_cascade: Option<HashSet<RowHash>>,
+    cascaded: Option<Cascaded>,
     saved: SavedReads,
 }
 
@@ -104,12 +103,10 @@ impl Index {
 
     #[inline]
     pub fn bytes(&self) -> usize {
-        let written = self.written_since_cascade.as_ref().map_or(0, HashSet::capacity);
-        let written = written * (size_of::<RowHash>() + 2);
         size_of::<Self>()
             + self.entries.bytes()
             + self.journal_bytes()
-            + written
+            + self.cascaded.as_ref().map_or(0, Cascaded::bytes)
             + self.passes.bytes()
     }
 
@@ -188,17 +185,21 @@ impl Index {
 
     /// A foreign key may have changed hashed columns. An entry that still matches its row is still
     /// the first of its kind, because a cascade gives rows a key that no row had, or else NULL.
-    pub fn note_cascade(&mut self) {
-        self.written_since_cascade.get_or_insert_default();
+    pub fn note_cascade(&mut self) -> &mut Cascaded {
+        self.cascaded.get_or_insert_default()
+    }
+
+    pub fn has_seen_cascade_begin(&self, by: SessionId) -> bool {
+        self.cascaded.as_ref().is_some_and(|it| it.has_seen_beginning(by))
     }
 
     #[inline]
     pub fn may_lack_rows(&self) -> bool {
-        self.written_since_cascade.is_some()
+        self.cascaded.is_some()
     }
 
     pub fn was_written_since_cascade(&self, hash: RowHash) -> bool {
-        self.written_since_cascade.as_ref().is_some_and(|hashes| hashes.contains(&hash))
+        self.cascaded.as_ref().is_some_and(|it| it.was_written(hash))
     }
 }
 
@@ -333,11 +334,10 @@ impl Index {
         needs_it: bool,
     ) -> Result<bool, NoRoom> {
         if let Some(new) = change.new
-            && let Some(hashes) = &mut self.written_since_cascade
+            && let Some(cascaded) = &mut self.cascaded
             && change.old != change.new
         {
-            allocate(|| hashes.try_reserve(1))?;
-            hashes.insert(new.hash);
+            cascaded.note_write(new.hash)?;
         }
         if change.old == change.new {
             return Ok(true);

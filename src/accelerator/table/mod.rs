@@ -27,7 +27,7 @@ pub use wasted_reads::{ALLOWANCE, WastedReads};
 
 use super::budget::{GiveWay, Owner, Share, Tick};
 use super::fallback::Fallback;
-use super::index::Loss;
+use super::index::{Loss, SessionId};
 use super::layout::Cascades;
 use super::open_table::Writers;
 use super::renumbering::Renumbering;
@@ -173,7 +173,7 @@ impl Table {
             index.apply(change, by.id, must_be_known).map_err(Loss::from).and_then(|was_known| {
                 if !was_known && must_be_known {
                     match self.layout.cascades() {
-                        Cascades::Hashed if !self.is_versioned => index.note_cascade(),
+                        Cascades::Hashed if !self.is_versioned => _ = index.note_cascade(),
                         _ => return Err(Loss::Outdated),
                     }
                 }
@@ -221,14 +221,24 @@ impl Table {
         }
     }
 
-    /// A statement may be changing this table through a foreign key.
-    pub fn expect_cascade(&self) {
+    /// A session may be about to change this table through a foreign key. Only a complete index can
+    /// stay: a row that is read afterwards would hide an identical one that was read before.
+    pub fn begin_cascade(&self, by: SessionId) {
         if self.layout.cascades() == Cascades::Hashed {
             let mut table = self.lock();
-            match table.index() {
-                // A row that is read afterwards would hide an identical one that was read before.
-                Some(index) if !self.is_versioned && index.is_complete() => index.note_cascade(),
-                _ => table.drop_index(),
+            match table.index().filter(|it| !self.is_versioned && it.is_complete()) {
+                Some(index) => index.note_cascade().note_beginning(by),
+                None => table.drop_index(),
+            }
+        }
+    }
+
+    /// For the same reason, an index that has been built meanwhile has to go.
+    pub fn end_cascade(&self, by: SessionId) {
+        if self.layout.cascades() == Cascades::Hashed {
+            let mut table = self.lock();
+            if table.index().is_some_and(|index| !index.has_seen_cascade_begin(by)) {
+                table.drop_index();
             }
         }
     }

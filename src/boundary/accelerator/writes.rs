@@ -56,8 +56,12 @@ pub extern "C" fn write_missed(store: u64) {
     });
 }
 
-pub extern "C" fn cascade_expected(store: u64) {
-    contain("cascade_expected", || REGISTRY.holding(store).map(|it| it.expect_cascade()));
+pub extern "C" fn cascade_begins(store: u64, session: u64) {
+    contain("cascade_begins", || REGISTRY.holding(store).map(|it| it.begin_cascade(session)));
+}
+
+pub extern "C" fn cascade_ends(store: u64, session: u64) {
+    contain("cascade_ends", || REGISTRY.holding(store).map(|it| it.end_cascade(session)));
 }
 
 pub extern "C" fn transaction_ends(transaction: u64, how: sys::pkg_ending, began: u64) {
