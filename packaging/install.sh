@@ -19,3 +19,6 @@ done
 "$here/pk-guard-build" adopt -- "$1"
 echo "Installed pk_guard for @SERVER_VERSION@. To load it, run @INSTALL@,"
 echo "or add $here/pk_guard.cnf to the server's option files and restart."
+if [ -e "$here/install.sql" ]; then
+  echo "To add the tables for monitoring too, see $here/install.sql."
+fi

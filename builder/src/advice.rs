@@ -28,10 +28,5 @@ pub fn monitoring_tables(kit: &Kit) -> String {
     if kit.vendor == Vendor::MariaDb {
         return String::new();
     }
-    let directory =
-        if Kit::runs_from_package() { "/usr/share/pk_guard".as_ref() } else { &*kit.directory };
-    format!(
-        "\nTo add the tables for monitoring too, see {}.",
-        directory.join("install.sql").display()
-    )
+    format!("\nTo add the tables for monitoring too, see {}.", kit.install_script().display())
 }

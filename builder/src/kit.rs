@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 pub const PROGRAM: &str = "pk-guard-build";
 pub const SOURCES: [&str; 2] = ["include", "shim"];
-/// Where the deb and the rpm put it.
+/// Where the deb and the rpm put the files that load the plugin.
+pub const PACKAGED_LOADING_AIDS: &str = "usr/share/pk_guard";
+/// Where they put the kit.
 const PACKAGED: &str = "usr/lib/pk_guard";
 
 pub struct Kit {
@@ -31,6 +33,15 @@ impl Kit {
 
     pub fn runs_from_package() -> bool {
         Self::own().is_ok_and(|kit| kit.directory.ends_with(PACKAGED))
+    }
+
+    /// On MySQL, the statements that load the plugin with its tables.
+    pub fn install_script(&self) -> PathBuf {
+        match Self::runs_from_package() {
+            true => Path::new("/").join(PACKAGED_LOADING_AIDS),
+            false => self.directory.clone(),
+        }
+        .join("install.sql")
     }
 
     pub fn program(&self) -> PathBuf {

@@ -161,6 +161,15 @@ impl Connection {
         rows.map(|(level, code, message)| Warning { level, code, message }).collect()
     }
 
+    /// The ids of the threads whose state in the process list is `LIKE` this.
+    #[track_caller]
+    pub fn threads(&mut self, state: &str) -> Vec<String> {
+        let state = crate::quote_text(state);
+        self.column(format!(
+            "SELECT ID FROM information_schema.PROCESSLIST WHERE STATE LIKE {state}"
+        ))
+    }
+
     /// A global status counter.
     #[track_caller]
     pub fn status(&mut self, name: &str) -> u64 {

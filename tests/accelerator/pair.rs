@@ -114,9 +114,7 @@ impl Pair {
 
     /// The ids of the threads whose state in the process list begins so.
     pub fn threads(&mut self, state: &str) -> Vec<String> {
-        self.on_replica.column(format!(
-            "SELECT ID FROM information_schema.PROCESSLIST WHERE STATE LIKE '{state}%'"
-        ))
+        self.on_replica.threads(&format!("{state}%"))
     }
 
     pub fn wait_for_builds(&mut self) {

@@ -37,7 +37,7 @@ fn a_waiting_channel_gives_way_to_the_operator() {
         fleet.await_arrivals(&["s0"]);
         let mut waiter = Vec::new();
         testkit::wait_until("it shows in the process list", || {
-            waiter = root.column("SELECT ID FROM information_schema.PROCESSLIST WHERE STATE LIKE 'pk_guard: waiting%'");
+            waiter = root.threads("pk_guard: waiting%");
             !waiter.is_empty()
         });
         root.run(format!("KILL {}", waiter[0]));

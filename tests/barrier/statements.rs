@@ -28,8 +28,9 @@ fn three_spellings_run_once_between_the_old_rows_and_the_new() {
             root.rows("SELECT * FROM t ORDER BY a, z").concat(),
             ["0", "1", "1", "1", "2", "1", "2", "4"]
         );
-        let states = "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE STATE = 'pk_guard: waiting for s2'";
-        wait_until("both name the awaited one", || root.number(states) == 2);
+        wait_until("both name the awaited one", || {
+            root.threads("pk_guard: waiting for s2").len() == 2
+        });
 
         fleet.on(2, "ALTER TABLE `t` ADD `m` INTEGER DEFAULT '7' AFTER `a`, ALGORITHM=COPY");
         fleet.assert_merged("t").await_arrivals(&[]);

@@ -302,8 +302,7 @@ pub fn check_that_a_stop_repeats_rows_on_a_parallel_stock_replica(rig: &mut Rig)
     let (source, stock) = (&mut rig.sources[0].session, rig.replicas.last_mut().unwrap());
     let (link, local) = (&mut stock.links[0], &mut stock.session);
     let await_state = |local: &mut Connection, state: &str| {
-        let query = format!("SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE = '{state}'");
-        wait_until(state, || !local.rows(&query).is_empty());
+        wait_until(state, || !local.threads(state).is_empty());
     };
     // The lock can be gone before STOP has taken effect.
     wait_until("rows are applied twice", || {

@@ -58,9 +58,7 @@ fn a_load_outlasts_a_rename_that_makes_it_open_its_tables_again() {
          CREATE TRIGGER counted BEFORE INSERT ON t FOR EACH ROW SET @count = f()",
     );
     let mut wait_for_waiters = |count| {
-        let waiting =
-            "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE STATE LIKE '%metadata lock'";
-        wait_until("the statement waits", || session.number(waiting) == count);
+        wait_until("the statement waits", || session.threads("%metadata lock").len() == count);
     };
     // The RENAME locks `a` and waits for `m`. The load opens `t` and waits for `a`, and then the RENAME wants `t`.
     reader.run("BEGIN; SELECT * FROM m");

@@ -17,7 +17,7 @@ fn the_next_insert_waits_for_the_table_on_mysql() {
         .run("CREATE TABLE first (a INT); CREATE TABLE t SELECT 1 AS a; INSERT INTO t VALUES (2)");
     assert_eq!(session.status("Pk_guard_generated"), 2);
 
-    let file = session.rows(source.install().show_binlog_position())[0][0].clone();
+    let file = session.rows("SHOW MASTER STATUS")[0][0].clone();
     let log = output_of(source.install().binlog_reader().arg(source.datadir().join(file)));
     let log = String::from_utf8_lossy(&log);
     let clocks = Regex::new(r"last_committed=(\d+)\s+sequence_number=(\d+)").unwrap();

@@ -89,7 +89,7 @@ fn system_tree(contents: &Contents, name: &str, licence_name: &str) -> Result<Pa
     copy(&contents.fix_command, &tree.join("usr/bin").join(fix_command::NAME))?;
     let program = Kit::packaged(Path::new("../.."), contents.vendor).program();
     std::os::unix::fs::symlink(program, tree.join("usr/bin").join(kit::PROGRAM))?;
-    contents.place_loading_aids(&tree.join("usr/share/pk_guard"))?;
+    contents.place_loading_aids(&tree.join(kit::PACKAGED_LOADING_AIDS))?;
     contents.place("updates.conf", &tree.join("etc/pk_guard/updates.conf"))?;
     contents
         .place_manual(&tree.join("usr/share/doc").join(contents.vendor.package()), licence_name)?;
