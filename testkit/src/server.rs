@@ -112,7 +112,7 @@ impl Server {
             .args(
                 (self.settings.plugin == Plugin::Loaded).then_some("--plugin-load-add=pk_guard.so"),
             )
-            .args(valgrind::is_on().then_some(valgrind::SERVER_OPTION))
+            .args(if valgrind::is_on() { valgrind::SERVER_OPTIONS } else { &[] })
             .args(&self.settings.options)
             .envs(self.settings.environment.iter().cloned());
         command

@@ -4,8 +4,13 @@
 pub const LOG_DIRECTORY: &str = "PK_GUARD_TEST_VALGRIND";
 /// The lines before and after each report in a log.
 pub const MARKERS: [&str; 2] = ["REPORT-BEGIN", "REPORT-END"];
-/// By default InnoDB reserves 8 TiB of address space, which valgrind cannot give.
-pub(crate) const SERVER_OPTION: &str = "--loose-innodb-buffer-pool-size-max=256M";
+pub(crate) const SERVER_OPTIONS: &[&str] = &[
+    // By default InnoDB reserves 8 TiB of address space, which valgrind cannot give.
+    "--loose-innodb-buffer-pool-size-max=256M",
+    // A session keeps its first block for the next statement, which hides a use of freed memory.
+    "--loose-query-prealloc-size=1024",
+    "--query-alloc-block-size=1024",
+];
 
 pub fn is_on() -> bool {
     std::env::var_os(LOG_DIRECTORY).is_some()

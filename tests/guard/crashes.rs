@@ -41,7 +41,10 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
                 // Recovery cannot tell whether an in-place ALTER of a partitioned table had committed:
                 // the partition handler has no table_version().
                 let statements = std::iter::repeat_with(|| generator.statement().sql);
-                let results = statements.filter(|sql| !sql.contains("PARTITION")).map(|sql| session.try_run(sql));
+                let statements = statements.filter(|sql| !sql.contains("PARTITION"));
+                // A stock MariaDB can lose a table that is killed in an instant DROP COLUMN (MDEV-37467).
+                let rebuilding = either("FORCE, DROP COLUMN", "DROP COLUMN");
+                let results = statements.map(|sql| session.try_run(sql.replace("DROP COLUMN", rebuilding)));
                 let connected = results.take_while(|it| it.as_ref().err().is_none_or(|it| it.code != 0));
                 connected.flatten().for_each(|()| _ = ACKNOWLEDGED.fetch_add(1, Relaxed));
             })

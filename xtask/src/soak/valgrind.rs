@@ -20,9 +20,10 @@ const AREAS: [&str; 9] = [
     "lockstep",
 ];
 /// The short run: parts of the names of tests that reach much of the shim with few servers.
-const FEW: [&str; 10] = [
+const FEW: [&str; 11] = [
     "under_the_defaults_nothing_differs",
     "under_generate_only",
+    "behind_the_index::unlock_tables",
     "coverage::every_column_type",
     "disk::an_index_moves",
     "survival::an_index_outlives",
