@@ -44,11 +44,12 @@ fn listings(session: &mut Connection) -> Vec<Vec<String>> {
         ("TABLES", "NULLIF(AUTO_INCREMENT, 1)"),
     ] {
         let query = format!(
-            "SELECT TABLE_NAME, {columns} FROM information_schema.{view} WHERE TABLE_SCHEMA = DATABASE() ORDER BY 1, 2"
+            "SELECT TABLE_NAME, {columns} FROM information_schema.{view} WHERE TABLE_SCHEMA = DATABASE()"
         );
-        rows.extend(
-            session.rows(format!("{query}; PREPARE s FROM '{query}'; EXECUTE s; EXECUTE s")),
-        );
+        let mut listed =
+            session.rows(format!("{query}; PREPARE s FROM '{query}'; EXECUTE s; EXECUTE s"));
+        listed.sort();
+        rows.extend(listed);
     }
     for (table, _) in tables() {
         rows.push(session.column(format!("SHOW FULL FIELDS FROM {table}; DESCRIBE {table}")));
