@@ -90,6 +90,29 @@ fn a_rollback_restores_duplicates_that_changed_before_the_index_began() {
 }
 
 #[test]
+fn a_local_transaction_too_large_to_remember_is_waited_for() {
+    const LAST: u64 = 10 * ROWS;
+    let mut pair = Pair::start();
+    pair.fill("t", LAST, "");
+    pair.replicate("INSERT INTO t VALUES (1, 1)");
+    pair.warm("t");
+    pair.wait_until_ready("t");
+    let budget = pair.index_bytes() + (32 << 10);
+    pair.on_replica.run(format!("SET GLOBAL pk_guard_index_memory = {budget}"));
+    let mut local = pair.replica.connect();
+    local.run(format!("BEGIN; UPDATE t SET value = value + 10 LIMIT {}", LAST / 2));
+
+    pair.on_source.run("DELETE FROM t WHERE id = 1 LIMIT 1");
+    testkit::wait_until("the applier waits, or has taken the other row", || {
+        pair.on_replica.status("Innodb_row_lock_current_waits") == 1
+            || pair.on_replica.number("SELECT COUNT(*) FROM t") == LAST
+    });
+    local.run("ROLLBACK");
+    pair.link.sync();
+    pair.assert_same("t");
+}
+
+#[test]
 fn a_retried_transaction_keeps_the_index() {
     let mut pair = Pair::with(|replica| replica.option("--innodb-lock-wait-timeout=1"));
     pair.replicate("CREATE TABLE gate (id INT PRIMARY KEY); INSERT INTO gate VALUES (1)");

@@ -144,13 +144,14 @@ impl Index {
         let mut first = self.entries.first(hash, from)?;
         for journal in self.journals.iter_mut().filter(|it| it.transaction.id != by.id) {
             let is_later = journal.transaction.commits_after(by);
-            if is_later && journal.is_incomplete {
-                // It may have taken the very row that is due to this transaction.
+            if journal.transaction.is_replicated_xa && !is_later {
+                continue;
+            }
+            if journal.is_incomplete && !by.commits_after(&journal.transaction) {
+                // It may hold the very row that is due to this transaction, and give it back.
                 return Err(Loss::Outdated);
             }
-            if is_later || !journal.transaction.is_replicated_xa {
-                first = first.into_iter().chain(journal.first_removed(hash, from)?).min();
-            }
+            first = first.into_iter().chain(journal.first_removed(hash, from)?).min();
         }
         Ok(self.conclude(hash, first))
     }
