@@ -31,6 +31,7 @@ pub mod scale;
 mod server;
 mod slow_disk;
 pub mod tools;
+mod torn_log;
 pub mod valgrind;
 
 pub use builder::{Builder, Plugin};

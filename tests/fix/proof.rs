@@ -102,6 +102,7 @@ fn attempt(
         (outcome, writing.into_iter().map(|it| it.join().unwrap()).sum::<u64>())
     });
     if !fleet.source.is_running() {
+        fleet.source.cut_torn_transaction();
         fleet.source.start();
         fleet.replica.link(&fleet.source, "").stop().start();
     } else if outcome.status.is_some() {

@@ -54,6 +54,7 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
         source.kill();
         workers.into_iter().for_each(|worker| worker.join().unwrap());
 
+        source.cut_torn_transaction();
         source.start();
         replica.link(&source, "").start().sync().stop();
         let mut session = source.session();
