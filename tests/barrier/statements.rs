@@ -37,12 +37,18 @@ fn three_spellings_run_once_between_the_old_rows_and_the_new() {
         assert_eq!(root.status("Pk_guard_barriers_passed"), 2);
         assert!(root.status("Pk_guard_lookups") > 0);
 
+        // Two of the domains then end with a copy that was skipped.
+        fleet.everywhere("ALTER TABLE t COMMENT 'last'").sync();
         downstream.sync();
-        let state = format!(
-            "{}; SELECT * FROM t ORDER BY a, z",
-            either("SELECT @@gtid_binlog_pos", "SELECT @@gtid_executed")
+        let state = |gtids| {
+            let gtids = either(gtids, "gtid_executed");
+            format!("SELECT @@{gtids}; SELECT * FROM t ORDER BY a, z")
+        };
+        // A stock MariaDB counts such a copy as applied, but does not log it again.
+        assert_eq!(
+            follower.session().rows(state("gtid_slave_pos")),
+            root.rows(state("gtid_binlog_pos"))
         );
-        assert_eq!(follower.session().rows(&state), root.rows(&state));
         for shard in fleet.shards.iter().filter(|_| is_mariadb()) {
             let own = shard.session().scalar("SELECT @@gtid_binlog_pos");
             assert!(root.scalar("SELECT @@gtid_binlog_pos").contains(&own));
