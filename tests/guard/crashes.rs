@@ -3,13 +3,28 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
-use testkit::dialect::either;
+use testkit::dialect::{either, is_mariadb};
 
 use testkit::scale::{OnPanic, seed, setting};
 use testkit::{Feature, wait_until};
 
 use crate::generator::Generator;
 use testkit::guard::*;
+
+/// Keeps out what a stock server does not always recover.
+fn recoverable(sql: String) -> Option<String> {
+    // It cannot tell whether an in-place ALTER of a partitioned table had committed: the partition
+    // handler has no table_version().
+    if sql.contains("PARTITION") {
+        return None;
+    }
+    if !is_mariadb() {
+        return Some(sql);
+    }
+    // It may drop the table of a CREATE … SELECT that is in the log, and lose a table in an instant
+    // DROP COLUMN (MDEV-37467).
+    (!sql.contains("SELECT")).then(|| sql.replace("DROP COLUMN", "FORCE, DROP COLUMN"))
+}
 
 #[test]
 fn after_recovery_the_source_and_a_stock_replica_agree() {
@@ -38,13 +53,8 @@ fn after_recovery_the_source_and_a_stock_replica_agree() {
             // The other engines lose rows in a crash.
             let mut generator = Generator::new(random.u64(..), &["InnoDB"]);
             thread::spawn(move || {
-                // Recovery cannot tell whether an in-place ALTER of a partitioned table had committed:
-                // the partition handler has no table_version().
                 let statements = std::iter::repeat_with(|| generator.statement().sql);
-                let statements = statements.filter(|sql| !sql.contains("PARTITION"));
-                // A stock MariaDB can lose a table that is killed in an instant DROP COLUMN (MDEV-37467).
-                let rebuilding = either("FORCE, DROP COLUMN", "DROP COLUMN");
-                let results = statements.map(|sql| session.try_run(sql.replace("DROP COLUMN", rebuilding)));
+                let results = statements.filter_map(recoverable).map(|sql| session.try_run(sql));
                 let connected = results.take_while(|it| it.as_ref().err().is_none_or(|it| it.code != 0));
                 connected.flatten().for_each(|()| _ = ACKNOWLEDGED.fetch_add(1, Relaxed));
             })
