@@ -53,10 +53,14 @@ pub fn keyless_tables(session: &mut Connection) -> BTreeSet<String> {
     &tables(session) - &names(session, "statistics", "index_name = 'PRIMARY'")
 }
 
-/// The keyless tables that have neither a unique index which the server takes for a key, nor an AUTO_INCREMENT.
+/// The keyless tables that have neither a unique index of whole NOT NULL columns, nor an AUTO_INCREMENT.
 pub fn tables_that_need_a_column(session: &mut Connection) -> BTreeSet<String> {
     let served = "(column_key = 'PRI' OR extra LIKE '%auto_increment%')";
-    &keyless_tables(session) - &names(session, "columns", served)
+    // MariaDB does not mark such an index as PRI if an ALTER has left it behind a nullable one.
+    let unmarked = "non_unique = 0 GROUP BY table_name, index_name \
+                    HAVING SUM(nullable = 'YES' OR sub_part IS NOT NULL OR index_type <> 'BTREE') = 0";
+    let served = &names(session, "columns", served) | &names(session, "statistics", unmarked);
+    &keyless_tables(session) - &served
 }
 
 /// The table's definition, then its rows with their invisible columns.

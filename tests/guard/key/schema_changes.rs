@@ -103,6 +103,14 @@ fn a_unique_index_or_a_counter_needs_no_column_until_the_last_such_index_goes() 
             "CREATE TABLE t (a INT NOT NULL, b INT DEFAULT 0, PRIMARY KEY (b), UNIQUE (a)); ALTER TABLE t DROP PRIMARY KEY",
             "a b / ",
         ),
+        (
+            "CREATE TABLE t (a INT, b INT, UNIQUE (b), UNIQUE u (a), PRIMARY KEY (a)); ALTER TABLE t DROP PRIMARY KEY",
+            "a b / ",
+        ),
+        (
+            "CREATE TABLE t (a INT, b INT, UNIQUE (b), UNIQUE u (a), PRIMARY KEY (a)); ALTER TABLE t DROP PRIMARY KEY; DROP INDEX u ON t",
+            keyed,
+        ),
         ("CREATE TABLE t (id INT AUTO_INCREMENT, a INT, KEY (id))", "id a / "),
         (
             "CREATE TABLE t (id SERIAL, a INT); INSERT t (a) VALUES (1), (2); ALTER TABLE t DROP id",
