@@ -104,8 +104,7 @@ fn a_local_transaction_too_large_to_remember_is_waited_for() {
 
     pair.on_source.run("DELETE FROM t WHERE id = 1 LIMIT 1");
     testkit::wait_until("the applier waits, or has taken the other row", || {
-        pair.on_replica.status("Innodb_row_lock_current_waits") == 1
-            || pair.on_replica.number("SELECT COUNT(*) FROM t") == LAST
+        pair.has_a_lock_wait() || pair.on_replica.number("SELECT COUNT(*) FROM t") == LAST
     });
     local.run("ROLLBACK");
     pair.link.sync();

@@ -4,12 +4,12 @@ use testkit::wait_until;
 
 use crate::pair::{Pair, ROWS};
 
-fn create_child(pair: &mut Pair, id: &str, actions: &str) {
+fn create_child(pair: &mut Pair, actions: &str) {
     pair.replicate(format!(
         "DROP TABLE IF EXISTS t, parent; CREATE TABLE parent (id INT PRIMARY KEY);
          INSERT INTO parent SELECT seq FROM seq_0_to_99;
          CREATE TABLE t (id INT, value INT, parent INT, FOREIGN KEY (parent) REFERENCES parent (id) {actions});
-         INSERT INTO t SELECT {id}, 0, IF(seq % 2, 0, seq % 100) FROM seq_1_to_{ROWS}"
+         INSERT INTO t SELECT seq, 0, IF(seq % 2, 0, seq % 100) FROM seq_1_to_{ROWS}"
     ));
 }
 
@@ -18,7 +18,7 @@ fn cascades_cost_no_scan() {
     let mut pair = Pair::start();
     for actions in ["ON UPDATE CASCADE ON DELETE CASCADE", "ON UPDATE SET NULL ON DELETE SET NULL"]
     {
-        create_child(&mut pair, "seq", actions);
+        create_child(&mut pair, actions);
         let rounds = (1..=20).map(|round| {
             format!(
                 "UPDATE t SET value = value + 1 WHERE id > {ROWS} - 50 ORDER BY id DESC;

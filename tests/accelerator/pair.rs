@@ -145,10 +145,12 @@ impl Pair {
         });
     }
 
+    pub fn has_a_lock_wait(&mut self) -> bool {
+        self.on_replica.status("Innodb_row_lock_current_waits") == 1
+    }
+
     pub fn wait_for_a_lock_wait(&mut self) {
-        wait_until("the applier waits for a row", || {
-            self.on_replica.status("Innodb_row_lock_current_waits") == 1
-        });
+        wait_until("a thread waits for a row", || self.has_a_lock_wait());
     }
 
     pub fn index_bytes(&mut self) -> u64 {
